@@ -1,0 +1,44 @@
+package v1alpha2
+
+// Conditions of both kinds.
+const (
+	ConditionReady = "Ready"
+	// ConditionConfigurationWarning reports a stored object that today's admission rules would refuse.
+	ConditionConfigurationWarning = "ConfigurationWarning"
+)
+
+// Conditions of a ValkeyCluster.
+const (
+	ConditionProgressing   = "Progressing"
+	ConditionDegraded      = "Degraded"
+	ConditionClusterFormed = "ClusterFormed"
+	ConditionSlotsAssigned = "SlotsAssigned"
+	ConditionStrayNodes    = "StrayNodes"
+	ConditionDataLost      = "DataLost"
+)
+
+// Conditions of a ValkeyNode.
+const (
+	ConditionClaimReady          = "PersistentVolumeClaimReady"
+	ConditionClaimSizeReady      = "PersistentVolumeClaimSizeReady"
+	ConditionLiveConfigApplied   = "LiveConfigApplied"
+	ConditionACLApplied          = "ACLApplied"
+	ConditionCertificateLoaded   = "CertificateLoaded"
+	ConditionWorkloadRollPending = "WorkloadRollPending"
+)
+
+// Reasons of a ValkeyNode's Ready condition that need a person. Its cluster repeats them.
+const (
+	ReasonUnschedulable    = "Unschedulable"
+	ReasonPodRefused       = "PodRefused"
+	ReasonImagePullFailed  = "ImagePullFailed"
+	ReasonCrashLoop        = "CrashLoop"
+	ReasonContainerInvalid = "ContainerInvalid"
+	ReasonSecretMissing    = "SecretMissing"
+	ReasonInvalidSpec      = "InvalidSpec"
+	ReasonOwnershipClash   = "OwnershipClash"
+	ReasonStray            = "Stray"
+)
+
+// ReasonClusterHealthy is the reason of a Ready cluster.
+const ReasonClusterHealthy = "ClusterHealthy"

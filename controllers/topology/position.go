@@ -1,0 +1,49 @@
+// Package topology holds plain values that describe a Valkey cluster: slots,
+// roles, membership, and what is not known. It uses the standard library only.
+package topology
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// MaxIndex bounds shard and node indices. No cluster can have more shards than slots.
+const MaxIndex = SlotCount - 1
+
+// ParseIndex reads a canonical decimal index from 0 to MaxIndex: no sign, space or leading zero.
+func ParseIndex(text string) (int, bool) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 || n > MaxIndex || strconv.Itoa(n) != text {
+		return 0, false
+	}
+	return n, true
+}
+
+// Position is a member's place in its cluster.
+type Position struct {
+	Shard int
+	Index int
+}
+
+// NodeName is the name of the ValkeyNode at this position.
+func (p Position) NodeName(cluster string) string {
+	return fmt.Sprintf("%s-%d-%d", cluster, p.Shard, p.Index)
+}
+
+// PositionOfName is the inverse of NodeName.
+func PositionOfName(cluster, node string) (Position, bool) {
+	rest, found := strings.CutPrefix(node, cluster+"-")
+	if !found {
+		return Position{}, false
+	}
+	shard, index, _ := strings.Cut(rest, "-")
+	return ParsePosition(shard, index)
+}
+
+// ParsePosition reads a position from the values of the two index labels.
+func ParsePosition(shard, index string) (Position, bool) {
+	s, shardOK := ParseIndex(shard)
+	i, indexOK := ParseIndex(index)
+	return Position{Shard: s, Index: i}, shardOK && indexOK
+}
