@@ -1,0 +1,84 @@
+// Command generate probes real Valkey servers and writes the data of package catalog,
+// one file per minor release.
+//
+//	go run ./api/catalog/generate [-out DIR] SERVER_BINARY...
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"valkey.io/valkey-operator/api/catalog"
+)
+
+func main() {
+	out := flag.String("out", "api/catalog/releases", "existing folder that receives the files")
+	flag.Parse()
+	if err := generate(*out, flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "generate:", err)
+		os.Exit(1)
+	}
+}
+
+func generate(out string, binaries []string) error {
+	if len(binaries) == 0 {
+		return errors.New("name at least one valkey-server binary: generate [-out DIR] SERVER_BINARY")
+	}
+	if _, err := os.Stat(out); err != nil {
+		return fmt.Errorf("run at the top of the repository, or set -out: %w", err)
+	}
+	files := map[string][]byte{}
+	for _, binary := range binaries {
+		release, err := probe(binary)
+		if err != nil {
+			return fmt.Errorf("%s: %w", binary, err)
+		}
+		path := filepath.Join(out, release.String()+".json")
+		if files[path] != nil {
+			return fmt.Errorf("%s: release %s is given twice; name one binary per minor release", binary, release)
+		}
+		if files[path], err = encode(release); err != nil {
+			return err
+		}
+	}
+	for path, text := range files {
+		if err := os.WriteFile(path, text, 0o644); err != nil { //nolint:gosec // Source files are public.
+			return err
+		}
+	}
+	return nil
+}
+
+// encode writes one entry per line, so that a diff between releases reads well.
+func encode(release *catalog.Release) ([]byte, error) {
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "{\n  \"major\": %d,\n  \"minor\": %d,\n  \"probedVersion\": %q",
+		release.Major, release.Minor, release.ProbedVersion)
+	err := errors.Join(
+		encodeList(&text, "directives", release.Directives),
+		encodeList(&text, "commands", release.Commands),
+		encodeList(&text, "categories", release.Categories),
+	)
+	text.WriteString("\n}\n")
+	return text.Bytes(), err
+}
+
+func encodeList[T any](text *bytes.Buffer, key string, items []T) error {
+	fmt.Fprintf(text, ",\n  %q: [", key)
+	separator := ""
+	for _, item := range items {
+		line, err := json.Marshal(item)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(text, "%s\n    %s", separator, line)
+		separator = ","
+	}
+	text.WriteString("\n  ]")
+	return nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"valkey.io/valkey-operator/api/catalog"
+)
+
+// prober questions one binary. Between steps its server has every directive at the value it booted with.
+type prober struct {
+	lab
+	server *server
+}
+
+func probe(binary string) (*catalog.Release, error) {
+	path, err := exec.LookPath(binary)
+	if err != nil {
+		return nil, err
+	}
+	p := &prober{}
+	if p.binary, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	if p.root, err = os.MkdirTemp("", "catalog"); err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(p.root) }()
+	// With this folder, junk is a path that logfile can open.
+	if err := os.Mkdir(filepath.Join(p.root, filepath.Dir(junk)), 0o700); err != nil {
+		return nil, err
+	}
+	if p.server, err = p.start(noAddress); err != nil {
+		return nil, err
+	}
+	defer p.server.stop()
+
+	release := &catalog.Release{}
+	for _, step := range []func(*catalog.Release) error{p.version, p.commands, p.directives} {
+		if err := step(release); err != nil {
+			return nil, err
+		}
+	}
+	return release, nil
+}
+
+var versionLine = regexp.MustCompile(`(?m)^valkey_version:((\d+)\.(\d+)\.\d+)`)
+
+func (p *prober) version(release *catalog.Release) error {
+	info, err := p.server.do("INFO", "server")
+	if err != nil {
+		return err
+	}
+	match := versionLine.FindStringSubmatch(info.text)
+	if match == nil {
+		return fmt.Errorf("INFO has no valkey_version, so this is not a Valkey server: %s", info.text)
+	}
+	release.ProbedVersion = match[1]
+	if release.Major, err = strconv.Atoi(match[2]); err != nil {
+		return err
+	}
+	release.Minor, err = strconv.Atoi(match[3])
+	return err
+}
+
+func (p *prober) commands(release *catalog.Release) error {
+	const nameField, categoriesField, subcommandsField = 0, 6, 9
+	all, err := p.server.do("COMMAND")
+	if err != nil {
+		return err
+	}
+	for queue := all.items; len(queue) > 0; queue = queue[1:] {
+		fields := queue[0].items
+		if len(fields) <= subcommandsField {
+			return fmt.Errorf("an entry of COMMAND has only %d fields", len(fields))
+		}
+		command := catalog.Command{Name: fields[nameField].text}
+		for _, category := range fields[categoriesField].texts() {
+			command.Categories = append(command.Categories, strings.TrimPrefix(category, "@"))
+		}
+		slices.Sort(command.Categories)
+		release.Commands = append(release.Commands, command)
+		queue = append(queue, fields[subcommandsField].items...)
+	}
+	slices.SortFunc(release.Commands, func(a, b catalog.Command) int { return strings.Compare(a.Name, b.Name) })
+
+	categories, err := p.server.do("ACL", "CAT")
+	release.Categories = slices.Sorted(slices.Values(categories.texts()))
+	return err
+}
+
+func (p *prober) directives(release *catalog.Release) error {
+	listed, err := p.server.configGet("*")
+	if err != nil {
+		return err
+	}
+	names, err := p.names(listed)
+	if err != nil {
+		return err
+	}
+	defaults, err := p.defaults(names)
+	if err != nil {
+		return err
+	}
+	aliases := map[string][]string{}
+	for _, name := range names {
+		canonical, err := p.canonicalName(name)
+		if err != nil {
+			return fmt.Errorf("canonical name of %s: %w", name, err)
+		}
+		known := aliases[canonical]
+		if name != canonical {
+			known = append(known, name)
+		}
+		aliases[canonical] = known
+	}
+	for _, name := range slices.Sorted(maps.Keys(aliases)) {
+		_, visible := listed[name]
+		directive := catalog.Directive{
+			Name: name, Aliases: aliases[name], Hidden: !visible,
+			Default: defaults[name], DefaultNote: defaultNotes[name],
+		}
+		for _, step := range []func(*catalog.Directive) error{p.mutability, p.grammar, p.checkDefault} {
+			if err := step(&directive); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		release.Directives = append(release.Directives, directive)
+	}
+	return nil
+}
+
+func (p *prober) mutability(directive *catalog.Directive) error {
+	complaint, err := p.parseLive(directive.Name, directive.Default)
+	switch {
+	case err != nil:
+		return err
+	case complaint == "":
+		directive.Mutable = true
+	case strings.Contains(complaint, "protected config"):
+		directive.Protected = true
+	case strings.Contains(complaint, "immutable config"):
+	default:
+		return fmt.Errorf("CONFIG SET refuses the default %q: %s", directive.Default, complaint)
+	}
+	return nil
+}
