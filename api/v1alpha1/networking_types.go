@@ -1,0 +1,52 @@
+package v1alpha1
+
+import "valkey.io/valkey-operator/api/v1alpha2"
+
+// Networking says how clients and peers reach the servers.
+type Networking struct {
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClusterDomain string `json:"clusterDomain,omitempty"`
+
+	// +optional
+	Discovery *v1alpha2.Discovery `json:"discovery,omitempty"`
+}
+
+// TLS configures a cluster's encryption, in either spelling.
+type TLS struct {
+	// Certificate is upstream v0.5.0's spelling of certificates.server.
+	// +optional
+	Certificate *v1alpha2.CertificateSecret `json:"certificate,omitempty"`
+
+	// +optional
+	Certificates *v1alpha2.Certificates `json:"certificates,omitempty"`
+}
+
+// FlatTLS is a cluster's spec.tls.
+type FlatTLS struct {
+	// +optional
+	Certificate *CertificateReference `json:"certificate,omitempty"`
+}
+
+// NodeTLS configures one server's encryption, in either spelling.
+type NodeTLS struct {
+	// Certificate is the spelling of certificates.server up to upstream v0.5.0.
+	// +optional
+	Certificate *CertificateReference `json:"certificate,omitempty"`
+
+	// +optional
+	Certificates *v1alpha2.NodeCertificates `json:"certificates,omitempty"`
+
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ServerName string `json:"serverName,omitempty"`
+}
+
+// CertificateReference names a certificate's Secret, without the limits that upstream v0.5.0 added.
+type CertificateReference struct {
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+}

@@ -1,0 +1,122 @@
+package conversion
+
+import (
+	"slices"
+
+	"valkey.io/valkey-operator/api/v1alpha1"
+	"valkey.io/valkey-operator/api/v1alpha2"
+)
+
+// Spelling is an older way to write a setting, which only v1alpha1 has.
+type Spelling struct {
+	// Legacy is the dotted path of the older form.
+	Legacy string
+	// Current is the dotted path of today's form. It equals Legacy where only the type changed.
+	Current string
+	// Flat marks the scheduling fields that no write may introduce or change.
+	Flat bool
+
+	// up and down translate a value, and report false for one that has no such form.
+	up, down func(value any) (any, bool)
+}
+
+// Moved reports whether the older form has a path of its own.
+func (s Spelling) Moved() bool { return s.Legacy != s.Current }
+
+// Value returns what a v1alpha1 object holds in the older form, translated to today's form.
+func (s Spelling) Value(object Object) (any, bool) {
+	value := object.Get(s.Legacy)
+	if value == nil {
+		return nil, false
+	}
+	return s.up(value)
+}
+
+// Spellings lists a kind's older spellings. Where two name one setting, the newer comes first, and wins.
+func Spellings(kind string) []Spelling {
+	return slices.Clone(spellings[kind])
+}
+
+var spellings = map[string][]Spelling{
+	v1alpha2.KindValkeyCluster: {
+		flat("affinity"),
+		flat("nodeSelector"),
+		flat("tolerations"),
+		flat("topologySpreadConstraints"),
+		flat("priorityClassName"),
+		certificate("spec.networking.tls"),
+		{Legacy: "spec.tls", Current: "spec.networking.tls", up: flatTLSUp, down: flatTLSDown},
+		{Legacy: "spec.podDisruptionBudget", Current: "spec.podDisruptionBudget", up: budgetUp, down: budgetDown},
+	},
+	v1alpha2.KindValkeyNode: {
+		certificate("spec.tls"),
+	},
+}
+
+func flat(name string) Spelling {
+	return Spelling{Legacy: "spec." + name, Current: "spec.scheduling." + name, Flat: true, up: same, down: same}
+}
+
+func certificate(tls string) Spelling {
+	return Spelling{Legacy: tls + ".certificate", Current: tls + ".certificates.server", up: same, down: certificateDown}
+}
+
+func same(value any) (any, bool) { return value, true }
+
+// certificateDown leaves a certificate with an issuerRef where it is: the older form would lose it.
+func certificateDown(value any) (any, bool) {
+	_, fits := only(value, "secretName")
+	return value, fits
+}
+
+func flatTLSUp(value any) (any, bool) {
+	server, fits := only(value, "certificate")
+	switch {
+	case !fits:
+		return value, true
+	case server == nil:
+		return map[string]any{}, true
+	}
+	return map[string]any{"certificates": map[string]any{"server": server}}, true
+}
+
+func flatTLSDown(value any) (any, bool) {
+	certificates, fits := only(value, "certificates")
+	if !fits || certificates == nil {
+		return value, fits
+	}
+	server, _ := only(certificates, "server")
+	_, fits = certificateDown(server)
+	return map[string]any{"certificate": server}, fits
+}
+
+var budgetModes = map[v1alpha1.BudgetPolicy]v1alpha2.BudgetMode{
+	v1alpha1.BudgetManaged:  v1alpha2.BudgetCluster,
+	v1alpha1.BudgetDisabled: v1alpha2.BudgetDisabled,
+}
+
+func budgetUp(value any) (any, bool) {
+	policy, _ := value.(string)
+	mode, known := budgetModes[v1alpha1.BudgetPolicy(policy)]
+	return map[string]any{"mode": string(mode)}, known
+}
+
+func budgetDown(value any) (any, bool) {
+	written, _ := only(value, "mode")
+	for policy, mode := range budgetModes {
+		if written == string(mode) {
+			return string(policy), true
+		}
+	}
+	return nil, false
+}
+
+// only returns the named member of value, if value is an object with no other member.
+func only(value any, name string) (any, bool) {
+	members, ok := value.(map[string]any)
+	member, found := members[name]
+	if !ok || len(members) > 1 || len(members) == 1 && !found {
+		return nil, false
+	}
+	return member, true
+}
