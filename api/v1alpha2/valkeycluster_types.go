@@ -203,6 +203,11 @@ type ShardStatus struct {
 	// +optional
 	ServerIDs map[string]string `json:"serverIDs,omitempty"`
 
+	// RetiredIDs are the node IDs of the shard's former servers, until every peer has forgotten them.
+	// +listType=atomic
+	// +optional
+	RetiredIDs []string `json:"retiredIDs,omitempty"`
+
 	// TemporaryReplica is true while an extra replica carries the shard through a roll.
 	// +optional
 	TemporaryReplica bool `json:"temporaryReplica,omitempty"`

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+// heldUser is a user that no server has. A replica that logs in as it cannot sync.
+const heldUser = "_held"
+
+// mountedConfig is the optional base file with the operator's file on top.
+func (p *pod) mountedConfig() (string, error) {
+	base, err := p.read(podfiles.BaseConfigDir, podfiles.ConfigFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	own, err := p.read(podfiles.ConfigDir, podfiles.ConfigFile)
+	return base + "\n" + own + "\n", err
+}
+
+func wantsAppendOnly(config string) bool {
+	want := false
+	for line := range strings.Lines(strings.ToLower(config)) {
+		if words := strings.Fields(line); len(words) == 2 && words[0] == "appendonly" {
+			want = strings.Trim(words[1], `"'`) == "yes"
+		}
+	}
+	return want
+}
+
+// bootConfig is the lines that only the pod can know. They follow the mounted ones, and reach
+// the server on its standard input, so that the password is in no file and no argument.
+func (p *pod) bootConfig(appendOnly, holdReplication bool) string {
+	var config strings.Builder
+	set := func(name, value string) { config.WriteString(podfiles.ConfigLine(name, value)) }
+	set("dir", p.path(podfiles.DataDir))
+	set("dbfilename", rdbFile)
+	set("appenddirname", aofDir)
+	set("appendonly", yesNo(appendOnly))
+	set("aclfile", p.path(podfiles.UsersDir, podfiles.ACLFile))
+	set("unixsocket", p.path(podfiles.RunDir, podfiles.SocketFile))
+	// Sidecars may run as other users. The folder is the pod's own, and ACLs apply as on TCP.
+	set("unixsocketperm", "666")
+	if p.bindOwnIP {
+		set("bind", p.ip)
+		set("bind-source-addr", p.ip)
+	}
+	if p.settings.TLSServerName != "" {
+		for name, path := range p.certificateConfig() {
+			set(name, path)
+		}
+	}
+	if p.settings.Cluster {
+		set("cluster-config-file", nodesFile)
+		set("cluster-announce-ip", p.ip)
+		set(valkey.DirectiveNodeName, p.settings.Name)
+		set(valkey.DirectiveNoFailover, "yes")
+		set("primaryuser", replicationUser(holdReplication))
+		set("primaryauth", p.replicationPassword)
+	}
+	return config.String()
+}
+
+func (p *pod) certificateConfig() map[string]string {
+	return map[string]string{
+		"tls-ca-cert-file": p.path(podfiles.TLSDir, podfiles.CAFile),
+		"tls-cert-file":    p.path(podfiles.TLSDir, podfiles.CertFile),
+		"tls-key-file":     p.path(podfiles.TLSDir, podfiles.KeyFile),
+	}
+}
+
+// serverArgs are the user's arguments, less a leading program or config file name,
+// which people copy from a plain valkey-server command line.
+func serverArgs(args []string) []string {
+	for _, copied := range []string{"valkey-server", podfiles.ConfigDir + "/" + podfiles.ConfigFile} {
+		if len(args) > 0 && args[0] == copied {
+			args = args[1:]
+		}
+	}
+	return append([]string{"-"}, args...)
+}
+
+func replicationUser(held bool) string {
+	if held {
+		return heldUser
+	}
+	return podfiles.ReplicationUser
+}
+
+func yesNo(value bool) string {
+	if value {
+		return "yes"
+	}
+	return "no"
+}

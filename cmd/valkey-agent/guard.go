@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// resumeFile, in the run folder, is a person's word that the missing replicas will not return.
+const resumeFile = "resume"
+
+// guardBoot holds a former primary until it is safe to start, since its replicas would copy
+// whatever it loads within two seconds. It reports whether the server will start as a replica.
+func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool, err error) {
+	text, view, err := p.readNodesFile()
+	if view == nil {
+		return false, err
+	}
+	if me := view.Myself(); !me.Primary || me.Slots.Empty() {
+		return !me.Primary, nil
+	}
+	for lastReason := ""; ; {
+		switch v := p.consultPeers(ctx, view, rec); v.kind {
+		case verdictResume:
+			slog.Info("no copy is newer; starting as the primary")
+			return false, nil
+		case verdictFollow:
+			slog.Info("the shard has a new primary; starting as its replica", "primary", v.peer.ID)
+			return true, replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(text, v.peer)), 0o644)
+		case verdictPromote:
+			if p.promoteHeir(ctx, v) {
+				continue
+			}
+		case verdictWait:
+			if os.Remove(p.path(podfiles.RunDir, resumeFile)) == nil {
+				slog.Warn("told to resume; starting as the primary")
+				return false, nil
+			}
+			if h.notReady(v.reason); v.reason != lastReason {
+				slog.Info("holding the server back; if the wait cannot end, run '/agent/valkey-agent resume' in this container", "why", v.reason)
+				lastReason = v.reason
+			}
+		}
+		if !sleep(ctx, pollInterval) {
+			return false, ctx.Err()
+		}
+		// The shard may have shrunk since.
+		if err := p.load(); err != nil {
+			return false, err
+		}
+	}
+}
+
+// promoteAfterExit spares the shard the wait for a restart, or for a pod that will not return.
+func promoteAfterExit(p *pod, rec record) {
+	_, view, _ := p.readNodesFile() // the next boot reports a damaged file
+	if me := view.Myself(); !me.Primary || me.Slots.Empty() || len(view.ReplicasOf(me.ID)) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), afterExitBudget)
+	defer cancel()
+	if v := p.consultPeers(ctx, view, rec); v.kind == verdictPromote && v.peer.Electable {
+		p.promoteHeir(ctx, v)
+	}
+}
+
+// readNodesFile returns a nil view where the server has no cluster history.
+func (p *pod) readNodesFile() (string, topology.View, error) {
+	if !p.settings.Cluster {
+		return "", nil, nil
+	}
+	text, err := p.read(podfiles.DataDir, nodesFile)
+	if errors.Is(err, fs.ErrNotExist) || (err == nil && text == "") {
+		return "", nil, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	view, err := topology.ParseView(text)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s is damaged: %w", p.path(podfiles.DataDir, nodesFile), err)
+	}
+	return text, view, nil
+}
+
+func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec record) verdict {
+	s := succession{remembered: remembered, own: p.ownCopy(rec), name: p.settings.Name, peerCount: p.settings.PeerCount}
+	// In the same pod the remembered addresses are fresh, and a crash need not wait for DNS.
+	var ips []string
+	if me := remembered.Myself(); me.IP == p.ip {
+		ips = addressesOf(remembered.ReplicasOf(me.ID))
+		s.answers = p.askPeers(ctx, ips)
+		if len(s.answers) > 0 && len(s.missingReplicas()) == 0 {
+			if v := s.decide(); v.kind == verdictPromote || v.kind == verdictFollow {
+				return v
+			}
+		}
+	}
+	s.answers = p.askPeers(ctx, append(ips, p.lookUpPeers(ctx)...))
+	return s.decide()
+}
+
+func (p *pod) promoteHeir(ctx context.Context, v verdict) bool {
+	for _, mode := range v.modes {
+		slog.Info("promoting a replica", "replica", v.peer.ID, "mode", mode)
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+		promoted := p.promote(attempt, v.peer, mode)
+		cancel()
+		if promoted {
+			return true
+		}
+	}
+	return false
+}

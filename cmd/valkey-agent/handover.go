@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+// prepareStop readies the server for SIGTERM. Each step is worth trying even if an earlier one failed.
+func (m *monitor) prepareStop(ctx context.Context) {
+	info, err := m.info(ctx)
+	if err != nil {
+		slog.Warn("stopping a server that does not answer", "error", err)
+		return
+	}
+	check := func(err error) {
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("preparing to stop", "error", err)
+		}
+	}
+	if m.pod.settings.Cluster {
+		// This also tells a stopping primary not to hand over to us.
+		check(m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "yes"}))
+		if info.Primary() && !info.Loading() {
+			m.handOver(ctx)
+		}
+	}
+	if m.pod.settings.Volume {
+		// Without "force" the server would refuse to exit while its first append-only file is written.
+		check(m.conn.SetConfig(ctx, map[string]string{"shutdown-on-sigterm": "save force"}))
+	}
+	if info, err = m.info(ctx); err == nil && info.Primary() {
+		check(m.conn.PauseWrites(ctx, m.pod.grace))
+		info, err = m.info(ctx)
+	}
+	if err == nil && !info.Loading() {
+		m.record.StopOffset = info.Offset()
+		m.pendingAppendOnly = ""
+		check(m.trackAppendOnly(ctx, info))
+	}
+}
+
+// handOver runs a planned failover. Unlike the server's own hand-over, it works with one or two shards.
+func (m *monitor) handOver(ctx context.Context) {
+	// Half of the grace period is kept for the replicas to catch up and for the save.
+	budget := m.pod.grace / 2
+	if text, err := m.conn.Config(ctx, "cluster-manual-failover-timeout"); err == nil {
+		if millis, err := strconv.ParseInt(text, 10, 64); err == nil {
+			budget = min(budget, time.Duration(millis)*time.Millisecond+2*peerTimeout)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	for ctx.Err() == nil {
+		view, err := m.conn.View(ctx)
+		if err != nil {
+			break
+		}
+		me := view.Myself()
+		if !me.Primary {
+			slog.Info("handed the shard over", "to", me.PrimaryID)
+			return
+		}
+		if me.Slots.Empty() {
+			return
+		}
+		heir, found := best(m.pod.askPeers(ctx, addressesOf(view.ReplicasOf(me.ID))), func(replica peer) bool {
+			return replica.Follows(me.ID) && replica.LinkUp && replica.Electable
+		})
+		if all, reachable := view.Voters(); !found || reachable <= all/2 {
+			break
+		}
+		m.pod.promote(ctx, heir, topology.FailoverPlanned)
+		sleep(ctx, 50*time.Millisecond)
+	}
+	slog.Info("no replica took the shard over; stopping as its primary")
+}
+
+// best is the peer with the newest data among those that qualify.
+func best(peers []peer, qualifies func(peer) bool) (chosen peer, found bool) {
+	for _, candidate := range peers {
+		if qualifies(candidate) && (!found || candidate.NewerThan(chosen.Server)) {
+			chosen, found = candidate, true
+		}
+	}
+	return chosen, found
+}

@@ -1,0 +1,76 @@
+// Command valkey-agent runs valkey-server as its child and does, inside the pod, what cannot
+// wait for a controller: it keeps an emptied primary from wiping its replicas, hands the
+// shard over on SIGTERM, and serves the probes. It needs no Kubernetes credentials.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+)
+
+const usage = `usage:
+  valkey-agent run [FLAGS] [-- SERVER ARGS]   run valkey-server under the agent
+  valkey-agent install DIR                    copy this program into DIR
+  valkey-agent resume                         let a former primary start without hearing from its replicas`
+
+func main() {
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stdout, nil)).With("from", "valkey-agent"))
+	if err := dispatch(os.Args[1:]); err != nil {
+		slog.Error(err.Error())
+		os.Exit(1)
+	}
+}
+
+func dispatch(args []string) error {
+	switch {
+	case len(args) >= 1 && args[0] == "run":
+		return run(args[1:])
+	case len(args) == 2 && args[0] == "install":
+		return install(args[1])
+	case len(args) == 1 && args[0] == "resume":
+		return os.WriteFile(filepath.Join(podfiles.RunDir, resumeFile), nil, 0o600)
+	}
+	return errors.New(usage)
+}
+
+func run(args []string) error {
+	p := &pod{ip: os.Getenv(podfiles.PodIPVariable)}
+	flags := flag.NewFlagSet("run", flag.ExitOnError)
+	flags.DurationVar(&p.grace, "grace-period", 30*time.Second, "the pod's termination grace period")
+	flags.StringVar(&p.root, "root", "/", "the folder that holds the mounts, to run outside a container")
+	flags.BoolVar(&p.bindOwnIP, "bind-pod-ip", false, "listen on the pod's address only, to share a network with other servers")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if p.ip == "" {
+		return fmt.Errorf("the environment variable %s must hold the pod's address", podfiles.PodIPVariable)
+	}
+	if err := p.load(); err != nil {
+		return err
+	}
+	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	return supervise(stopping, p, flags.Args())
+}
+
+func install(dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	program, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(dir, podfiles.AgentFile), program, 0o755)
+}

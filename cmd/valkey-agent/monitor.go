@@ -1,0 +1,195 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+const (
+	// pollInterval is well below the second or more that a new pod needs to take over an address.
+	pollInterval = 250 * time.Millisecond
+	// settleLimit is how long a synced replica waits for old failure reports to clear.
+	settleLimit         = 10 * time.Second
+	certificateInterval = 2 * time.Second
+)
+
+// monitor follows the running server. All of it runs on one goroutine.
+type monitor struct {
+	pod    *pod
+	health *health
+	record record
+	conn   *valkey.Conn
+
+	// pendingAppendOnly is the appendonly value to set once the data is loaded, if it differs.
+	pendingAppendOnly string
+	replicationHeld   bool
+	syncedAt          time.Time
+	joined            bool
+	loadedTLS         valkey.TLS
+	checkedTLS        time.Time
+	lastProblem       string
+}
+
+func newMonitor(p *pod, h *health, rec record, wantAppendOnly, replicationHeld bool) *monitor {
+	m := &monitor{pod: p, health: h, record: rec, replicationHeld: replicationHeld}
+	if wantAppendOnly != rec.AppendOnly {
+		m.pendingAppendOnly = yesNo(wantAppendOnly)
+	}
+	m.loadedTLS, _ = p.tls() // the server reports an unreadable certificate better
+	return m
+}
+
+// watch polls until the server exits or the pod is told to stop.
+func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
+	for {
+		problem := ""
+		if err := m.poll(running); err != nil && m.conn != nil && running.Err() == nil {
+			problem = err.Error()
+		}
+		if problem != "" && problem != m.lastProblem {
+			slog.Warn("checking the server", "error", problem)
+		}
+		m.lastProblem = problem
+		interval := pollInterval
+		if !m.joined {
+			interval /= 2
+		}
+		select {
+		case <-running.Done():
+			return
+		case <-stopping:
+			return
+		case <-time.After(interval):
+		}
+	}
+}
+
+func (m *monitor) poll(ctx context.Context) error {
+	info, err := m.info(ctx)
+	if err != nil {
+		return err
+	}
+	if info.Loading() {
+		m.health.notReady("loading data")
+		return nil
+	}
+	return errors.Join(m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.reloadCertificate(ctx))
+}
+
+func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
+	if m.conn == nil {
+		conn, err := valkey.Dial(ctx, m.pod.localEndpoint())
+		if err != nil {
+			return nil, err
+		}
+		m.conn = conn
+	}
+	info, err := m.conn.Info(ctx, "replication", "persistence")
+	if err == nil || valkey.Refused(err) {
+		m.health.hear()
+	}
+	return info, err
+}
+
+func (m *monitor) disconnect() {
+	if m.conn != nil {
+		m.conn.Close()
+	}
+}
+
+// trackAppendOnly records which file holds the newest data. The directive changes live and
+// its mounted copy lags, and a boot with the wrong value loads stale data or none.
+func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
+	if m.pendingAppendOnly != "" {
+		if err := m.conn.SetConfig(ctx, map[string]string{"appendonly": m.pendingAppendOnly}); err != nil {
+			return err
+		}
+		m.pendingAppendOnly = ""
+		return nil
+	}
+	enabled := info["aof_enabled"] == "1"
+	rewriting := info["aof_rewrite_in_progress"] == "1" || info["aof_rewrite_scheduled"] == "1" || info["aof_last_bgrewrite_status"] != "ok"
+	if enabled == m.record.AppendOnly || (enabled && rewriting) {
+		return nil
+	}
+	next := m.record
+	next.AppendOnly = enabled
+	if err := m.pod.writeRecord(next); err != nil {
+		return err
+	}
+	m.record = next
+	return nil
+}
+
+// trackReadiness makes the pod ready, and the server electable, once it has joined.
+func (m *monitor) trackReadiness(ctx context.Context, info valkey.Info) error {
+	if !m.joined {
+		missing, err := m.missingToJoin(ctx, info)
+		if err != nil {
+			return err
+		}
+		if missing != "" {
+			m.health.notReady(missing)
+			return nil
+		}
+		if m.pod.settings.Cluster {
+			if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "no"}); err != nil {
+				return err
+			}
+		}
+		m.joined = true
+		slog.Info("ready", "primary", info.Primary())
+	}
+	m.health.set(true, "")
+	return nil
+}
+
+func (m *monitor) missingToJoin(ctx context.Context, info valkey.Info) (string, error) {
+	if !info.Primary() && !info.LinkUp() {
+		return "has not synced since it started", nil
+	}
+	if !m.pod.settings.Cluster {
+		return "", nil
+	}
+	view, err := m.conn.View(ctx)
+	if err != nil {
+		return "", err
+	}
+	if info.Primary() {
+		if view.Myself().Slots.Empty() {
+			return "owns no slots and follows no primary", nil
+		}
+		return "", nil
+	}
+	if m.syncedAt.IsZero() {
+		m.syncedAt = time.Now()
+	}
+	// After a full restart, live primaries are still reported failed for a moment.
+	// An election then would unseat one that is accepting writes.
+	if all, reachable := view.Voters(); reachable < all && time.Since(m.syncedAt) < settleLimit {
+		return "synced, and waiting to hear from every primary", nil
+	}
+	return "", nil
+}
+
+// reloadCertificate loads a renewal. The server reads the files only when told to.
+func (m *monitor) reloadCertificate(ctx context.Context) error {
+	if time.Since(m.checkedTLS) < certificateInterval {
+		return nil
+	}
+	m.checkedTLS = time.Now()
+	mounted, err := m.pod.tls()
+	if err != nil || mounted == m.loadedTLS {
+		return err
+	}
+	if err := m.conn.SetConfig(ctx, m.pod.certificateConfig()); err != nil {
+		return err
+	}
+	m.loadedTLS = mounted
+	slog.Info("loaded the renewed certificate")
+	return nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+const peerTimeout = time.Second
+
+// peer is another server of this cluster that answered.
+type peer struct {
+	*topology.Server
+	address string
+}
+
+func (p *pod) dialPeer(ctx context.Context, ip string) (*valkey.Conn, error) {
+	tls, err := p.tls()
+	if err != nil {
+		return nil, err
+	}
+	return valkey.Dial(ctx, valkey.Endpoint{
+		Address:  valkey.Address(ip, podfiles.ClientPort),
+		Username: podfiles.OperatorUser,
+		Password: p.operatorPassword,
+		TLS:      tls,
+	})
+}
+
+// lookUpPeers lists the shard's pods. A failed look-up lists none, which only prolongs a wait.
+func (p *pod) lookUpPeers(ctx context.Context) []string {
+	if p.settings.PeerService == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	ips, _ := net.DefaultResolver.LookupHost(ctx, p.settings.PeerService)
+	return ips
+}
+
+// askPeers observes the servers at these addresses, side by side, and returns each one that answers once.
+func (p *pod) askPeers(ctx context.Context, ips []string) []peer {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	var (
+		mu    sync.Mutex
+		wg    sync.WaitGroup
+		peers []peer
+	)
+	for _, ip := range slices.Compact(slices.Sorted(slices.Values(ips))) {
+		if ip == "" || ip == p.ip {
+			continue
+		}
+		wg.Go(func() {
+			conn, err := p.dialPeer(ctx, ip)
+			if err != nil {
+				return
+			}
+			defer conn.Close()
+			server, err := conn.Observe(ctx)
+			mu.Lock()
+			defer mu.Unlock()
+			// A dual-stack pod answers at two addresses.
+			if err == nil && !slices.ContainsFunc(peers, func(seen peer) bool { return seen.ID == server.ID }) {
+				peers = append(peers, peer{Server: server, address: ip})
+			}
+		})
+	}
+	wg.Wait()
+	return peers
+}
+
+func addressesOf(peers []topology.Peer) []string {
+	ips := make([]string, len(peers))
+	for i, known := range peers {
+		ips[i] = known.IP
+	}
+	return ips
+}
+
+// promote asks a replica to take over, and reports whether it did before ctx ended or it began to stop.
+func (p *pod) promote(ctx context.Context, replica peer, mode topology.FailoverMode) bool {
+	conn, err := p.dialPeer(ctx, replica.address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	if conn.Failover(ctx, mode) != nil {
+		return false
+	}
+	for sleep(ctx, 10*time.Millisecond) {
+		info, err := conn.Info(ctx, "replication")
+		if err != nil || info.Primary() {
+			return err == nil
+		}
+		if noFailover, _ := conn.Config(ctx, valkey.DirectiveNoFailover); replica.Electable && noFailover != "no" {
+			return false
+		}
+	}
+	return false
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+const (
+	// A server may block for a while on one command and be none the worse.
+	readySilence = 5 * time.Second
+	// A restart can cost data, so only a server that is plainly hung gets one.
+	liveSilence = 2 * time.Minute
+)
+
+// health is the answer to the probes. The probes only read it, so they never wait for the server.
+type health struct {
+	mu     sync.Mutex
+	ready  bool
+	reason string
+	// heard is the last answer of the server; zero before its first.
+	heard time.Time
+}
+
+func (h *health) notReady(reason string) { h.set(false, reason) }
+
+func (h *health) set(ready bool, reason string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ready, h.reason = ready, reason
+}
+
+func (h *health) hear() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.heard = time.Now()
+}
+
+func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h.mu.Lock()
+	ready, reason, heard := h.ready, h.reason, h.heard
+	h.mu.Unlock()
+	silentFor := func(limit time.Duration) bool { return !heard.IsZero() && time.Since(heard) > limit }
+	switch {
+	case r.URL.Path != podfiles.LivenessPath && r.URL.Path != podfiles.ReadinessPath:
+		http.NotFound(w, r)
+	case silentFor(liveSilence), r.URL.Path == podfiles.ReadinessPath && silentFor(readySilence):
+		http.Error(w, "the server does not answer", http.StatusServiceUnavailable)
+	case r.URL.Path == podfiles.ReadinessPath && !ready:
+		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
+	default:
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+func serveProbes(ctx context.Context, p *pod, h *health) (stop func(), err error) {
+	host := ""
+	if p.bindOwnIP {
+		host = p.ip
+	}
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", valkey.Address(host, podfiles.ProbePort))
+	if err != nil {
+		return nil, fmt.Errorf("serving probes: %w", err)
+	}
+	h.notReady("starting")
+	server := &http.Server{Handler: h, ReadHeaderTimeout: 5 * time.Second}
+	go func() { _ = server.Serve(listener) }()
+	return func() { _ = server.Close() }, nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// verdictKind is what a former primary must do before its server may start.
+type verdictKind int
+
+const (
+	// verdictWait: a copy that may be newer has not answered.
+	verdictWait verdictKind = iota
+	// verdictResume: no copy is newer, so it starts as the primary.
+	verdictResume
+	// verdictPromote: a replica has data that is at least as new.
+	verdictPromote
+	// verdictFollow: another server has taken the shard over.
+	verdictFollow
+)
+
+type verdict struct {
+	kind verdictKind
+	peer peer
+	// modes are the ways to try the promotion, in order.
+	modes  []topology.FailoverMode
+	reason string
+}
+
+// succession is everything that the decision rests on.
+type succession struct {
+	// remembered is nodes.conf as the server left it.
+	remembered topology.View
+	own        ownCopy
+	name       string
+	peerCount  int
+	answers    []peer
+}
+
+func (s succession) decide() verdict {
+	me := s.remembered.Myself()
+	for _, answer := range s.answers {
+		// Slots that a migration took to another shard do not make a successor.
+		if answer.OwnsSlots() && answer.Slots.Overlaps(me.Slots) && answer.Epoch > me.Epoch && s.inShard(answer) {
+			return verdict{kind: verdictFollow, peer: answer}
+		}
+	}
+	missing := s.missingReplicas()
+	heir, found := best(s.answers, func(replica peer) bool { return replica.Follows(me.ID) && s.isNewer(replica) })
+	voters, _ := s.remembered.Voters()
+	var modes []topology.FailoverMode
+	if found && heir.View.CanElectWithout(me.ID) {
+		modes = append(modes, topology.FailoverForce)
+	}
+	// A takeover could unseat a silent replica that won an election, which takes three voters.
+	if len(missing) == 0 || voters < 3 {
+		modes = append(modes, topology.FailoverTakeover)
+	}
+	switch {
+	case found && len(modes) > 0 && (heir.Electable || len(missing) == 0):
+		return verdict{kind: verdictPromote, peer: heir, modes: modes}
+	case len(missing) > 0:
+		return verdict{reason: fmt.Sprintf("was a primary, and its replica %s may have newer data and has not answered", strings.Join(missing, ", "))}
+	}
+	for _, answer := range s.answers {
+		if leader, known := answer.View[answer.PrimaryID]; known && leader.ID != me.ID && leader.Slots.Overlaps(me.Slots) && leader.Epoch > me.Epoch && s.inShard(answer) {
+			return verdict{reason: fmt.Sprintf("was a primary, and its successor %s has not answered", leader.ID)}
+		}
+	}
+	return verdict{kind: verdictResume}
+}
+
+func (s succession) isNewer(replica peer) bool {
+	switch {
+	case replica.Electable:
+		// It never restarted, so only a clean save can be ahead of it.
+		return replica.Offset >= s.own.offset
+	case replica.Keys == 0 || s.own.complete:
+		return false
+	}
+	return !s.own.exists || replica.Offset > s.own.offset
+}
+
+// missingReplicas lists the remembered replicas that must still be heard.
+func (s succession) missingReplicas() []string {
+	heard := 0
+	for _, answer := range s.answers {
+		if s.inShard(answer) {
+			heard++
+		}
+	}
+	if heard >= s.peerCount {
+		// The whole shard has answered, so the other IDs belong to pods that are gone for good.
+		return nil
+	}
+	var missing []string
+	for _, replica := range s.remembered.ReplicasOf(s.remembered.Myself().ID) {
+		answered := slices.ContainsFunc(s.answers, func(answer peer) bool { return answer.ID == replica.ID })
+		// A replica that had failed before we stopped cannot be ahead of a complete copy.
+		if !answered && (!replica.Failed || !s.own.complete) {
+			missing = append(missing, replica.ID)
+		}
+	}
+	slices.Sort(missing)
+	return missing
+}
+
+// inShard guards against stale addresses. Members are named CLUSTER-SHARD-INDEX.
+func (s succession) inShard(answer peer) bool {
+	shard := func(name string) string { return name[:strings.LastIndexByte(name, '-')+1] }
+	return s.remembered[answer.ID].PrimaryID == s.remembered.Myself().ID || (answer.Name != "" && shard(answer.Name) == shard(s.name))
+}

@@ -1,0 +1,69 @@
+package plan
+
+import "valkey.io/valkey-operator/controllers/topology"
+
+// assignSlots gives away the slots that nobody owns: all of them at first, and later only lost ones.
+func (c *cluster) assignSlots() {
+	c.plan.SlotsAssigned = c.unassigned.Empty()
+	if c.unassigned.Empty() {
+		return
+	}
+	c.allotFreeSlots()
+	for _, s := range c.shards {
+		if s.orphaned.Empty() {
+			continue
+		}
+		leader := s.leader()
+		if s.busy || !s.heard() || c.anonymousMember() != nil {
+			c.progress(ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
+			continue
+		}
+		if leader == nil {
+			c.progress(ReasonAssigningSlots, "shard %d needs an empty primary for slots %s", s.index, s.orphaned)
+			if len(s.absentOwners) == 0 && !s.inFlux {
+				c.freeALeader(s)
+			}
+			continue
+		}
+		if c.formed {
+			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.orphaned})
+		}
+		c.act(Action{Verb: AddSlots, Member: leader.Name, Slots: s.orphaned})
+		c.progress(ReasonAssigningSlots, "assigning slots %s to %s", s.orphaned, leader.Name)
+		s.busy = true
+	}
+}
+
+// allotFreeSlots divides the slots that no shard is remembered to have had. The division is
+// remembered before it is carried out, so that it holds if the spec changes halfway.
+func (c *cluster) allotFreeSlots() {
+	free := c.unassigned
+	for _, s := range c.shards {
+		free = free.Without(s.orphaned)
+	}
+	if free.Empty() {
+		return
+	}
+	for _, s := range c.shards {
+		if !s.heard() {
+			c.progress(ReasonWaitingForPods, "waiting for the pods of shard %d before assigning slots", s.index)
+			return
+		}
+	}
+	for _, s := range c.shards {
+		if !s.leaving {
+			share := topology.EvenShare(s.index, c.Shards).Intersect(free)
+			s.orphaned, s.slots = s.orphaned.Union(share), s.slots.Union(share)
+		}
+	}
+}
+
+// anonymousMember is a silent member that has never been seen, and so could own any slot.
+func (c *cluster) anonymousMember() *member {
+	for _, s := range c.shards {
+		if m := s.find(func(m *member) bool { return s.memory.IDs[m.Name] == "" && !m.Pod.Blank }); m != nil {
+			return m
+		}
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// replaceDeadPrimaries promotes a replica where the primary is known to be dead, and gives up
+// the slots of one that left no copy. A primary that is only unreachable is left to the
+// servers' own election, since it may still be taking writes.
+func (c *cluster) replaceDeadPrimaries() {
+	for _, s := range c.shards {
+		c.noticeSilentRestart(s)
+		for _, id := range s.absentOwners {
+			if why := c.mayBeAlive(s, id); why != "" {
+				c.fault(ReasonPrimaryUnreachable, "the primary of shard %d does not answer and is not known to be dead: %s", s.index, why)
+			} else {
+				c.replace(s, id)
+			}
+		}
+	}
+}
+
+func (c *cluster) mayBeAlive(s *shard, id string) string {
+	if m := s.find(func(m *member) bool { return !m.accounted() }); m != nil {
+		return fmt.Sprintf("the pod of %s may still be running; if its machine is off, delete the pod with --force", m.Name)
+	}
+	if slices.ContainsFunc(s.followers(id), func(m *member) bool { return m.Server.LinkUp }) && !s.remembers(id) {
+		return "a replica is connected to it"
+	}
+	if !s.remembers(id) && len(c.observed.Strays) > 0 {
+		return "it may be one of the stray nodes"
+	}
+	return ""
+}
+
+func (c *cluster) replace(s *shard, id string) {
+	followers := s.followers(id)
+	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool { return m.Deleting || m.Pod.Terminating }))
+	switch {
+	case slices.ContainsFunc(followers, func(m *member) bool { return m.Server.LinkUp }):
+		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for its replicas to notice", s.index)
+	case heir != nil && (heir.Server.Electable || (s.heard() && heir == best(followers))):
+		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; promoting %s", s.index, heir.Name)
+		if c.failedOver || s.busy {
+			return
+		}
+		if !heir.Server.Electable && heir.Server.Keys == 0 {
+			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: c.absent[id]})
+		}
+		mode := topology.FailoverTakeover
+		if c.majorityKnows(heir) {
+			mode = topology.FailoverForce
+		}
+		c.failOver(heir, mode)
+	case len(followers) == 0 && s.heard() && (slices.Contains(s.memory.Retired, id) || !c.listed[id]):
+		// Once no view has an owner for the slots, assignSlots reports the loss and serves them again.
+		c.fault(ReasonPrimaryDown, "shard %d has no copy left", s.index)
+		c.forget(id)
+		s.busy = true
+	default:
+		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for a pod that may hold its data", s.index)
+	}
+}
+
+// majorityKnows reports whether enough primaries would vote for the replica.
+func (c *cluster) majorityKnows(replica *member) bool {
+	voters, _ := replica.Server.View.Voters()
+	votes := 0
+	for _, s := range c.shards {
+		if s.primary == nil || s.primary.Pod.Terminating {
+			continue
+		}
+		if seen := s.primary.Server.View[replica.Server.ID]; seen.Reachable() && seen.PrimaryID == replica.Server.PrimaryID {
+			votes++
+		}
+	}
+	return votes > voters/2
+}
+
+func (c *cluster) failOver(replica *member, mode topology.FailoverMode) {
+	c.act(Action{Verb: Failover, Member: replica.Name, Mode: mode})
+	c.failedOver, replica.shard.busy = true, true
+}
+
+// handOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
+func (c *cluster) handOver(s *shard) string {
+	heir := s.find(func(m *member) bool { return m.inSync() && !m.leaving && !m.Outdated })
+	if heir == nil {
+		heir = s.find(func(m *member) bool { return m.inSync() && !m.leaving })
+	}
+	switch {
+	case heir == nil:
+		return "a replica to sync"
+	case !c.majorityKnows(heir):
+		return "a majority of primaries that can vote for " + heir.Name
+	case c.failedOver:
+		return "another shard's failover"
+	}
+	c.failOver(heir, topology.FailoverPlanned)
+	return ""
+}
+
+// noticeSilentRestart reports a primary whose process restarted in place with nothing to load from.
+// Had any replica held data, the agent would have promoted it and the term would have changed.
+func (c *cluster) noticeSilentRestart(s *shard) {
+	if s.primary == nil || c.Volumes || s.primary.Server.AppendOnly || !c.formed {
+		return
+	}
+	now := runOf(s.primary.Server)
+	term := now[:strings.LastIndexByte(now, '/')+1]
+	if now != s.memory.PrimaryRun && strings.HasPrefix(s.memory.PrimaryRun, term) {
+		c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.primary.Server.Slots})
+	}
+}
+
+func runOf(server *topology.Server) string {
+	return fmt.Sprintf("%.8s/%d/%.8s", server.ID, server.Epoch, server.RunID)
+}

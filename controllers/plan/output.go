@@ -1,0 +1,113 @@
+package plan
+
+import "valkey.io/valkey-operator/controllers/topology"
+
+// Plan is the outcome of one pass.
+type Plan struct {
+	// Actions do not depend on each other, and any of them may fail or never run.
+	Actions []Action
+	// Findings say why the cluster is not settled. A healthy cluster has none.
+	Findings []Finding
+	// Losses are the shards found in this pass to have lost every copy.
+	Losses []Loss
+	Memory Memory
+
+	// Shards counts those that own slots, and ReadyShards those that are also whole.
+	Shards      int
+	ReadyShards int
+	SlotsToMove int
+	// SlotsAssigned is true when every slot has an owner, live or not.
+	SlotsAssigned bool
+}
+
+// Verb is the kind of an action.
+type Verb string
+
+// The verbs. The first three act on Kubernetes, the rest on the member's server.
+const (
+	// Create makes the member at Position.
+	Create Verb = "Create"
+	// Restart allows the member's pod to be replaced.
+	Restart Verb = "Restart"
+	// Delete removes the member.
+	Delete Verb = "Delete"
+	// Meet introduces the server at IP.
+	Meet Verb = "Meet"
+	// Forget drops the node ID from the server's view.
+	Forget Verb = "Forget"
+	// Replicate makes the server follow the node ID.
+	Replicate Verb = "Replicate"
+	// Detach turns a replica of a shard that owns nothing into an empty primary.
+	Detach Verb = "Detach"
+	// AddSlots gives the server Slots, which nobody owns.
+	AddSlots Verb = "AddSlots"
+	// Migrate moves Slots to the node ID.
+	Migrate Verb = "Migrate"
+	// Failover promotes the server in the given Mode.
+	Failover Verb = "Failover"
+)
+
+// Action is one step. Which fields are set depends on the verb.
+type Action struct {
+	Verb   Verb
+	Member string
+
+	Position  topology.Position
+	Temporary bool
+	// DiscardData means that nothing on the new member's volume, if it has an old one, is needed.
+	DiscardData bool
+
+	IP    string
+	ID    string
+	Slots topology.Slots
+	Mode  topology.FailoverMode
+}
+
+// Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
+func (a Action) Disruptive() bool {
+	switch a.Verb {
+	case Restart, Delete, Detach, AddSlots, Failover:
+		return true
+	default:
+		return false
+	}
+}
+
+// Finding is one reason why the cluster is not settled.
+type Finding struct {
+	Reason  string
+	Message string
+	// Fault tells something wrong from a change that is under way.
+	Fault bool
+}
+
+// Loss is a shard's slots whose keys are gone.
+type Loss struct {
+	Shard int
+	Slots topology.Slots
+}
+
+// Reasons of a change that is under way.
+const (
+	ReasonCreatingNodes  = "CreatingNodes"
+	ReasonWaitingForPods = "WaitingForPods"
+	ReasonJoining        = "Joining"
+	ReasonAssigningSlots = "AssigningSlots"
+	ReasonSyncing        = "Syncing"
+	ReasonConverging     = "Converging"
+	ReasonRolling        = "Rolling"
+	ReasonMigratingSlots = "MigratingSlots"
+	ReasonRemovingNodes  = "RemovingNodes"
+)
+
+// Reasons of a fault. A pod's Problem brings its own.
+const (
+	ReasonServerUnknown        = "ServerUnknown"
+	ReasonPrimaryDown          = "PrimaryDown"
+	ReasonPrimaryUnreachable   = "PrimaryUnreachable"
+	ReasonSlotsOutsideCluster  = "SlotsOutsideCluster"
+	ReasonSlotConflict         = "SlotConflict"
+	ReasonStaleKeys            = "StaleKeys"
+	ReasonMigrationFailed      = "MigrationFailed"
+	ReasonMigrationWouldNotFit = "MigrationWouldNotFit"
+)

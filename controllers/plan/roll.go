@@ -1,0 +1,130 @@
+package plan
+
+import "slices"
+
+// roll restarts outdated pods: one canary first, then up to MaxParallelShards shards side by side.
+func (c *cluster) roll() {
+	c.replaceIdlePods()
+	limit := 1
+	if c.anyMember(func(m *member) bool {
+		return !m.Outdated && !m.Temporary && !m.leaving && m.healthy() && !m.Pod.NeverServed
+	}) {
+		limit = max(1, c.MaxParallelShards)
+	}
+	var begun, untouched []*shard
+	open := 0
+	for _, s := range c.shards {
+		if s.memory.TemporaryReplica && s.find(func(m *member) bool { return !m.Temporary && !m.Outdated && m.healthy() }) != nil {
+			// The temporary replica is leaving from the next pass on.
+			s.memory.TemporaryReplica = false
+			c.progress(ReasonRolling, "shard %d no longer needs its temporary replica", s.index)
+			s.busy = true
+		}
+		open += rank(s.midRoll())
+		switch {
+		case s.nextToRoll() == nil:
+		case s.find(func(m *member) bool { return !m.Outdated }) != nil:
+			begun = append(begun, s)
+		default:
+			untouched = append(untouched, s)
+		}
+	}
+	for _, s := range slices.Concat(begun, untouched) {
+		switch {
+		case s.midRoll():
+			c.rollShard(s)
+		case open >= limit:
+			c.progress(ReasonRolling, "shard %d waits for its turn to roll", s.index)
+		case c.rollShard(s):
+			open++
+		}
+	}
+}
+
+func (c *cluster) anyMember(matches func(*member) bool) bool {
+	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.find(matches) != nil })
+}
+
+// midRoll means that the shard takes up one of the parallel places. Any sick pod of the
+// new revision counts, since the revision may be what ails it.
+func (s *shard) midRoll() bool {
+	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool {
+		return m.Temporary || (!m.Outdated && !m.leaving && !m.healthy())
+	}) != nil)
+}
+
+// nextToRoll puts replicas before the primary, and among them the least healthy first.
+func (s *shard) nextToRoll() *member {
+	due := func(m *member) bool { return m.Outdated && !m.leaving && !m.Deleting }
+	for _, preferred := range []func(*member) bool{
+		func(m *member) bool { return m != s.primary && !m.inSync() },
+		func(m *member) bool { return m != s.primary && !m.healthy() },
+		func(m *member) bool { return m != s.primary },
+	} {
+		if m := s.find(func(m *member) bool { return due(m) && preferred(m) }); m != nil {
+			return m
+		}
+	}
+	return s.find(due)
+}
+
+// rollShard takes the shard's next step, and reports whether the shard is under way.
+func (c *cluster) rollShard(s *shard) bool {
+	m := s.nextToRoll()
+	why := c.blocker(s, m, oneStepAtATime, noneUnknown, onePrimary, noMigration, noneLeaving, othersHoldData, holdsNoUnplacedSlots)
+	switch {
+	case why != "":
+		c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
+		return false
+	case m != s.primary || (len(s.members) == 1 && c.Volumes):
+		c.restart(m)
+	case len(s.members) == 1:
+		s.memory.TemporaryReplica, s.busy = true, true
+		c.progress(ReasonRolling, "shard %d gets a temporary replica, since it has no other copy", s.index)
+	default:
+		if why := c.handOver(s); why != "" {
+			c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
+		} else {
+			c.progress(ReasonRolling, "%s hands over before it restarts", m.Name)
+		}
+	}
+	return true
+}
+
+func holdsNoUnplacedSlots(c *cluster, s *shard, subject *member) string {
+	if s.slots.Empty() {
+		return everySlotElsewhere(c, s, subject)
+	}
+	return ""
+}
+
+// replaceIdlePods restarts outdated pods that serve nothing, without waiting for their shard.
+// This is what lets a corrected spec land.
+func (c *cluster) replaceIdlePods() {
+	// A pod that is merely starting is not fed to a revision that is already seen to fail.
+	revisionFails := c.anyMember(func(m *member) bool { return !m.Outdated && !m.Restarting && m.Pod.stuck() })
+	for _, s := range c.shards {
+		if s.busy {
+			continue
+		}
+		for _, m := range s.members {
+			if m.Outdated && !m.Deleting && m.idle() && (m.Pod.stuck() || !revisionFails) {
+				c.restart(m)
+			}
+		}
+	}
+}
+
+func (m *member) idle() bool {
+	if m.Server == nil {
+		return m.Pod.NeverServed || (m.Pod.ServerDown && m.Pod.stuck())
+	}
+	hasNothingUnique := m.Server.Keys == 0 || m.shard.primary != nil
+	return m.Pod.NeverServed && !m.Server.Electable && !m.Server.OwnsSlots() && !m.Server.Migrating() && hasNothingUnique
+}
+
+func (c *cluster) restart(m *member) {
+	c.act(Action{Verb: Restart, Member: m.Name})
+	c.progress(ReasonRolling, "restarting %s", m.Name)
+	m.Outdated, m.Restarting, m.shard.busy = false, true, true
+}

@@ -1,0 +1,70 @@
+// Package podfiles is the contract between the operator and the agent in each pod: ports,
+// paths and the agent's settings. A pod keeps its agent across operator upgrades, so what
+// is here may gain entries and never changes meaning. It uses the standard library only.
+package podfiles
+
+// The ports of a pod.
+const (
+	ClientPort   = 6379
+	BusPort      = 16379
+	ProbePort    = 6380
+	ExporterPort = 9121
+)
+
+// The paths of the agent's probes.
+const (
+	LivenessPath  = "/livez"
+	ReadinessPath = "/readyz"
+)
+
+// The folders of the server container.
+const (
+	DataDir       = "/data"
+	ConfigDir     = "/config"
+	UsersDir      = "/config/users"
+	BaseConfigDir = "/base-config"
+	PasswordsDir  = "/passwords"
+	TLSDir        = "/tls"
+	AgentDir      = "/agent"
+	RunDir        = "/run/valkey"
+)
+
+// The files in those folders. The mounted ones are also keys of ConfigMaps and Secrets.
+const (
+	ConfigFile   = "valkey.conf"
+	SettingsFile = "agent.json"
+	ACLFile      = "users.acl"
+	CAFile       = "ca.crt"
+	CertFile     = "tls.crt"
+	KeyFile      = "tls.key"
+	AgentFile    = "valkey-agent"
+	SocketFile   = "server.sock"
+)
+
+// The system users. Each name is also the key of its password.
+const (
+	OperatorUser    = "_operator"
+	ReplicationUser = "_replication"
+	ExporterUser    = "_exporter"
+)
+
+// PodIPVariable is the environment variable that holds the pod's address.
+const PodIPVariable = "POD_IP"
+
+// Settings are what the agent needs to know about its node. They can change under a running pod.
+type Settings struct {
+	// Name is the ValkeyNode's name.
+	Name string `json:"name"`
+	// Cluster is true in cluster mode.
+	Cluster bool `json:"cluster,omitempty"`
+	// Volume is true where the data folder outlives the pod.
+	Volume bool `json:"volume,omitempty"`
+	// PeerService is the DNS name that lists the shard's pods.
+	PeerService string `json:"peerService,omitempty"`
+	// PeerCount is the number of other servers in the shard.
+	PeerCount int `json:"peerCount,omitempty"`
+	// TLSServerName is the name on the peers' certificates; empty without TLS.
+	TLSServerName string `json:"tlsServerName,omitempty"`
+	// DiscardToken, when the data folder has not seen it yet, marks that folder's content as stale.
+	DiscardToken string `json:"discardToken,omitempty"`
+}

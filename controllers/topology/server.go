@@ -1,0 +1,96 @@
+package topology
+
+import "time"
+
+// Server is what a cluster-mode server said about itself. A server that did not answer
+// has no Server value at all: it is Unknown, which is never the same as empty.
+type Server struct {
+	// Peer is the server's own line of its view.
+	Peer
+	View View
+	// Name is the name of the ValkeyNode that the server was started for, where it knows it.
+	Name string
+	// RunID changes with every start of the process.
+	RunID     string
+	ClusterOK bool
+	// LinkUp means that a replica is connected to its primary and past its first transfer.
+	LinkUp bool
+	// Electable means that the server's agent vouches for its data: it has synced, or owned
+	// slots, since it started, and it is not stopping.
+	Electable  bool
+	Offset     int64
+	Keys       int64
+	AppendOnly bool
+	// UsedMemory, DatasetMemory and MaxMemory are bytes. MaxMemory is 0 without a limit.
+	UsedMemory    int64
+	DatasetMemory int64
+	MaxMemory     int64
+	// Migrations are the server's slot migration jobs, newest first.
+	Migrations []Migration
+}
+
+// OwnsSlots reports whether the server claims to be a primary with slots.
+func (s *Server) OwnsSlots() bool { return s.Primary && !s.Slots.Empty() }
+
+// Follows reports whether the server is a replica of the given node.
+func (s *Server) Follows(id string) bool { return !s.Primary && s.PrimaryID == id }
+
+// Migrating reports whether slots are moving to or from the server.
+func (s *Server) Migrating() bool {
+	for _, job := range s.Migrations {
+		if job.State == MigrationRunning {
+			return true
+		}
+	}
+	return false
+}
+
+// NewerThan orders copies of one shard, best first. The agent and the operator both use
+// it, so that they pick the same replica when they act at the same time.
+func (s *Server) NewerThan(other *Server) bool {
+	switch {
+	case s.Electable != other.Electable:
+		return s.Electable
+	case (s.Keys > 0) != (other.Keys > 0) && !s.Electable:
+		return s.Keys > 0
+	case s.Offset != other.Offset:
+		return s.Offset > other.Offset
+	}
+	return s.ID < other.ID
+}
+
+// MigrationState is how far a migration job has come.
+type MigrationState int
+
+// The states of a migration job.
+const (
+	MigrationRunning MigrationState = iota
+	MigrationSucceeded
+	MigrationFailed
+	MigrationCancelled
+)
+
+// Migration is one atomic slot migration job, as one of its two sides sees it.
+type Migration struct {
+	// Name is the same on both sides.
+	Name   string
+	Export bool
+	State  MigrationState
+	// Message is the server's reason for a failure.
+	Message string
+	// Age is the time since the job last changed, by the server's clock.
+	Age time.Duration
+}
+
+// FailoverMode says how much a replica's promotion may skip.
+type FailoverMode string
+
+// The modes of CLUSTER FAILOVER.
+const (
+	// FailoverPlanned has the live primary pause writes until the replica has them all.
+	FailoverPlanned FailoverMode = "Planned"
+	// FailoverForce does without the primary, and still needs a majority's votes.
+	FailoverForce FailoverMode = "Force"
+	// FailoverTakeover does without votes. It is safe only once the primary is known to be dead.
+	FailoverTakeover FailoverMode = "Takeover"
+)

@@ -1,0 +1,134 @@
+package topology
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Peer is one line of CLUSTER NODES: what one server believes about another, or about itself.
+type Peer struct {
+	ID string
+	// IP is empty where the server has no usable address for the peer.
+	IP      string
+	Myself  bool
+	Primary bool
+	// PrimaryID is the primary that a replica follows.
+	PrimaryID string
+	// Suspected means that this server gets no answer; Failed, that a majority agreed.
+	Suspected bool
+	Failed    bool
+	// Handshake marks a meeting in progress. The ID is a placeholder until it ends.
+	Handshake bool
+	Epoch     uint64
+	Slots     Slots
+}
+
+// Reachable reports whether the server that holds this belief hears from the peer.
+func (p Peer) Reachable() bool {
+	return p.Myself || (!p.Suspected && !p.Failed && !p.Handshake && p.IP != "")
+}
+
+// View is one server's picture of its cluster, by node ID.
+type View map[string]Peer
+
+// ParseView reads the output of CLUSTER NODES, or a nodes.conf file.
+func ParseView(text string) (View, error) {
+	view := View{}
+	for line := range strings.Lines(text) {
+		fields := strings.Fields(line)
+		if len(fields) == 0 || fields[0] == "vars" {
+			continue
+		}
+		peer, err := parsePeer(fields)
+		if err != nil {
+			return nil, fmt.Errorf("cluster node %q: %w", fields[0], err)
+		}
+		view[peer.ID] = peer
+	}
+	if !view.Myself().Myself {
+		return nil, fmt.Errorf("none of the %d cluster nodes is flagged myself", len(view))
+	}
+	return view, nil
+}
+
+func parsePeer(fields []string) (Peer, error) {
+	if len(fields) < 8 {
+		return Peer{}, fmt.Errorf("has %d fields, want at least 8", len(fields))
+	}
+	peer := Peer{ID: fields[0]}
+	// IPv6 addresses come without brackets, so the port follows the last colon.
+	address, _, _ := strings.Cut(fields[1], "@")
+	peer.IP = address[:max(0, strings.LastIndexByte(address, ':'))]
+	for flag := range strings.SplitSeq(fields[2], ",") {
+		switch flag {
+		case "myself":
+			peer.Myself = true
+		case "master":
+			peer.Primary = true
+		case "fail?":
+			peer.Suspected = true
+		case "fail":
+			peer.Failed = true
+		case "handshake":
+			peer.Handshake = true
+		case "noaddr":
+			peer.IP = ""
+		}
+	}
+	if fields[3] != "-" {
+		peer.PrimaryID = fields[3]
+	}
+	var err error
+	if peer.Epoch, err = strconv.ParseUint(fields[6], 10, 64); err != nil {
+		return Peer{}, fmt.Errorf("epoch: %w", err)
+	}
+	// Entries in brackets are slots in a legacy migration, not slots owned.
+	owned, _, _ := strings.Cut(strings.Join(fields[8:], " "), "[")
+	peer.Slots, err = ParseSlots(owned)
+	return peer, err
+}
+
+// Myself is the server's own line.
+func (v View) Myself() Peer {
+	for _, peer := range v {
+		if peer.Myself {
+			return peer
+		}
+	}
+	return Peer{}
+}
+
+// ReplicasOf lists the peers that follow a primary.
+func (v View) ReplicasOf(id string) []Peer {
+	var replicas []Peer
+	for _, peer := range v {
+		if !peer.Primary && peer.PrimaryID == id {
+			replicas = append(replicas, peer)
+		}
+	}
+	return replicas
+}
+
+// Voters counts the primaries that own slots, and those of them that are reachable.
+func (v View) Voters() (all, reachable int) {
+	for _, peer := range v {
+		if peer.Primary && !peer.Slots.Empty() {
+			all++
+			if peer.Reachable() {
+				reachable++
+			}
+		}
+	}
+	return all, reachable
+}
+
+// CanElectWithout reports whether the other reachable primaries make a majority.
+// The primary being replaced counts towards the total but casts no vote.
+func (v View) CanElectWithout(id string) bool {
+	all, reachable := v.Voters()
+	if gone := v[id]; gone.Primary && !gone.Slots.Empty() && gone.Reachable() {
+		reachable--
+	}
+	return reachable > all/2
+}

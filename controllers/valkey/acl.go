@@ -1,0 +1,81 @@
+package valkey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// User is one line of an ACL file.
+type User struct {
+	Name  string
+	Rules []string
+}
+
+// passwordRule matches a rule that adds or removes a password or a hash, as a server's error quotes it.
+var passwordRule = regexp.MustCompile(`'[<>#!].*'`)
+
+// ApplyUsers makes the server's users exactly these, closes the connections of removed
+// and disabled ones, and reads the result back. One refused user does not hold up the others.
+func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
+	present, err := c.do(ctx, "ACL", "USERS").AsStrSlice()
+	if err != nil {
+		return fmt.Errorf("ACL USERS: %w", err)
+	}
+	var failures []error
+	for _, user := range users {
+		present = slices.DeleteFunc(present, func(name string) bool { return name == user.Name })
+		if err := c.applyUser(ctx, user); Refused(err) {
+			failures = append(failures, fmt.Errorf("user %q: %s", user.Name, passwordRule.ReplaceAllString(err.Error(), "(a password)")))
+		} else if err != nil {
+			return fmt.Errorf("user %q: %w", user.Name, err)
+		}
+	}
+	if len(present) > 0 {
+		failures = append(failures, c.run(ctx, append([]string{"ACL", "DELUSER"}, present...)...))
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Conn) applyUser(ctx context.Context, user User) error {
+	// One command is atomic, so no client ever meets the user half reset.
+	if err := c.run(ctx, append([]string{"ACL", "SETUSER", user.Name, "reset"}, user.Rules...)...); err != nil {
+		return err
+	}
+	stored, err := c.do(ctx, "ACL", "GETUSER", user.Name).AsMap()
+	if err != nil {
+		return fmt.Errorf("ACL GETUSER: %w", err)
+	}
+	list := func(name string) []string {
+		field := stored[name]
+		values, _ := field.AsStrSlice() // an absent list confirms nothing, which is reported below
+		return values
+	}
+	for _, hash := range user.hashes() {
+		if !slices.Contains(list("passwords"), hash) {
+			return errors.New("the server did not keep one of the passwords")
+		}
+	}
+	if slices.Contains(list("flags"), "on") {
+		return nil
+	}
+	// Turning a user off leaves its sessions working.
+	return c.run(ctx, "CLIENT", "KILL", "USER", user.Name)
+}
+
+// hashes are the password hashes that the rules leave in place.
+func (u User) hashes() []string {
+	var hashes []string
+	for _, rule := range u.Rules {
+		switch lower := strings.ToLower(rule); {
+		case strings.HasPrefix(rule, "#"):
+			hashes = append(hashes, rule[1:])
+		case lower == "nopass", lower == "resetpass", lower == "reset", strings.HasPrefix(rule, "!"), strings.HasPrefix(rule, "<"):
+			hashes = nil
+		}
+	}
+	return hashes
+}

@@ -1,0 +1,112 @@
+// Package valkey is the product's only way to talk to Valkey servers.
+package valkey
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+)
+
+const (
+	dialTimeout = 2 * time.Second
+	// commandTimeout bounds every call, so that a hung server holds up nobody for long.
+	commandTimeout = 2 * time.Second
+)
+
+// Endpoint says how to reach and log in to one server. It is comparable.
+type Endpoint struct {
+	// Address is host:port, or the path of a Unix socket.
+	Address  string
+	Unix     bool
+	Username string
+	Password string
+	// TLS is the zero value for plaintext. A TLS endpoint never falls back to plaintext.
+	TLS TLS
+}
+
+// Address joins an IPv4 or IPv6 address with a port.
+func Address(ip string, port int) string {
+	return net.JoinHostPort(ip, strconv.Itoa(port))
+}
+
+// Conn is a connection to one server. It is safe for concurrent use.
+type Conn struct {
+	client valkeygo.Client
+}
+
+// Dial connects and logs in. A successful login is what proves that the server is one of ours.
+func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
+	tlsConfig, err := endpoint.TLS.config()
+	if err != nil {
+		return nil, err
+	}
+	timeout := dialTimeout
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = max(time.Millisecond, min(timeout, time.Until(deadline)))
+	}
+	client, err := valkeygo.NewClient(valkeygo.ClientOption{
+		InitAddress: []string{endpoint.Address},
+		Username:    endpoint.Username,
+		Password:    endpoint.Password,
+		DialCtxFn: func(ctx context.Context, address string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			switch {
+			case endpoint.Unix:
+				return dialer.DialContext(ctx, "unix", address)
+			case tlsConfig != nil:
+				return (&tls.Dialer{NetDialer: dialer, Config: tlsConfig}).DialContext(ctx, "tcp", address)
+			}
+			return dialer.DialContext(ctx, "tcp", address)
+		},
+		// The defaults suit applications: they route by slot, retry, and take 1 MiB per connection.
+		ForceSingleClient:   true,
+		DisableCache:        true,
+		DisableRetry:        true,
+		ClientSetInfo:       valkeygo.DisableClientSetInfo,
+		PipelineMultiplex:   -1,
+		RingScaleEachConn:   3,
+		ReadBufferEachConn:  16 << 10,
+		WriteBufferEachConn: 4 << 10,
+		ConnWriteTimeout:    commandTimeout,
+		Dialer:              net.Dialer{Timeout: timeout, KeepAlive: 30 * time.Second},
+	})
+	if err != nil {
+		if client != nil {
+			client.Close()
+		}
+		return nil, fmt.Errorf("connecting to %s: %w", endpoint.Address, err)
+	}
+	return &Conn{client: client}, nil
+}
+
+// Close ends the connection.
+func (c *Conn) Close() { c.client.Close() }
+
+// Refused reports whether err is a server's answer, as opposed to a failure to get one.
+func Refused(err error) bool {
+	var answer *valkeygo.ValkeyError
+	return errors.As(err, &answer)
+}
+
+func (c *Conn) command(words ...string) valkeygo.Completed {
+	return c.client.B().Arbitrary(words[0]).Args(words[1:]...).Build()
+}
+
+func (c *Conn) do(ctx context.Context, words ...string) valkeygo.ValkeyResult {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	return c.client.Do(ctx, c.command(words...))
+}
+
+// run sends a command that answers OK. Errors name its first two words only, since the rest may be secret.
+func (c *Conn) run(ctx context.Context, words ...string) error {
+	if err := c.do(ctx, words...).Error(); err != nil {
+		return fmt.Errorf("%s %s: %w", words[0], words[1], err)
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package valkey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// Directives through which an agent tells its peers and the operator about its server.
+const (
+	// DirectiveNoFailover is "no" only while the agent vouches for the server's data.
+	DirectiveNoFailover = "cluster-replica-no-failover"
+	// DirectiveNodeName holds the ValkeyNode's name.
+	DirectiveNodeName = "cluster-announce-human-nodename"
+)
+
+// ErrLoading means that the server runs and cannot yet say what it holds.
+var ErrLoading = errors.New("the server is loading its data")
+
+// Observe reads a cluster-mode server's whole state in one round trip.
+func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	// Jobs come before slots, so a job that ends in between is seen running, never missed.
+	replies := c.client.DoMulti(ctx,
+		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
+		c.command("CLUSTER", "NODES"),
+		c.command("CLUSTER", "INFO"),
+		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace"),
+		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName),
+	)
+	jobs, jobsErr := replies[0].ToArray()
+	nodes, nodesErr := replies[1].ToString()
+	state, stateErr := replies[2].ToString()
+	infoText, infoErr := replies[3].ToString()
+	config, configErr := replies[4].AsStrMap()
+	info := parseInfo(infoText)
+	if info.Loading() {
+		return nil, ErrLoading
+	}
+	if err := cmp.Or(infoErr, nodesErr, stateErr, configErr, jobsErr); err != nil {
+		return nil, fmt.Errorf("reading the server's state: %w", err)
+	}
+	view, err := topology.ParseView(nodes)
+	if err != nil {
+		return nil, err
+	}
+	migrations, err := parseMigrations(jobs, time.UnixMicro(info.Int("server_time_usec")))
+	if err != nil {
+		return nil, err
+	}
+	return &topology.Server{
+		Peer:          view.Myself(),
+		View:          view,
+		Name:          config[DirectiveNodeName],
+		RunID:         info["run_id"],
+		ClusterOK:     parseInfo(state)["cluster_state"] == "ok",
+		LinkUp:        info.LinkUp(),
+		Electable:     config[DirectiveNoFailover] == "no",
+		Offset:        info.Offset(),
+		Keys:          info.keys(),
+		AppendOnly:    info["aof_enabled"] == "1",
+		UsedMemory:    info.Int("used_memory"),
+		DatasetMemory: info.Int("used_memory_dataset"),
+		MaxMemory:     info.Int("maxmemory"),
+		Migrations:    migrations,
+	}, nil
+}
+
+func parseMigrations(jobs []valkeygo.ValkeyMessage, now time.Time) ([]topology.Migration, error) {
+	finalStates := map[string]topology.MigrationState{
+		"success":   topology.MigrationSucceeded,
+		"failed":    topology.MigrationFailed,
+		"cancelled": topology.MigrationCancelled,
+	}
+	migrations := make([]topology.Migration, 0, len(jobs))
+	for _, job := range jobs {
+		fields, err := job.AsMap()
+		if err != nil {
+			return nil, fmt.Errorf("reading a slot migration: %w", err)
+		}
+		text := func(name string) string {
+			field := fields[name]
+			value, _ := field.ToString() // absent on a target's replicas
+			return value
+		}
+		updated := fields["last_update_time"]
+		seconds, _ := updated.AsInt64()
+		migrations = append(migrations, topology.Migration{
+			Name:    text("name"),
+			Export:  strings.EqualFold(text("operation"), "export"),
+			State:   finalStates[text("state")],
+			Message: text("message"),
+			Age:     now.Sub(time.Unix(seconds, 0)),
+		})
+	}
+	return migrations, nil
+}
+
+// View reads CLUSTER NODES.
+func (c *Conn) View(ctx context.Context) (topology.View, error) {
+	text, err := c.do(ctx, "CLUSTER", "NODES").ToString()
+	if err != nil {
+		return nil, fmt.Errorf("CLUSTER NODES: %w", err)
+	}
+	return topology.ParseView(text)
+}
+
+// ID reads the server's cluster node ID.
+func (c *Conn) ID(ctx context.Context) (string, error) {
+	id, err := c.do(ctx, "CLUSTER", "MYID").ToString()
+	if err != nil {
+		return "", fmt.Errorf("CLUSTER MYID: %w", err)
+	}
+	return id, nil
+}
+
+// Pulse is a short text that changes when the server's place in its cluster does.
+// Unlike Observe, its cost does not grow with the cluster.
+func (c *Conn) Pulse(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	var text strings.Builder
+	for _, reply := range c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication")) {
+		part, err := reply.ToString()
+		if err != nil {
+			return "", fmt.Errorf("reading the server's state: %w", err)
+		}
+		text.WriteString(part)
+	}
+	info := parseInfo(text.String())
+	return strings.Join([]string{
+		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
+		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
+	}, " "), nil
+}
