@@ -59,8 +59,7 @@ func (p *prober) grammar(directive *catalog.Directive) error {
 	for phrase, numeric := range numericComplaints {
 		if strings.Contains(complaint, phrase) {
 			directive.Type = numeric
-			directive.Range, err = p.bounds(directive)
-			return err
+			return p.numericRange(directive)
 		}
 	}
 	if match := choicesComplaint.FindStringSubmatch(complaint); match != nil {
@@ -83,6 +82,18 @@ func (p *prober) grammar(directive *catalog.Directive) error {
 		if complaint, err = p.parseLine(directive.Name + " 0 0"); complaint != "" {
 			directive.Type = catalog.TypeString
 		}
+	}
+	return err
+}
+
+func (p *prober) numericRange(directive *catalog.Directive) (err error) {
+	if directive.Range, err = p.bounds(directive); err != nil || directive.Range.Min >= 0 {
+		return err
+	}
+	// Valkey 9.0 states a negative minimum for a size, yet parses no negative size.
+	complaint, err := p.parse(directive, "-1")
+	if complaint != "" {
+		directive.Range.Min = 0
 	}
 	return err
 }
