@@ -85,7 +85,8 @@ var _ = Describe("The embedded catalog", func() {
 				for _, directive := range release.Directives {
 					value := must(p.server.configGet(directive.Name))[directive.Name]
 					complaint := must(p.server.configSet(directive.Name, value))
-					Expect(complaint == "").To(Equal(directive.Mutable), "%s: %s", directive.Name, complaint)
+					taken := complaint == ""
+					Expect(taken).To(Equal(directive.Mutable), "%s: %s", directive.Name, complaint)
 				}
 			})
 
