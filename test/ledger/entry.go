@@ -1,0 +1,63 @@
+package ledger
+
+import (
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+)
+
+const (
+	slotCount = 16384
+	// slotStride is odd, so a walk visits every slot, and near the golden section,
+	// so a few steps reach every shard.
+	slotStride = 10125
+	// preloader is the writer number of preloaded keys.
+	preloader = -1
+)
+
+// entry is one attempt to write. No two attempts share a key, so one
+// that timed out and lands late cannot stand in for a write that was lost.
+type entry struct {
+	writer       int
+	attempt      int
+	slot         int
+	acknowledged time.Time
+}
+
+func (e entry) key(run string) string {
+	return fmt.Sprintf("ledger:%s:{%s}:%d:%d", run, slotTags()[e.slot], e.writer, e.attempt)
+}
+
+func (e entry) value(run string) string {
+	return fmt.Sprintf("attempt %d of writer %d in run %s", e.attempt, e.writer, run)
+}
+
+func nthSlot(n int) int {
+	return n % slotCount * slotStride % slotCount
+}
+
+// slotTags holds a hash tag for each slot.
+var slotTags = sync.OnceValue(func() []string {
+	tags := make([]string, slotCount)
+	for n, missing := 0, slotCount; missing > 0; n++ {
+		tag := strconv.Itoa(n)
+		if slot := crc16(tag) % slotCount; tags[slot] == "" {
+			tags[slot] = tag
+			missing--
+		}
+	}
+	return tags
+})
+
+// crc16 is the XMODEM variant, with which Valkey maps keys to slots.
+func crc16(text string) uint16 {
+	var crc uint16
+	for i := range len(text) {
+		crc ^= uint16(text[i]) << 8
+		for range 8 {
+			crc = crc<<1 ^ 0x1021*(crc>>15)
+		}
+	}
+	return crc
+}
