@@ -1,0 +1,124 @@
+// Package audit runs the admission rules on stored objects, which may be older
+// than the rules. It alone sets the ConfigurationWarning condition.
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
+)
+
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeynodes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters/status;valkeynodes/status,verbs=patch
+// +kubebuilder:rbac:groups="",resources=events,verbs=create
+
+// FieldManager owns the ConfigurationWarning condition, and is the source of its events.
+const FieldManager = "valkey-operator-audit"
+
+// Setup adds an auditor for each kind to mgr.
+func Setup(mgr ctrl.Manager) error {
+	for _, a := range []*auditor{{
+		kind:       v1alpha2.KindValkeyCluster,
+		empty:      func() client.Object { return &v1alpha2.ValkeyCluster{} },
+		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.ValkeyCluster).Status.Conditions },
+	}, {
+		kind:       v1alpha2.KindValkeyNode,
+		empty:      func() client.Object { return &v1alpha2.ValkeyNode{} },
+		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.ValkeyNode).Status.Conditions },
+	}} {
+		a.client, a.reader = mgr.GetClient(), mgr.GetAPIReader()
+		if err := ctrl.NewControllerManagedBy(mgr).Named("audit-" + strings.ToLower(a.kind)).For(a.empty()).Complete(a); err != nil {
+			return fmt.Errorf("add the audit of %s: %w", a.kind, err)
+		}
+	}
+	return nil
+}
+
+// auditor audits one kind.
+type auditor struct {
+	client     client.Client
+	reader     client.Reader
+	kind       string
+	empty      func() client.Object
+	conditions func(client.Object) []metav1.Condition
+}
+
+// Reconcile makes the condition say what the rules find.
+func (a *auditor) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	err := a.audit(ctx, request.NamespacedName)
+	if apierrors.IsConflict(err) {
+		return ctrl.Result{}, nil // the newer object is on its way through the watch
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(err)
+}
+
+func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
+	object := a.empty()
+	if err := a.client.Get(ctx, key, object); err != nil || object.GetDeletionTimestamp() != nil {
+		return err
+	}
+	found, err := a.findings(object)
+	if err == nil && found.has(validation.RuleLegacyFields) && len(object.GetManagedFields()) == 0 {
+		// A cache may strip managedFields, which show whether the manifest has moved on.
+		object = a.empty()
+		if err = a.reader.Get(ctx, key, object); err == nil {
+			found, err = a.findings(object)
+		}
+	}
+	if err != nil {
+		return err
+	}
+
+	current := meta.FindStatusCondition(a.conditions(object), v1alpha2.ConditionConfigurationWarning)
+	if len(found) == 0 {
+		if current == nil {
+			return nil
+		}
+		return a.clear(ctx, object)
+	}
+	wanted, changed := found.condition(current, object.GetGeneration())
+	if !changed {
+		return nil
+	}
+	// Events go first: once the condition names a finding, it counts as announced.
+	for _, f := range found.newSince(current) {
+		if err := a.announce(ctx, object, f); err != nil {
+			return err
+		}
+	}
+	_, err = a.apply(ctx, object, wanted)
+	return err
+}
+
+func (a *auditor) findings(object client.Object) (findings, error) {
+	object.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(a.kind))
+	data, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := conversion.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	faults, err := validation.Stored(raw, specIsDerived(object))
+	return describe(faults), err
+}
+
+// specIsDerived holds for a cluster's node. Its faults are reported once, on the cluster, where they can be fixed.
+func specIsDerived(object client.Object) bool {
+	_, isNode := object.(*v1alpha2.ValkeyNode)
+	owner := metav1.GetControllerOf(object)
+	return isNode && owner != nil && owner.Kind == v1alpha2.KindValkeyCluster &&
+		strings.HasPrefix(owner.APIVersion, v1alpha2.GroupVersion.Group+"/")
+}

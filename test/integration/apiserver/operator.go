@@ -1,0 +1,90 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"valkey.io/valkey-operator/webhooks"
+)
+
+// OperatorOptions adds a suite's own parts to the operator. With none it serves only the webhooks.
+type OperatorOptions struct {
+	// Config may adjust the operator's copy of OperatorConfig, for example to wrap its transport.
+	Config func(*rest.Config)
+	// Manager may adjust the manager's options, for example its cache.
+	Manager func(*ctrl.Options)
+	// Setup adds controllers.
+	Setup func(ctrl.Manager) error
+}
+
+// Operator is a running manager with the real webhooks.
+type Operator struct {
+	// Manager is the running manager.
+	Manager ctrl.Manager
+
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error
+}
+
+// StartOperator starts a manager as OperatorUsername, and returns once the API server reaches its
+// webhooks and its cache has synced. It runs until Stop; ctx bounds only the start. One runs at a time.
+func (s *Server) StartOperator(ctx context.Context, opts OperatorOptions) (*Operator, error) {
+	restConfig := rest.CopyConfig(s.OperatorConfig)
+	if opts.Config != nil {
+		opts.Config(restConfig)
+	}
+	options := ctrl.Options{
+		Scheme:     s.Scheme,
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+		Controller: config.Controller{SkipNameValidation: new(true)}, // a restart reuses the names
+		WebhookServer: webhook.NewServer(webhook.Options{
+			Host: s.serving.LocalServingHost, Port: s.serving.LocalServingPort, CertDir: s.serving.LocalServingCertDir,
+		}),
+	}
+	if opts.Manager != nil {
+		opts.Manager(&options)
+	}
+	mgr, err := ctrl.NewManager(restConfig, options)
+	if err != nil {
+		return nil, fmt.Errorf("create the manager: %w", err)
+	}
+	webhooks.Register(mgr.GetWebhookServer(), webhooks.Options{OperatorUsername: OperatorUsername})
+	if opts.Setup != nil {
+		if err := opts.Setup(mgr); err != nil {
+			return nil, fmt.Errorf("set up the controllers: %w", err)
+		}
+	}
+
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	starting, abandon := context.WithTimeout(ctx, patience)
+	defer abandon()
+	operator := &Operator{Manager: mgr, cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(operator.done)
+		defer abandon()
+		operator.err = mgr.Start(running)
+	}()
+	err = s.awaitWebhooks(starting, "denied the request")
+	if err == nil && !mgr.GetCache().WaitForCacheSync(starting) {
+		err = errors.New("the manager's cache did not sync")
+	}
+	if err != nil {
+		return nil, errors.Join(err, operator.Stop())
+	}
+	return operator, nil
+}
+
+// Stop ends the manager, waits for it, and returns its error. It may be called again.
+func (o *Operator) Stop() error {
+	o.cancel()
+	<-o.done
+	return o.err
+}

@@ -1,0 +1,94 @@
+package webhooks
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
+)
+
+// validator admits the writes of one kind.
+type validator struct {
+	kind     string
+	operator string
+}
+
+// Handle runs the rules on a create or an update.
+func (v validator) Handle(_ context.Context, request admission.Request) admission.Response {
+	if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
+		return admission.Allowed("")
+	}
+	write, err := v.decode(request)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	// A stored cluster that breaks a newer rule must still get its nodes.
+	byOperator := v.operator != "" && request.UserInfo.Username == v.operator
+	write.SkipSpec = byOperator && v.kind == v1alpha2.KindValkeyNode
+
+	verdict, err := validation.Review(write)
+	if err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	response := admission.Allowed("")
+	if len(verdict.Refused) > 0 {
+		name, _ := write.Object.Get("metadata.name").(string)
+		response = refusal(v.kind, name, verdict.Refused)
+	}
+	if !byOperator {
+		response.Warnings = warnings(verdict)
+	}
+	return response
+}
+
+func (v validator) decode(request admission.Request) (write validation.Write, err error) {
+	if write.Object, err = conversion.Decode(request.Object.Raw); err != nil {
+		return write, err
+	}
+	if write.Object.Kind() != v.kind {
+		return write, fmt.Errorf("this path validates %s, not %q", v.kind, write.Object.Kind())
+	}
+	if request.Operation == admissionv1.Update {
+		write.Old, err = conversion.Decode(request.OldObject.Raw)
+	}
+	return write, err
+}
+
+// refusal has the form of the API server's own errors, which kubectl prints one to a line.
+func refusal(kind, name string, faults []validation.Fault) admission.Response {
+	details := &metav1.StatusDetails{Group: v1alpha2.GroupVersion.Group, Kind: kind, Name: name}
+	lines := make([]string, 0, len(faults))
+	for _, fault := range faults {
+		lines = append(lines, fault.String())
+		details.Causes = append(details.Causes, metav1.StatusCause{
+			Type: metav1.CauseTypeFieldValueInvalid, Field: fault.Path, Message: fault.Message(),
+		})
+	}
+	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
+		Status:  metav1.StatusFailure,
+		Code:    http.StatusUnprocessableEntity,
+		Reason:  metav1.StatusReasonInvalid,
+		Message: fmt.Sprintf("%s %q is invalid:\n* %s", kind, name, strings.Join(lines, "\n* ")),
+		Details: details,
+	}}}
+}
+
+func warnings(verdict validation.Verdict) []string {
+	lines := make([]string, 0, len(verdict.Tolerated)+len(verdict.Warnings))
+	for _, fault := range verdict.Tolerated {
+		fault.Value = nil // it is stored already, and the API server cuts long warnings short
+		lines = append(lines, fault.String()+" (accepted because it is already stored)")
+	}
+	for _, fault := range verdict.Warnings {
+		lines = append(lines, fault.String())
+	}
+	return lines
+}

@@ -1,0 +1,73 @@
+package validation
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// maxShownValue is how many characters of a value a message repeats.
+const maxShownValue = 100
+
+// Fault is one thing that a rule found.
+type Fault struct {
+	// Rule is the rule's stable name. It is also the reason of conditions and events.
+	Rule string
+	// Path is the field's path.
+	Path string
+	// Value is the bad value, or nil where the fault is that there is none.
+	Value any
+	// Detail says what is wrong and how to fix it.
+	Detail string
+
+	// identity tells the ratchet that a stored fault is the same one. It defaults to Path and
+	// Value. Set it where the path can shift, as in a list, or where the value may improve.
+	identity string
+	// excess is how far the value is from a valid one. The ratchet refuses a rise.
+	excess int64
+}
+
+// Message is the fault without its path, on one line.
+func (f Fault) Message() string {
+	if f.Value == nil {
+		return oneLine(f.Detail)
+	}
+	value := []rune(asJSON(f.Value))
+	if len(value) > maxShownValue {
+		value = append(value[:maxShownValue], []rune("...")...)
+	}
+	return oneLine(fmt.Sprintf("Invalid value: %s: %s", string(value), f.Detail))
+}
+
+// String is the path and the message, on one line.
+func (f Fault) String() string {
+	return oneLine(f.Path) + ": " + f.Message()
+}
+
+func (f Fault) sameAs(other Fault) bool {
+	if f.Rule != other.Rule || f.identity != other.identity {
+		return false
+	}
+	return f.identity != "" || f.Path == other.Path && asJSON(f.Value) == asJSON(other.Value)
+}
+
+func asJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprint(value)
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// oneLine replaces control characters, for which the API server would drop a whole warning.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

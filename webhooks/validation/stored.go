@@ -1,0 +1,39 @@
+package validation
+
+import (
+	"fmt"
+	"slices"
+
+	"valkey.io/valkey-operator/conversion"
+)
+
+// Stored returns the faults of a stored object: what a create of it would be refused for.
+// With skipSpec it leaves out the rules on the spec's values.
+func Stored(object conversion.Object, skipSpec bool) ([]Fault, error) {
+	// Only v1alpha1 shows which fields were written flat.
+	written, err := object.In(conversion.V1alpha1)
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := Review(Write{Object: written, Old: written, SkipSpec: skipSpec})
+	if err != nil {
+		return nil, err
+	}
+	faults := slices.DeleteFunc(verdict.Tolerated, func(f Fault) bool { return f.Rule == RuleLegacyFields })
+	manifest := lastApplied(written)
+	for _, spelling := range conversion.Spellings(written.Kind()) {
+		switch {
+		case !spelling.Flat || manifestMoved(written, spelling):
+		case written.Get(spelling.Legacy) != nil:
+			faults = append(faults, Fault{Rule: RuleLegacyFields, Path: spelling.Legacy, Detail: fmt.Sprintf(
+				"this field has moved, and cannot be changed where it is; apply it as %s (if your manifest already does, remove the annotation %s)",
+				spelling.Current, conversion.AnnotationMarker)})
+		case manifest.Get(spelling.Legacy) != nil && written.Get(spelling.Current) == nil:
+			// Upstream's CRDs from v0.4.0 on pruned these fields in silence.
+			faults = append(faults, Fault{Rule: "LegacyFieldsLost", Path: spelling.Legacy, Detail: fmt.Sprintf(
+				"the last applied manifest sets it, but the object does not hold it, so it is not in force; apply it as %s, or take it out",
+				spelling.Current)})
+		}
+	}
+	return faults, nil
+}

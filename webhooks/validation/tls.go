@@ -1,0 +1,52 @@
+package validation
+
+import (
+	"fmt"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+)
+
+func clusterTLS(cluster *v1alpha2.ValkeyCluster) *v1alpha2.TLS {
+	if cluster.Spec.Networking == nil {
+		return nil
+	}
+	return cluster.Spec.Networking.TLS
+}
+
+func clusterCertificateMissing(cluster *v1alpha2.ValkeyCluster) []Fault {
+	tls := clusterTLS(cluster)
+	if tls == nil || tls.Certificates.Server.SecretName != "" || tls.Certificates.Server.IssuerRef != nil {
+		return nil
+	}
+	return []Fault{{Path: "spec.networking.tls.certificates.server",
+		Detail: "TLS needs a certificate; set secretName to a Secret with ca.crt, tls.crt and tls.key, or issuerRef to a cert-manager issuer"}}
+}
+
+func nodeCertificateMissing(node *v1alpha2.ValkeyNode) []Fault {
+	if node.Spec.TLS == nil || node.Spec.TLS.Certificates.Server.SecretName != "" {
+		return nil
+	}
+	return []Fault{{Path: "spec.tls.certificates.server.secretName",
+		Detail: "TLS needs a certificate; name a Secret with ca.crt, tls.crt and tls.key"}}
+}
+
+func clusterTLSToggled(before, after *v1alpha2.ValkeyCluster) []Fault {
+	return tlsToggled("spec.networking.tls", "cluster", clusterTLS(before), clusterTLS(after))
+}
+
+func nodeTLSToggled(before, after *v1alpha2.ValkeyNode) []Fault {
+	return tlsToggled("spec.tls", "node", before.Spec.TLS, after.Spec.TLS)
+}
+
+func tlsToggled[T any](path, noun string, before, after *T) []Fault {
+	if (before == nil) == (after == nil) {
+		return nil
+	}
+	fault, direction := Fault{Path: path}, "off"
+	if after != nil {
+		fault.Value, direction = after, "on"
+	}
+	fault.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing %s, since servers with and without it cannot replicate; "+
+		"create a second %[2]s with the wanted setting, copy the data, then move the clients", direction, noun)
+	return []Fault{fault}
+}
