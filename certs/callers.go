@@ -1,0 +1,81 @@
+package certs
+
+import (
+	"context"
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingwebhookconfigurations,resourceNames=valkey-operator-validating-webhook-configuration,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=valkeyclusters.valkey.io;valkeynodes.valkey.io,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups="",namespace=system,roleName=manager-local-role,resources=secrets,verbs=get;list;watch;create;update
+
+const fieldOwner = client.FieldOwner("valkey-operator-certs")
+
+// caller is an object that makes the API server call the webhook Service.
+type caller struct {
+	object client.Object
+	// bundles point at each caBundle in object that applies to the Service.
+	bundles []*[]byte
+}
+
+// readCallers passes over objects that do not exist yet, and over those that
+// call another Service, so that two installations never fight over one.
+func readCallers(ctx context.Context, c client.Reader, opts Options) ([]caller, error) {
+	objects := []client.Object{&admissionv1.ValidatingWebhookConfiguration{}}
+	objects[0].SetName(opts.WebhookConfiguration)
+	for _, name := range opts.CRDs {
+		crd := &apiextensionsv1.CustomResourceDefinition{}
+		crd.Name = name
+		objects = append(objects, crd)
+	}
+	var callers []caller
+	for _, object := range objects {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read %s: %w", object.GetName(), err)
+		}
+		if bundles := bundlesFor(object, opts); len(bundles) > 0 {
+			callers = append(callers, caller{object: object, bundles: bundles})
+		}
+	}
+	return callers, nil
+}
+
+func bundlesFor(object client.Object, opts Options) []*[]byte {
+	var bundles []*[]byte
+	switch object := object.(type) {
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i := range object.Webhooks {
+			config := &object.Webhooks[i].ClientConfig
+			if s := config.Service; s != nil && s.Namespace == opts.Namespace && s.Name == opts.Service {
+				bundles = append(bundles, &config.CABundle)
+			}
+		}
+	case *apiextensionsv1.CustomResourceDefinition:
+		if c := object.Spec.Conversion; c != nil && c.Webhook != nil && c.Webhook.ClientConfig != nil {
+			config := c.Webhook.ClientConfig
+			if s := config.Service; s != nil && s.Namespace == opts.Namespace && s.Name == opts.Service {
+				bundles = append(bundles, &config.CABundle)
+			}
+		}
+	}
+	return bundles
+}
+
+// edit writes what change does to the object, if it reports a change and the object is still as it was read.
+func (c caller) edit(ctx context.Context, writer client.Writer, change func() bool) error {
+	before := c.object.DeepCopyObject().(client.Object)
+	if !change() {
+		return nil
+	}
+	// Patch a copy: decoding the answer into object would leave bundles pointing at old memory.
+	after := c.object.DeepCopyObject().(client.Object)
+	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	if err := writer.Patch(ctx, after, patch, fieldOwner); err != nil {
+		return fmt.Errorf("patch %s: %w", c.object.GetName(), err)
+	}
+	return nil
+}
