@@ -1,0 +1,20 @@
+ARG BUILD_IMAGE=docker.io/library/golang:1.26
+ARG BASE_IMAGE=gcr.io/distroless/static:nonroot
+
+FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETOS TARGETARCH
+ARG VERSION=dev
+RUN --mount=type=cache,target=/root/.cache/go-build \
+    CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/manager ./cmd/valkey-agent
+
+FROM $BASE_IMAGE
+ARG VERSION=dev
+LABEL org.opencontainers.image.title=valkey-operator org.opencontainers.image.version=$VERSION
+COPY --from=build /out/manager /out/valkey-agent /
+USER 65532:65532
+ENTRYPOINT ["/manager"]

@@ -1,0 +1,8 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - bases/valkey.io_valkeyclusters.yaml
+  - bases/valkey.io_valkeynodes.yaml
+patches:
+  - path: conversion.yaml
+    target: {kind: CustomResourceDefinition}
