@@ -43,6 +43,9 @@ func (c *cluster) replace(s *shard, id string) {
 	switch {
 	case slices.ContainsFunc(followers, func(m *member) bool { return m.Server.LinkUp }):
 		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for its replicas to notice", s.index)
+	case c.Volumes && s.find(func(m *member) bool { return s.memory.IDs[m.Name] == id && m.aboutToStart() }) != nil:
+		// Its volume may be ahead of every replica, which only its agent can tell.
+		c.fault(ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.index)
 	case heir != nil && (heir.Server.Electable || (s.heard() && heir == best(followers))):
 		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; promoting %s", s.index, heir.Name)
 		if c.failedOver || s.busy {
@@ -69,16 +72,19 @@ func (c *cluster) replace(s *shard, id string) {
 // majorityKnows reports whether enough primaries would vote for the replica.
 func (c *cluster) majorityKnows(replica *member) bool {
 	voters, _ := replica.Server.View.Voters()
+	old := replica.Server.View[replica.Server.PrimaryID]
 	votes := 0
 	for _, s := range c.shards {
 		if s.primary == nil || s.primary.Pod.Terminating {
 			continue
 		}
-		if seen := s.primary.Server.View[replica.Server.ID]; seen.Reachable() && seen.PrimaryID == replica.Server.PrimaryID {
+		// A replica that missed its primary's last epoch is refused.
+		view := s.primary.Server.View
+		if seen := view[replica.Server.ID]; seen.Reachable() && seen.PrimaryID == old.ID && view[old.ID].Epoch <= old.Epoch {
 			votes++
 		}
 	}
-	return votes > voters/2
+	return votes > voters/2 && !old.Slots.Empty()
 }
 
 func (c *cluster) failOver(replica *member, mode topology.FailoverMode) {
@@ -110,13 +116,19 @@ func (c *cluster) noticeSilentRestart(s *shard) {
 	if s.primary == nil || c.Volumes || s.primary.Server.AppendOnly || !c.formed {
 		return
 	}
-	now := runOf(s.primary.Server)
-	term := now[:strings.LastIndexByte(now, '/')+1]
-	if now != s.memory.PrimaryRun && strings.HasPrefix(s.memory.PrimaryRun, term) {
+	id, term, process := splitRun(runOf(s.primary.Server))
+	lastID, lastTerm, lastProcess := splitRun(s.memory.PrimaryRun)
+	if id == lastID && process != lastProcess && (term == lastTerm || s.wasAlone) {
 		c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.primary.Server.Slots})
 	}
 }
 
 func runOf(server *topology.Server) string {
 	return fmt.Sprintf("%.8s/%d/%.8s", server.ID, server.Epoch, server.RunID)
+}
+
+func splitRun(run string) (id, term, process string) {
+	id, rest, _ := strings.Cut(run, "/")
+	term, process, _ = strings.Cut(rest, "/")
+	return id, term, process
 }

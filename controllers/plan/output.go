@@ -66,7 +66,7 @@ type Action struct {
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
 func (a Action) Disruptive() bool {
 	switch a.Verb {
-	case Restart, Delete, Detach, AddSlots, Failover:
+	case Restart, Delete, Detach, AddSlots, Migrate, Failover:
 		return true
 	default:
 		return false

@@ -20,7 +20,7 @@ func (c *cluster) roll() {
 			c.progress(ReasonRolling, "shard %d no longer needs its temporary replica", s.index)
 			s.busy = true
 		}
-		open += rank(s.midRoll())
+		open += rank(s.midRoll() || s.find((*member).leftOut) != nil)
 		switch {
 		case s.nextToRoll() == nil:
 		case s.find(func(m *member) bool { return !m.Outdated }) != nil:
@@ -32,6 +32,9 @@ func (c *cluster) roll() {
 	for _, s := range slices.Concat(begun, untouched) {
 		switch {
 		case s.midRoll():
+			c.rollShard(s)
+		case s.nextToRoll().leftOut():
+			// It already holds a place, and restarting it takes nothing more out of service.
 			c.rollShard(s)
 		case open >= limit:
 			c.progress(ReasonRolling, "shard %d waits for its turn to roll", s.index)
@@ -51,6 +54,11 @@ func (s *shard) midRoll() bool {
 	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool {
 		return m.Temporary || (!m.Outdated && !m.leaving && !m.healthy())
 	}) != nil)
+}
+
+// leftOut means that the member has not come back from an earlier revision's restart.
+func (m *member) leftOut() bool {
+	return m.Outdated && m.Pod.NeverServed && !m.leaving && !m.healthy() && !m.holdsData()
 }
 
 // nextToRoll puts replicas before the primary, and among them the least healthy first.
@@ -108,18 +116,21 @@ func (c *cluster) replaceIdlePods() {
 			continue
 		}
 		for _, m := range s.members {
-			if m.Outdated && !m.Deleting && m.idle() && (m.Pod.stuck() || !revisionFails) {
+			if m.Outdated && !m.Deleting && c.idle(m) && (m.Pod.stuck() || !revisionFails) {
 				c.restart(m)
 			}
 		}
 	}
 }
 
-func (m *member) idle() bool {
+func (c *cluster) idle(m *member) bool {
+	s := m.shard
 	if m.Server == nil {
-		return m.Pod.NeverServed || (m.Pod.ServerDown && m.Pod.stuck())
+		// A server can take writes before its pod is ready, or without its pod ever being so.
+		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && s.memory.IDs[m.Name] != "" && s.primary == nil && !s.slots.Empty()
+		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.stuck())
 	}
-	hasNothingUnique := m.Server.Keys == 0 || m.shard.primary != nil
+	hasNothingUnique := m.Server.Keys == 0 || s.primary != nil
 	return m.Pod.NeverServed && !m.Server.Electable && !m.Server.OwnsSlots() && !m.Server.Migrating() && hasNothingUnique
 }
 

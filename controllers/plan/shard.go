@@ -11,7 +11,9 @@ type shard struct {
 	index   int
 	leaving bool
 	memory  ShardMemory
-	members []*member
+	// wasAlone means that the shard had only one server when it was last seen.
+	wasAlone bool
+	members  []*member
 	// missing are the indices of wanted members that do not exist.
 	missing []int
 
@@ -43,6 +45,11 @@ func (m *member) usable() bool { return m.Server != nil && !m.stopping() }
 // accounted means that we know what the member is doing: it answers, or it is known not to run.
 func (m *member) accounted() bool {
 	return !m.Pod.Lingering && (m.Server != nil || m.Pod.ServerDown)
+}
+
+// aboutToStart means that the pod is on a machine, and that nothing is known to keep its server from starting.
+func (m *member) aboutToStart() bool {
+	return m.Pod.ServerDown && m.Pod.IP != "" && !m.Pod.stuck() && !m.stopping()
 }
 
 // inSync means that the member is a full, current copy of its shard.

@@ -54,7 +54,7 @@ func (c *cluster) groupIntoShards(memory Memory) {
 		if byIndex[index] == nil {
 			remembered := memory.Shards[index]
 			remembered.IDs, remembered.Retired = maps.Clone(remembered.IDs), slices.Clone(remembered.Retired)
-			byIndex[index] = &shard{index: index, leaving: index >= c.Shards, memory: remembered}
+			byIndex[index] = &shard{index: index, leaving: index >= c.Shards, memory: remembered, wasAlone: len(remembered.IDs) == 1}
 		}
 		return byIndex[index]
 	}
@@ -131,6 +131,9 @@ func (c *cluster) findAbsentOwners(claims map[string]topology.Peer) {
 	c.absent = map[string]topology.Slots{}
 	c.unassigned = topology.AllSlots()
 	for id, claim := range claims {
+		if m := c.byID[id]; m != nil {
+			claim.Slots = claim.Slots.Without(c.disowned(m, claim))
+		}
 		c.unassigned = c.unassigned.Without(claim.Slots)
 		unserved := claim.Slots.Without(c.served)
 		switch m := c.byID[id]; {
@@ -143,6 +146,21 @@ func (c *cluster) findAbsentOwners(claims map[string]topology.Peer) {
 			m.shard.inFlux = true
 		}
 	}
+}
+
+// disowned are the slots that a primary gave to a node that is no longer there to claim them.
+// Servers that missed the move go on naming the giver until somebody else claims the slots.
+func (c *cluster) disowned(m *member, claim topology.Peer) topology.Slots {
+	slots := claim.Slots.Without(m.Server.Slots)
+	if slots.Empty() || !m.Server.Primary || m.Server.Migrating() || claim.Epoch > m.Server.Epoch {
+		return nil
+	}
+	for id, peer := range m.Server.View {
+		if c.byID[id] != nil {
+			slots = slots.Without(peer.Slots)
+		}
+	}
+	return slots
 }
 
 // updateIDs retires the ID of a member that is gone, or that came back as another node.
@@ -164,7 +182,8 @@ func (c *cluster) updateIDs(s *shard) {
 	s.memory.IDs = ids
 	s.memory.Retired = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(s.memory.Retired))), func(id string) bool {
 		_, listed := c.listed[id]
-		return c.byID[id] != nil || !listed
+		// A silent member may still list it.
+		return c.byID[id] != nil || (!listed && len(c.answering) == len(c.observed.Members) && len(c.answering) > 0)
 	})
 }
 
@@ -226,9 +245,9 @@ func (c *cluster) remember() Memory {
 	for _, s := range c.shards {
 		next := s.memory
 		next.Slots = s.slots
-		switch {
-		case s.primary != nil:
-			next.Primary, next.PrimaryRun = s.primary.Name, runOf(s.primary.Server)
+		switch leader := s.leader(); {
+		case leader != nil:
+			next.Primary, next.PrimaryRun = leader.Name, runOf(leader.Server)
 		case s.slots.Empty():
 			next.Primary, next.PrimaryRun = "", ""
 		}
