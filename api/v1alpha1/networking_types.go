@@ -4,6 +4,9 @@ import "valkey.io/valkey-operator/api/v1alpha2"
 
 // Networking says how clients and peers reach the servers.
 type Networking struct {
+	// TLS is nullable because server-side apply leaves null where it has hidden an older spelling.
+	// The schema would refuse that with an obscure message before the webhook could explain.
+	// +nullable
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 

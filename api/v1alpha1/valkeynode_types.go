@@ -37,6 +37,8 @@ type ValkeyNodeSpec struct {
 	// +optional
 	Exporter *v1alpha2.Exporter `json:"exporter,omitempty"`
 
+	// TLS is nullable for the same reason as Networking.TLS.
+	// +nullable
 	// +optional
 	TLS *NodeTLS `json:"tls,omitempty"`
 

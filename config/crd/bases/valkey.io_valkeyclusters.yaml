@@ -1382,6 +1382,7 @@ spec:
                         type: string
                     type: object
                   tls:
+                    nullable: true
                     properties:
                       certificate:
                         properties:
@@ -2448,6 +2449,11 @@ spec:
                       type: string
                     primaryRun:
                       type: string
+                    retiredIDs:
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     serverIDs:
                       additionalProperties:
                         type: string
@@ -4610,6 +4616,13 @@ spec:
                         PrimaryRun identifies the primary's process and term. A new process in the same
                         term shows that it restarted without a failover.
                       type: string
+                    retiredIDs:
+                      description: RetiredIDs are the node IDs of the shard's former
+                        servers, until every peer has forgotten them.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
                     serverIDs:
                       additionalProperties:
                         type: string

@@ -1538,6 +1538,7 @@ spec:
                 minimum: 1
                 type: integer
               tls:
+                nullable: true
                 properties:
                   certificate:
                     properties:

@@ -1,0 +1,47 @@
+package webhooks_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"valkey.io/valkey-operator/webhooks"
+)
+
+func TestWebhooks(t *testing.T) {
+	RegisterFailHandler(Fail)
+	ctrl.SetLogger(GinkgoLogr)
+	RunSpecs(t, "Webhooks")
+}
+
+func admissionOf(object string) string {
+	return `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{"uid":"1","operation":"CREATE","object":` + object + `}}`
+}
+
+// The usual requests come from a real API server in test/integration. These are the ones it never sends.
+var _ = DescribeTable("an odd request", func(path, body string, code int, says string) {
+	server := webhook.NewServer(webhook.Options{})
+	webhooks.Register(server, webhooks.Options{})
+	request := httptest.NewRequestWithContext(GinkgoT().Context(), http.MethodPost, path, strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	response := httptest.NewRecorder()
+	server.WebhookMux().ServeHTTP(response, request)
+	Expect(response).To(HaveHTTPStatus(code))
+	Expect(response).To(HaveHTTPBody(MatchRegexp(says)))
+},
+	Entry("that is no review", webhooks.PathConvert, `{}`, http.StatusBadRequest, "must be a ConversionReview"),
+	Entry("for an unknown version", webhooks.PathConvert,
+		`{"request":{"uid":"1","desiredAPIVersion":"valkey.io/v9","objects":[{"apiVersion":"valkey.io/v1alpha1","kind":"ValkeyNode"}]}}`,
+		http.StatusOK, `"uid":"1".*"Failure".*valkey.io/v9`),
+	Entry("for the other kind", webhooks.PathValidateCluster, admissionOf(`{"apiVersion":"valkey.io/v1alpha2","kind":"ValkeyNode"}`),
+		http.StatusOK, `"allowed":false.*validates ValkeyCluster`),
+	Entry("with no user is not the operator's", webhooks.PathValidateNode,
+		admissionOf(`{"apiVersion":"valkey.io/v1alpha2","kind":"ValkeyNode","spec":{"terminationGracePeriodSeconds":1}}`),
+		http.StatusOK, `"allowed":false.*must be at least 15`),
+)
