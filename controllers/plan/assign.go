@@ -25,7 +25,7 @@ func (c *cluster) assignSlots() {
 			}
 			continue
 		}
-		if c.formed {
+		if c.hasServed(s) {
 			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.orphaned})
 		}
 		c.act(Action{Verb: AddSlots, Member: leader.Name, Slots: s.orphaned})
@@ -33,6 +33,9 @@ func (c *cluster) assignSlots() {
 		s.busy = true
 	}
 }
+
+// hasServed means that the shard may have taken writes, so that starting it empty is a loss.
+func (c *cluster) hasServed(s *shard) bool { return c.formed || s.memory.Primary != "" }
 
 // allotFreeSlots divides the slots that no shard is remembered to have had. The division is
 // remembered before it is carried out, so that it holds if the spec changes halfway.

@@ -113,7 +113,7 @@ func (c *cluster) handOver(s *shard) string {
 // noticeSilentRestart reports a primary whose process restarted in place with nothing to load from.
 // Had any replica held data, the agent would have promoted it and the term would have changed.
 func (c *cluster) noticeSilentRestart(s *shard) {
-	if s.primary == nil || c.Volumes || s.primary.Server.AppendOnly || !c.formed {
+	if s.primary == nil || c.Volumes || s.primary.Server.AppendOnly || !c.hasServed(s) {
 		return
 	}
 	id, term, process := splitRun(runOf(s.primary.Server))

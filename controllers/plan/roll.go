@@ -58,7 +58,7 @@ func (s *shard) midRoll() bool {
 
 // leftOut means that the member has not come back from an earlier revision's restart.
 func (m *member) leftOut() bool {
-	return m.Outdated && m.Pod.NeverServed && !m.leaving && !m.healthy() && !m.holdsData()
+	return m.Outdated && !m.leaving && (m.Restarting || (m.Pod.NeverServed && !m.healthy() && !m.holdsData()))
 }
 
 // nextToRoll puts replicas before the primary, and among them the least healthy first.
@@ -125,12 +125,13 @@ func (c *cluster) replaceIdlePods() {
 
 func (c *cluster) idle(m *member) bool {
 	s := m.shard
+	served := s.primary != nil && s.primary.usable()
 	if m.Server == nil {
 		// A server can take writes before its pod is ready, or without its pod ever being so.
-		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && s.memory.IDs[m.Name] != "" && s.primary == nil && !s.slots.Empty()
+		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && s.memory.IDs[m.Name] != "" && !served && !s.slots.Empty()
 		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.stuck())
 	}
-	hasNothingUnique := m.Server.Keys == 0 || s.primary != nil
+	hasNothingUnique := m.Server.Keys == 0 || served
 	return m.Pod.NeverServed && !m.Server.Electable && !m.Server.OwnsSlots() && !m.Server.Migrating() && hasNothingUnique
 }
 

@@ -245,11 +245,14 @@ func (c *cluster) remember() Memory {
 	for _, s := range c.shards {
 		next := s.memory
 		next.Slots = s.slots
-		switch leader := s.leader(); {
-		case leader != nil:
-			next.Primary, next.PrimaryRun = leader.Name, runOf(leader.Server)
-		case s.slots.Empty():
-			next.Primary, next.PrimaryRun = "", ""
+		// A leader may get slots, and lose their keys, before the next pass.
+		if leader := s.leader(); leader != nil {
+			next.PrimaryRun = runOf(leader.Server)
+		}
+		if s.primary != nil {
+			next.Primary = s.primary.Name
+		} else if s.slots.Empty() {
+			next.Primary = ""
 		}
 		if !s.leaving || len(s.members) > 0 || len(next.Retired) > 0 || !s.slots.Empty() {
 			memory.Shards[s.index] = next
