@@ -3,7 +3,6 @@ package conversion_test
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"strings"
 
@@ -82,16 +81,16 @@ func random(fill *randfill.Filler, typed any) conversion.Object {
 	return must(conversion.Decode(must(json.Marshal(typed))))
 }
 
-// convert goes through JSON as the webhook does, and proves that the result fits the other version's type.
-func convert(object conversion.Object, apiVersion string, typed any) conversion.Object {
-	data := must(conversion.Convert(must(json.Marshal(object)), apiVersion))
-	if typed != nil {
-		strict := json.NewDecoder(bytes.NewReader(data))
-		strict.DisallowUnknownFields()
-		if err := strict.Decode(typed); err != nil {
-			Fail(fmt.Sprintf("%v in %s", err, data))
-		}
+// convert translates an object. Every tenth trip takes the webhook's slower way, through
+// JSON, and proves that the result fits the other version's type.
+func convert(trip int, object conversion.Object, apiVersion string, typed any) conversion.Object {
+	if trip%10 != 0 {
+		return must(object.In(apiVersion))
 	}
+	data := must(conversion.Convert(must(json.Marshal(object)), apiVersion))
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	Expect(strict.Decode(typed)).To(Succeed(), "trip %d: %s", trip, data)
 	return must(conversion.Decode(data))
 }
 
@@ -122,8 +121,8 @@ var _ = DescribeTableSubtree("10,000 random round trips", func(kind string, newL
 					original.Remove([]string{spelling.Legacy, spelling.Current}[trip%2])
 				}
 			}
-			up := convert(original, conversion.V1alpha2, newCurrent())
-			expectSame(trip, convert(up, conversion.V1alpha1, nil), original)
+			up := convert(trip, original, conversion.V1alpha2, newCurrent())
+			expectSame(trip, convert(trip, up, conversion.V1alpha1, newLegacy()), original)
 			for _, spelling := range conversion.Spellings(kind) {
 				if up.Marked(spelling) {
 					moved[spelling.Legacy]++
@@ -139,7 +138,7 @@ var _ = DescribeTableSubtree("10,000 random round trips", func(kind string, newL
 		fill := filler(kind, conversion.V1alpha2)
 		for trip := range trips {
 			original := random(fill, newCurrent())
-			back := convert(convert(original, conversion.V1alpha1, newLegacy()), conversion.V1alpha2, nil)
+			back := convert(trip, convert(trip, original, conversion.V1alpha1, newLegacy()), conversion.V1alpha2, newCurrent())
 			expectSame(trip, withoutMarker(back), withoutMarker(original))
 		}
 	})

@@ -4,7 +4,6 @@ package audit
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -15,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation"
 )
 
@@ -103,15 +101,7 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 
 func (a *auditor) findings(object client.Object) (findings, error) {
 	object.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(a.kind))
-	data, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := conversion.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	faults, err := validation.Stored(raw, specIsDerived(object))
+	faults, err := validation.Stored(object, specIsDerived(object))
 	return describe(faults), err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
 	"valkey.io/valkey-operator/conversion"
@@ -191,7 +192,8 @@ var _ = Describe("the ratchet", func() {
 		for range 1000 {
 			old, before := draw()
 			sent, after := draw()
-			Expect(len(review(old, sent).Refused) > 0).To(Equal(after > before), "%v => %v", old, sent)
+			refused := len(review(old, sent).Refused) > 0
+			Expect(refused).To(Equal(after > before), "%v => %v", old, sent)
 		}
 	})
 })
@@ -206,7 +208,7 @@ var _ = Describe("a message", func() {
 
 var _ = DescribeTable("Stored", func(marker, applied, spec string, rules ...string) {
 	metadata := fmt.Sprintf("annotations: {valkey.io/legacy-fields: %q, kubectl.kubernetes.io/last-applied-configuration: %q}", marker, applied)
-	faults, err := validation.Stored(object("v1alpha2", "ValkeyCluster", metadata, "shards: 1, "+spec), false)
+	faults, err := validation.Stored(&unstructured.Unstructured{Object: object("v1alpha2", "ValkeyCluster", metadata, "shards: 1, "+spec)}, false)
 	Expect(err).NotTo(HaveOccurred())
 	Expect(rulesOf(faults)).To(ConsistOf(rules))
 },

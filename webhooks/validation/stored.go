@@ -1,15 +1,27 @@
 package validation
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"valkey.io/valkey-operator/conversion"
 )
 
 // Stored returns the faults of a stored object: what a create of it would be refused for.
 // With skipSpec it leaves out the rules on the spec's values.
-func Stored(object conversion.Object, skipSpec bool) ([]Fault, error) {
+// The object must have its apiVersion and kind set.
+func Stored(stored runtime.Object, skipSpec bool) ([]Fault, error) {
+	data, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	object, err := conversion.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	// Only v1alpha1 shows which fields were written flat.
 	written, err := object.In(conversion.V1alpha1)
 	if err != nil {

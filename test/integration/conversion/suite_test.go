@@ -42,7 +42,7 @@ func TestConversion(t *testing.T) {
 func startLegacyServer(ctx context.Context) {
 	GinkgoHelper()
 	var err error
-	server, err = apiserver.Start(ctx, apiserver.Options{LegacyCRDs: true})
+	server, err = apiserver.Start(ctx, apiserver.Options{LegacyCRDs: true, ShippedRBAC: true})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(server.Stop)
 }
