@@ -38,6 +38,11 @@ const (
 	ReasonInvalidSpec      = "InvalidSpec"
 	ReasonOwnershipClash   = "OwnershipClash"
 	ReasonStray            = "Stray"
+	ReasonReconcileFailed  = "ReconcileFailed"
+	// ReasonResizeRefused is a reason of PersistentVolumeClaimSizeReady.
+	ReasonResizeRefused = "ResizeRefused"
+	// ReasonRefused is a reason of LiveConfigApplied and ACLApplied: the server would not take a setting.
+	ReasonRefused = "Refused"
 )
 
 // ReasonClusterHealthy is the reason of a Ready cluster.

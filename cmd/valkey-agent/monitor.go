@@ -13,8 +13,7 @@ const (
 	// pollInterval is well below the second or more that a new pod needs to take over an address.
 	pollInterval = 250 * time.Millisecond
 	// settleLimit is how long a synced replica waits for old failure reports to clear.
-	settleLimit         = 10 * time.Second
-	certificateInterval = 2 * time.Second
+	settleLimit = 10 * time.Second
 )
 
 // monitor follows the running server. All of it runs on one goroutine.
@@ -30,7 +29,7 @@ type monitor struct {
 	syncedAt          time.Time
 	joined            bool
 	loadedTLS         valkey.TLS
-	checkedTLS        time.Time
+	checkedMounts     time.Time
 	lastProblem       string
 }
 
@@ -77,7 +76,7 @@ func (m *monitor) poll(ctx context.Context) error {
 		m.health.notReady("loading data")
 		return nil
 	}
-	return errors.Join(m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.reloadCertificate(ctx))
+	return errors.Join(m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.followMounts(ctx))
 }
 
 func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
@@ -98,6 +97,7 @@ func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
 func (m *monitor) disconnect() {
 	if m.conn != nil {
 		m.conn.Close()
+		m.conn = nil
 	}
 }
 
@@ -174,22 +174,4 @@ func (m *monitor) missingToJoin(ctx context.Context, info valkey.Info) (string, 
 		return "synced, and waiting to hear from every primary", nil
 	}
 	return "", nil
-}
-
-// reloadCertificate loads a renewal. The server reads the files only when told to.
-func (m *monitor) reloadCertificate(ctx context.Context) error {
-	if time.Since(m.checkedTLS) < certificateInterval {
-		return nil
-	}
-	m.checkedTLS = time.Now()
-	mounted, err := m.pod.tls()
-	if err != nil || mounted == m.loadedTLS {
-		return err
-	}
-	if err := m.conn.SetConfig(ctx, m.pod.certificateConfig()); err != nil {
-		return err
-	}
-	m.loadedTLS = mounted
-	slog.Info("loaded the renewed certificate")
-	return nil
 }

@@ -33,7 +33,7 @@ func (p *pod) read(parts ...string) (string, error) {
 	return string(content), err
 }
 
-// load reads the settings and passwords. It is called only while no server runs.
+// load reads the settings and passwords.
 func (p *pod) load() error {
 	text, settingsErr := p.read(podfiles.ConfigDir, podfiles.SettingsFile)
 	operator, operatorErr := p.read(podfiles.PasswordsDir, podfiles.OperatorUser)

@@ -2,6 +2,7 @@ package valkey
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,6 +19,14 @@ type User struct {
 // passwordRule matches a rule that adds or removes a password or a hash, as a server's error quotes it.
 var passwordRule = regexp.MustCompile(`'[<>#!].*'`)
 
+// redacted is an error whose text shows no password.
+type redacted struct{ cause error }
+
+func (r redacted) Error() string {
+	return passwordRule.ReplaceAllString(r.cause.Error(), "(a password)")
+}
+func (r redacted) Unwrap() error { return r.cause }
+
 // ApplyUsers makes the server's users exactly these, closes the connections of removed
 // and disabled ones, and reads the result back. One refused user does not hold up the others.
 func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
@@ -29,7 +38,7 @@ func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
 	for _, user := range users {
 		present = slices.DeleteFunc(present, func(name string) bool { return name == user.Name })
 		if err := c.applyUser(ctx, user); Refused(err) {
-			failures = append(failures, fmt.Errorf("user %q: %s", user.Name, passwordRule.ReplaceAllString(err.Error(), "(a password)")))
+			failures = append(failures, redacted{fmt.Errorf("user %q: %w", user.Name, err)})
 		} else if err != nil {
 			return fmt.Errorf("user %q: %w", user.Name, err)
 		}
@@ -38,6 +47,11 @@ func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
 		failures = append(failures, c.run(ctx, append([]string{"ACL", "DELUSER"}, present...)...))
 	}
 	return errors.Join(failures...)
+}
+
+// AddPassword lets a user log in with one more password.
+func (c *Conn) AddPassword(ctx context.Context, user, password string) error {
+	return c.run(ctx, "ACL", "SETUSER", user, fmt.Sprintf("#%x", sha256.Sum256([]byte(password))))
 }
 
 func (c *Conn) applyUser(ctx context.Context, user User) error {

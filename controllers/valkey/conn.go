@@ -93,6 +93,19 @@ func Refused(err error) bool {
 	return errors.As(err, &answer)
 }
 
+// Cause words a failure to reach a server without the details that change from try to try.
+func Cause(err error) string {
+	var network *net.OpError
+	var timeout net.Error
+	switch {
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return "no answer in time"
+	case errors.As(err, &network):
+		return network.Err.Error()
+	}
+	return err.Error()
+}
+
 func (c *Conn) command(words ...string) valkeygo.Completed {
 	return c.client.B().Arbitrary(words[0]).Args(words[1:]...).Build()
 }

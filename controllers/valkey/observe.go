@@ -130,7 +130,8 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	var text strings.Builder
 	for _, reply := range c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication")) {
 		part, err := reply.ToString()
-		if err != nil {
+		// A plain server refuses CLUSTER INFO.
+		if err != nil && !Refused(err) {
 			return "", fmt.Errorf("reading the server's state: %w", err)
 		}
 		text.WriteString(part)

@@ -18,10 +18,28 @@ type TLS struct {
 	Key        string
 }
 
-// Check reports why the material could not be used to connect.
+// Check reports why servers with this material could not be verified, or could not form a cluster.
 func (t TLS) Check() error {
-	_, err := t.config()
-	return err
+	config, err := t.config()
+	if err != nil || config == nil {
+		return err
+	}
+	intermediates := x509.NewCertPool()
+	intermediates.AppendCertsFromPEM([]byte(t.Cert))
+	leaf := config.Certificates[0].Leaf
+	options := x509.VerifyOptions{DNSName: t.ServerName, Roots: config.RootCAs, Intermediates: intermediates}
+	if _, err := leaf.Verify(options); err != nil {
+		var invalid x509.CertificateInvalidError
+		if errors.As(err, &invalid) && invalid.Reason == x509.Expired {
+			return errors.New("it has expired, or is not valid yet")
+		}
+		return err
+	}
+	options.KeyUsages = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	if _, err := leaf.Verify(options); err != nil {
+		return errors.New("it must allow client authentication too, since servers show it to each other")
+	}
+	return nil
 }
 
 func (t TLS) config() (*tls.Config, error) {

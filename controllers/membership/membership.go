@@ -1,0 +1,93 @@
+// Package membership holds the one predicate that says whether a ValkeyNode belongs to a cluster.
+// Counting, dialling, status and deletion all go through it.
+package membership
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// Standing is what a node is to a cluster.
+type Standing int
+
+const (
+	// Unrelated nodes neither claim the cluster nor take one of its names.
+	Unrelated Standing = iota
+	// Member nodes are controlled by the cluster, and their labels and name agree.
+	Member
+	// Adoptable nodes were made by the operator and have lost their owner, as after a restore.
+	Adoptable
+	// Remnant nodes belong to a deleted cluster of the same name, and are about to be collected.
+	Remnant
+	// Stray nodes claim the cluster and are none of the above. They are never dialled and get no new pod.
+	Stray
+	// Namesake nodes have a name that a member could have, and no other tie to the cluster.
+	Namesake
+)
+
+// Verdict is a node's standing, with its position if it has one, and with the cause if it is a stray.
+type Verdict struct {
+	Standing Standing
+	Position topology.Position
+	Why      string
+}
+
+// Judge says what a node is to a cluster in its namespace.
+func Judge(cluster *v1alpha2.ValkeyCluster, node *v1alpha2.ValkeyNode) Verdict {
+	owner := metav1.GetControllerOf(node)
+	ownedByName := owner != nil && owner.Kind == v1alpha2.KindValkeyCluster && owner.Name == cluster.Name
+	labelled := node.Labels[v1alpha2.LabelCluster] == cluster.Name
+	position, wellFormed := topology.ParsePosition(node.Labels[v1alpha2.LabelShardIndex], node.Labels[v1alpha2.LabelNodeIndex])
+	stray := func(format string, args ...any) Verdict {
+		return Verdict{Standing: Stray, Why: fmt.Sprintf(format, args...)}
+	}
+	switch {
+	case !labelled && !ownedByName:
+		if _, ok := topology.PositionOfName(cluster.Name, node.Name); ok {
+			return Verdict{Standing: Namesake}
+		}
+		return Verdict{}
+	case !labelled || !wellFormed:
+		return stray("its topology labels are malformed")
+	case node.Name != position.NodeName(cluster.Name):
+		return stray("its labels call for the name %s", position.NodeName(cluster.Name))
+	case ownedByName && owner.UID == cluster.UID:
+		return Verdict{Standing: Member, Position: position}
+	case ownedByName:
+		return Verdict{Standing: Remnant, Position: position}
+	case owner != nil:
+		return stray("%s %s controls it", owner.Kind, owner.Name)
+	case node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name:
+		return Verdict{Standing: Adoptable, Position: position}
+	}
+	return stray("the cluster did not create it")
+}
+
+// ClustersOf names the clusters to which a node could be more than Unrelated.
+func ClustersOf(node metav1.Object) []string {
+	var names []string
+	if owner := metav1.GetControllerOf(node); owner != nil && owner.Kind == v1alpha2.KindValkeyCluster {
+		names = append(names, owner.Name)
+	}
+	if name := node.GetLabels()[v1alpha2.LabelCluster]; name != "" {
+		names = append(names, name)
+	}
+	if parts := strings.Split(node.GetName(), "-"); len(parts) > 2 {
+		names = append(names, strings.Join(parts[:len(parts)-2], "-"))
+	}
+	return slices.Compact(names)
+}
+
+// MadeByCluster reports whether some cluster made the node, whether or not that cluster exists now.
+func MadeByCluster(node *v1alpha2.ValkeyNode) bool {
+	if owner := metav1.GetControllerOf(node); owner != nil {
+		return owner.Kind == v1alpha2.KindValkeyCluster
+	}
+	return node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name
+}

@@ -1,0 +1,55 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/membership"
+	"valkey.io/valkey-operator/controllers/podstate"
+)
+
+// checkMembership ends the pass for a node that must be left as it is.
+func (p *pass) checkMembership(ctx context.Context) error {
+	for _, name := range membership.ClustersOf(p.node) {
+		cluster := &v1alpha2.ValkeyCluster{}
+		if err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.key.Namespace, Name: name}, cluster); apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		switch verdict := membership.Judge(cluster, p.node); verdict.Standing {
+		case membership.Member:
+			p.cluster = cluster
+			return p.holdIfPaused(ctx)
+		case membership.Stray:
+			p.Observer.Forget(p.key)
+			p.status.Role = ""
+			p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonStray, Message: fmt.Sprintf(
+				"not a member of ValkeyCluster %s, since %s; it gets no new pod until it is repaired or deleted", name, verdict.Why)}
+			return errDone
+		case membership.Adoptable, membership.Remnant:
+			return errDone
+		case membership.Unrelated, membership.Namesake:
+		}
+	}
+	if membership.MadeByCluster(p.node) {
+		// Its cluster is being deleted or restored. With nobody to order a roll, nothing may restart.
+		return errDone
+	}
+	return nil
+}
+
+func (p *pass) holdIfPaused(ctx context.Context) error {
+	if !ptr.Deref(p.cluster.Spec.Paused, false) {
+		return nil
+	}
+	if _, _, err := p.observeServer(ctx); err != nil {
+		return err
+	}
+	return errDone
+}

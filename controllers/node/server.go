@@ -1,0 +1,210 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/pulse"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+// liveState is what one server process has been given. Mounted files lag, so a new process gets it all again.
+type liveState struct {
+	runID, config, acl, certificate string
+}
+
+// server is a server that has just answered.
+type server struct {
+	*valkey.Conn
+	endpoint valkey.Endpoint
+	info     valkey.Info
+}
+
+// observeServer returns the node's server, or why it is silent.
+func (p *pass) observeServer(ctx context.Context) (answering *server, silence string, err error) {
+	p.status.Role = ""
+	if podstate.ServerDown(p.pod) || p.pod.Status.PodIP == "" {
+		p.Observer.Forget(p.key)
+		return nil, "the server is not running", nil
+	}
+	endpoint, err := p.secrets.Endpoint(ctx, p.node, p.pod)
+	if missing := (*secrets.MissingError)(nil); errors.As(err, &missing) {
+		return nil, missing.Error(), nil
+	} else if err != nil {
+		return nil, "", err
+	}
+	target := pulse.Target{Endpoint: endpoint}
+	if p.cluster != nil {
+		target.Cluster = p.cluster.Name
+	}
+	// The observer wakes this node as soon as a silent server answers.
+	p.Observer.Watch(ctx, p.key, target)
+	s := &server{endpoint: endpoint}
+	if s.Conn, err = p.Pool.Get(ctx, endpoint); err == nil {
+		s.info, err = s.Info(ctx, "server", "replication")
+	}
+	if err != nil {
+		p.retryWithin(5 * time.Second)
+		return nil, "the server does not answer: " + valkey.Cause(err), nil
+	}
+	p.status.Role = v1alpha2.RoleReplica
+	if s.info.Primary() {
+		p.status.Role = v1alpha2.RolePrimary
+	}
+	return s, "", nil
+}
+
+// configureServer applies config and users over the wire, and confirms the certificate.
+func (p *pass) configureServer(ctx context.Context) error {
+	names := slices.Concat(p.status.ManagedDirectives, slices.Collect(maps.Keys(p.rendered.Directives.Live)))
+	p.status.ManagedDirectives = slices.Compact(slices.Sorted(slices.Values(names)))
+	s, silence, err := p.observeServer(ctx)
+	if err != nil {
+		return err
+	}
+	if s == nil {
+		p.setCondition(v1alpha2.ConditionLiveConfigApplied, false, "NoServer", silence)
+		p.setCondition(v1alpha2.ConditionACLApplied, false, "NoServer", silence)
+		if p.node.Spec.TLS != nil {
+			p.setCondition(v1alpha2.ConditionCertificateLoaded, false, "NoServer", silence)
+		}
+		return p.noteCertificate(ctx)
+	}
+	stored, _ := p.applied.Load(p.key)
+	state, _ := stored.(liveState)
+	if state.runID != s.info["run_id"] {
+		state = liveState{runID: s.info["run_id"]}
+	}
+	p.applyConfig(ctx, s, &state)
+	p.applyUsers(ctx, s, &state)
+	p.confirmCertificate(ctx, s, &state)
+	p.applied.Store(p.key, state)
+	return p.noteCertificate(ctx)
+}
+
+// once runs apply unless the server already has this revision, and sets the condition by its outcome.
+func (p *pass) once(condition string, applied *string, revision string, apply func() error) error {
+	if *applied != revision {
+		if err := apply(); err != nil {
+			*applied = ""
+			reason := "NoServer"
+			if valkey.Refused(err) {
+				reason = v1alpha2.ReasonRefused
+			}
+			p.setCondition(condition, false, reason, valkey.Cause(err))
+			p.retryWithin(5 * time.Second)
+			return err
+		}
+		*applied = revision
+	}
+	p.setCondition(condition, true, "Applied", "")
+	return nil
+}
+
+func (p *pass) applyConfig(ctx context.Context, s *server, state *liveState) {
+	values := p.liveValues(s)
+	p.configRefused = valkey.Refused(p.once(v1alpha2.ConditionLiveConfigApplied, &state.config, render.Hash(values), func() error {
+		if err := s.SetConfig(ctx, values); !valkey.Refused(err) {
+			return err
+		}
+		// One bad value must not hold back the others.
+		var failures []error
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if err := s.SetConfig(ctx, map[string]string{name: values[name]}); err != nil {
+				failures = append(failures, fmt.Errorf("spec.config[%q]: %w", name, err))
+			}
+		}
+		return errors.Join(failures...)
+	}))
+}
+
+// liveValues are the managed directives that this server can take: as in the spec, or else at their defaults.
+func (p *pass) liveValues(s *server) map[string]string {
+	release, _ := catalog.ForVersion(s.info["valkey_version"])
+	values := map[string]string{}
+	for _, name := range p.status.ManagedDirectives {
+		directive, _ := release.Directive(name)
+		value, set := p.rendered.Directives.Live[name]
+		switch {
+		case !directive.Mutable:
+			// It is for the image that the pod is about to get.
+		case name == "maxmemory" && p.memoryLimitPending():
+		case !set:
+			values[name] = directive.Default
+		case name == "client-output-buffer-limit":
+			// The server changes only the classes that are named.
+			values[name] = strings.TrimSpace(directive.Default + " " + value)
+		default:
+			values[name] = value
+		}
+	}
+	return values
+}
+
+// memoryLimitPending reports a pod whose limit is not yet the one that maxmemory was chosen for.
+func (p *pass) memoryLimitPending() bool {
+	if podstate.Revision(p.pod) == p.rendered.Revision {
+		return false
+	}
+	want := p.rendered.Template.Spec.Containers[0].Resources.Limits.Memory()
+	for _, container := range p.pod.Spec.Containers {
+		if container.Name == render.ServerContainer {
+			return !container.Resources.Limits.Memory().Equal(*want)
+		}
+	}
+	return false
+}
+
+func (p *pass) applyUsers(ctx context.Context, s *server, state *liveState) {
+	if p.acl == nil {
+		p.setCondition(v1alpha2.ConditionACLApplied, false, p.obstacle.Reason, p.obstacle.Message)
+		return
+	}
+	_ = p.once(v1alpha2.ConditionACLApplied, &state.acl, p.acl.Revision(), func() error {
+		users := make([]valkey.User, len(p.acl))
+		for i, user := range p.acl {
+			users[i] = valkey.User(user)
+		}
+		return s.ApplyUsers(ctx, users)
+	})
+	p.status.ACLRevision = state.acl
+}
+
+// confirmCertificate checks by a handshake that the agent has loaded a renewal.
+func (p *pass) confirmCertificate(ctx context.Context, s *server, state *liveState) {
+	if p.node.Spec.TLS == nil {
+		return
+	}
+	if revision := render.Hash(s.endpoint.TLS.Cert); state.certificate != revision {
+		if served, _ := valkey.ServesCertificate(ctx, s.endpoint); !served {
+			p.setCondition(v1alpha2.ConditionCertificateLoaded, false, "Renewing", "the server still shows its earlier certificate")
+			p.retryWithin(2 * time.Second)
+			return
+		}
+		state.certificate = revision
+	}
+	p.setCondition(v1alpha2.ConditionCertificateLoaded, true, "Confirmed", "")
+}
+
+// noteCertificate counts the certificate among the mounted files, also while a new CA keeps us from the server.
+func (p *pass) noteCertificate(ctx context.Context) error {
+	if p.node.Spec.TLS == nil {
+		return nil
+	}
+	secret, err := p.secrets.Get(ctx, p.node.Spec.TLS.Certificates.Server.SecretName)
+	if secret != nil {
+		p.filesRevision = append(p.filesRevision, secret.Data[podfiles.CertFile], secret.Data[podfiles.CAFile])
+	}
+	return err
+}

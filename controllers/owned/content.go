@@ -1,0 +1,37 @@
+package owned
+
+import (
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// contentField is the part of an object that its owner decides: its Spec or, lacking one, its Data.
+func contentField(object client.Object) reflect.Value {
+	value := reflect.ValueOf(object).Elem()
+	if spec := value.FieldByName("Spec"); spec.IsValid() {
+		return spec
+	}
+	return value.FieldByName("Data")
+}
+
+func content(object client.Object) any { return contentField(object).Interface() }
+
+// setContent gives live the content of desired, less what the API server assigned or holds immutable.
+func setContent(live, desired client.Object) {
+	switch want := desired.(type) {
+	case *corev1.Service:
+		if have, ok := live.(*corev1.Service); ok {
+			want.Spec.ClusterIP, want.Spec.ClusterIPs = have.Spec.ClusterIP, have.Spec.ClusterIPs
+			want.Spec.IPFamilies, want.Spec.IPFamilyPolicy = have.Spec.IPFamilies, have.Spec.IPFamilyPolicy
+		}
+	case *appsv1.StatefulSet:
+		if have, ok := live.(*appsv1.StatefulSet); ok {
+			want.Spec.ServiceName, want.Spec.PodManagementPolicy = have.Spec.ServiceName, have.Spec.PodManagementPolicy
+			want.Spec.RevisionHistoryLimit = have.Spec.RevisionHistoryLimit
+		}
+	}
+	contentField(live).Set(contentField(desired))
+}

@@ -1,0 +1,187 @@
+// Package owned writes the objects that a resource owns, and its status. It undoes hand edits,
+// additions too, and sends nothing while nothing differs.
+package owned
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"valkey.io/valkey-operator/controllers/render"
+)
+
+// ClashError means that a name that the owner needs is taken by someone else's object.
+type ClashError struct {
+	Kind   string
+	Name   string
+	Holder string
+}
+
+func (e *ClashError) Error() string {
+	return fmt.Sprintf("%s %s exists and belongs to %s; remove it or use another name", e.Kind, e.Name, e.Holder)
+}
+
+// Writer writes on behalf of one controller.
+type Writer struct {
+	// Client reads from the cache, and API from the API server.
+	Client client.Client
+	API    client.Reader
+
+	// statusVersions maps an owner's key to the resource version of its last status write.
+	statusVersions sync.Map
+
+	mu sync.Mutex
+	// settled holds, for each owner and object, a hash of what was asked for and what the API server
+	// made of it. The two differ by defaults, so they cannot simply be compared.
+	settled map[types.NamespacedName]map[string]string
+}
+
+// Get returns the cached object with the same kind and name as like; nil if there is none.
+func (w *Writer) Get(ctx context.Context, like client.Object) (client.Object, error) {
+	return read(ctx, w.Client, like)
+}
+
+// Find is Get, but asks the API server before it says that there is none. The cache
+// may lag, and it loses sight of an object whose labels were removed.
+func (w *Writer) Find(ctx context.Context, like client.Object) (client.Object, error) {
+	if live, err := w.Get(ctx, like); live != nil || err != nil {
+		return live, err
+	}
+	return read(ctx, w.API, like)
+}
+
+// Ensure makes an object of a cached kind equal to desired.
+func (w *Writer) Ensure(ctx context.Context, owner, desired client.Object) error {
+	live, err := w.Find(ctx, desired)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(ctx, owner, live, desired)
+	return err
+}
+
+// Write makes live, which is nil if it does not exist, equal to desired. It reports whether that changed it.
+func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) (changed bool, err error) {
+	if live == nil {
+		return true, w.Create(ctx, owner, desired)
+	}
+	if err := CheckOwner(owner, live); err != nil || w.isSettled(owner, live, desired) {
+		return false, err
+	}
+	next := copyOf(live)
+	setContent(next, copyOf(desired))
+	labels := map[string]string{}
+	maps.Copy(labels, live.GetLabels())
+	maps.Copy(labels, desired.GetLabels())
+	next.SetLabels(labels)
+	if err := controllerutil.SetControllerReference(owner, next, w.Client.Scheme()); err != nil {
+		return false, err
+	}
+	if fingerprint(next) != fingerprint(live) {
+		if err := w.Client.Update(ctx, next); err != nil {
+			return false, fmt.Errorf("updating %s %s: %w", kindOf(desired), desired.GetName(), err)
+		}
+	}
+	w.settle(owner, next, desired)
+	return next.GetResourceVersion() != live.GetResourceVersion(), nil
+}
+
+// Create makes an object that the owner controls.
+func (w *Writer) Create(ctx context.Context, owner, desired client.Object) error {
+	next := copyOf(desired)
+	if err := controllerutil.SetControllerReference(owner, next, w.Client.Scheme()); err != nil {
+		return err
+	}
+	if err := w.Client.Create(ctx, next); err != nil {
+		return fmt.Errorf("creating %s %s: %w", kindOf(desired), desired.GetName(), err)
+	}
+	w.settle(owner, next, desired)
+	return nil
+}
+
+// Remove deletes live if the owner controls it. live may be nil.
+func (w *Writer) Remove(ctx context.Context, owner, live client.Object) error {
+	if live == nil || !metav1.IsControlledBy(live, owner) || live.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	uid := live.GetUID()
+	return client.IgnoreNotFound(w.Client.Delete(ctx, live, client.Preconditions{UID: &uid}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}
+
+// Forget drops what is remembered for a deleted owner.
+func (w *Writer) Forget(owner types.NamespacedName) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.settled, owner)
+	w.statusVersions.Delete(owner)
+}
+
+// CheckOwner returns a ClashError unless the owner controls live, or live is the operator's and has lost its owner.
+func CheckOwner(owner, live client.Object) error {
+	clash := &ClashError{Kind: kindOf(live), Name: live.GetName(), Holder: "someone else"}
+	switch controller := metav1.GetControllerOf(live); {
+	case controller == nil && live.GetLabels()[render.LabelManagedBy] == render.ManagedBy:
+		return nil
+	case controller == nil:
+		return clash
+	case controller.UID == owner.GetUID():
+		return nil
+	case controller.Kind == kindOf(owner) && controller.Name == owner.GetName():
+		// Garbage collection is about to take it, so this only needs a retry.
+		return apierrors.NewAlreadyExists(schema.GroupResource{Resource: clash.Kind}, clash.Name)
+	default:
+		clash.Holder = controller.Kind + " " + controller.Name
+		return clash
+	}
+}
+
+// Raced reports an error that comes from acting on a stale read, and is gone on the next pass.
+func Raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+func (w *Writer) isSettled(owner, live, desired client.Object) bool {
+	hash := render.Hash(fingerprint(live), fingerprint(desired))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.settled[client.ObjectKeyFromObject(owner)][kindOf(live)+"/"+live.GetName()] == hash
+}
+
+func (w *Writer) settle(owner, live, desired client.Object) {
+	key, hash := client.ObjectKeyFromObject(owner), render.Hash(fingerprint(live), fingerprint(desired))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.settled == nil {
+		w.settled = map[types.NamespacedName]map[string]string{}
+	}
+	if w.settled[key] == nil {
+		w.settled[key] = map[string]string{}
+	}
+	w.settled[key][kindOf(live)+"/"+live.GetName()] = hash
+}
+
+func fingerprint(object client.Object) string {
+	return render.Hash(object.GetLabels(), object.GetOwnerReferences(), content(object))
+}
+
+func read(ctx context.Context, reader client.Reader, like client.Object) (client.Object, error) {
+	live, _ := reflect.New(reflect.TypeOf(like).Elem()).Interface().(client.Object)
+	if err := reader.Get(ctx, client.ObjectKeyFromObject(like), live); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return live, nil
+}
+
+func copyOf(object client.Object) client.Object {
+	copied, _ := object.DeepCopyObject().(client.Object)
+	return copied
+}
+
+func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }

@@ -1,0 +1,205 @@
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+)
+
+// SystemUsers are the operator's own users, in the order of the ACL file.
+var SystemUsers = []string{podfiles.OperatorUser, podfiles.ReplicationUser, podfiles.ExporterUser}
+
+var systemRights = map[string]string{
+	podfiles.OperatorUser: "+ping +info +config|get +config|set +client|pause +client|kill " +
+		"+acl|users +acl|getuser +acl|setuser +acl|deluser " +
+		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
+		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations",
+	// A migration's source writes to its target as this user.
+	podfiles.ReplicationUser: "~* +ping +psync +replconf +cluster|syncslots +select +@write",
+	// No CONFIG GET: it would reveal the replication password.
+	podfiles.ExporterUser: "+ping +info +client|setname +client|list +cluster|info +cluster|nodes +cluster|slots " +
+		"+slowlog|len +slowlog|get +commandlog|len +latency|latest +latency|histogram",
+}
+
+// ACLUser is one line of an ACL file.
+type ACLUser struct {
+	Name  string
+	Rules []string
+}
+
+// ACL is an ACL file.
+type ACL []ACLUser
+
+var hashedPassword = regexp.MustCompile(`^#[0-9a-fA-F]{64}$`)
+
+// PasswordRule is the rule for a Secret's value. Passwords are written only as hashes, which need no quoting.
+func PasswordRule(password []byte) string {
+	if hashedPassword.Match(password) {
+		return strings.ToLower(string(password))
+	}
+	return hashRule(password)
+}
+
+func hashRule(password []byte) string {
+	digest := sha256.Sum256(password)
+	return "#" + hex.EncodeToString(digest[:])
+}
+
+// NeedsPassword reports whether a user's passwords come from a Secret.
+func NeedsPassword(user v1alpha2.User) bool {
+	return !ptr.Deref(user.NoPass, false) && !ptr.Deref(user.ResetPass, false)
+}
+
+// UsersACL renders declared users. passwordRules holds each one's PasswordRule values, by name.
+func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, error) {
+	acl := make(ACL, 0, len(users))
+	for i, user := range users {
+		field := fmt.Sprintf("spec.users[%d]", i)
+		if !isWord(user.Name) || strings.HasPrefix(user.Name, "_") {
+			return nil, stalled(field+".name", "%q must be one word that does not begin with an underscore", user.Name)
+		}
+		rules := []string{"on"}
+		if !ptr.Deref(user.Enabled, true) {
+			rules[0] = "off"
+		}
+		switch {
+		case ptr.Deref(user.ResetPass, false):
+			rules = append(rules, "resetpass")
+		case ptr.Deref(user.NoPass, false):
+			rules = append(rules, "nopass")
+		default:
+			rules = append(rules, passwordRules[user.Name]...)
+		}
+		keys, commands := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{}), ptr.Deref(user.Commands, v1alpha2.CommandRules{})
+		for _, list := range []struct {
+			field, prefix string
+			words         []string
+		}{
+			{"keys.readWrite", "~", keys.ReadWrite},
+			{"keys.readOnly", "%R~", keys.ReadOnly},
+			{"keys.writeOnly", "%W~", keys.WriteOnly},
+			{"channels.patterns", "&", ptr.Deref(user.Channels, v1alpha2.ChannelPatterns{}).Patterns},
+			{"commands.allow", "+", commands.Allow},
+			{"commands.deny", "-", commands.Deny},
+		} {
+			for _, word := range list.words {
+				if !isWord(list.prefix + word) {
+					return nil, stalled(field+"."+list.field, "%q has a space or a control character; give each entry on its own", word)
+				}
+				rules = append(rules, list.prefix+word)
+			}
+		}
+		permissions := splitRules(user.Permissions)
+		if problem := unsafeRules(permissions); problem != "" {
+			return nil, stalled(field+".permissions", "%s", problem)
+		}
+		acl = append(acl, ACLUser{Name: user.Name, Rules: append(rules, permissions...)})
+	}
+	return acl, nil
+}
+
+// ParseACL reads an ACL file. Its errors give a line and never its text, which may hold a password.
+func ParseACL(file string) (ACL, error) {
+	var acl ACL
+	for i, line := range strings.Split(file, "\n") {
+		words := splitRules(line)
+		if len(words) == 0 {
+			continue
+		}
+		field := fmt.Sprintf("%s, line %d", podfiles.ACLFile, i+1)
+		if len(words) < 2 || words[0] != "user" {
+			return nil, stalled(field, `must begin with "user" and a name; the file has no comments`)
+		}
+		if problem := unsafeRules(words[1:]); problem != "" {
+			return nil, stalled(field, "%s", problem)
+		}
+		if acl.has(words[1]) {
+			return nil, stalled(field, "defines a user a second time; merge the two lines")
+		}
+		acl = append(acl, ACLUser{Name: words[1], Rules: words[2:]})
+	}
+	return acl, nil
+}
+
+// WithSystemUsers completes a file: the system users with these passwords, and an open default unless it is declared.
+func (a ACL) WithSystemUsers(passwords map[string][]byte) ACL {
+	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
+	for _, name := range SystemUsers {
+		rules := append([]string{"on", hashRule(passwords[name]), "resetchannels", "-@all"}, strings.Fields(systemRights[name])...)
+		complete = append(complete, ACLUser{Name: name, Rules: rules})
+	}
+	return complete.WithDefaultUser()
+}
+
+// WithDefaultUser spells out what the server assumes of a file that has no line for "default".
+func (a ACL) WithDefaultUser() ACL {
+	if a.has("default") {
+		return a
+	}
+	return append(slices.Clone(a), ACLUser{Name: "default", Rules: []string{"on", "nopass", "~*", "&*", "+@all"}})
+}
+
+// PasswordRules are the hashes that a user has in this file.
+func (a ACL) PasswordRules(name string) []string {
+	var rules []string
+	for _, user := range a {
+		if user.Name == name {
+			rules = slices.DeleteFunc(slices.Clone(user.Rules), func(rule string) bool { return !hashedPassword.MatchString(rule) })
+		}
+	}
+	return rules
+}
+
+// File is the text of users.acl.
+func (a ACL) File() string {
+	var file strings.Builder
+	for _, user := range a {
+		file.WriteString(strings.Join(append([]string{"user", user.Name}, user.Rules...), " ") + "\n")
+	}
+	return file.String()
+}
+
+// Revision identifies the file. The system users' random passwords keep it from revealing any other.
+func (a ACL) Revision() string { return Hash(a.File()) }
+
+func (a ACL) has(name string) bool {
+	return slices.ContainsFunc(a, func(user ACLUser) bool { return user.Name == name })
+}
+
+func splitRules(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\v\f", r) })
+}
+
+func isWord(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f })
+}
+
+// unsafeRules says what would corrupt the file or, for an unclosed selector, crash the server that loads it.
+func unsafeRules(rules []string) string {
+	open := false
+	for _, rule := range rules {
+		if !isWord(rule) {
+			return "has a control character; remove it"
+		}
+		open = (open || strings.HasPrefix(rule, "(")) && !strings.HasSuffix(rule, ")")
+	}
+	if open {
+		return `has a selector with no closing ")"; add it`
+	}
+	return ""
+}
+
+// SetsOwnPassword reports whether a user's permissions say how it logs in.
+func SetsOwnPassword(user v1alpha2.User) bool {
+	return slices.ContainsFunc(splitRules(user.Permissions), func(rule string) bool {
+		return rule[0] == '>' || rule[0] == '#' || strings.EqualFold(rule, "nopass") || strings.EqualFold(rule, "off")
+	})
+}

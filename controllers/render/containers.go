@@ -1,0 +1,183 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+)
+
+// The names of a pod's own containers.
+const (
+	ServerContainer   = "server"
+	ExporterContainer = "metrics-exporter"
+	AgentContainer    = "install-agent"
+)
+
+// containers are the server, the exporter and the sidecars, with spec.containers merged in by name.
+func containers(node *v1alpha2.ValkeyNode) ([]corev1.Container, error) {
+	own := []corev1.Container{serverContainer(node)}
+	if node.Spec.Exporter.IsEnabled() {
+		own = append(own, exporterContainer(node))
+	}
+	all := make([]corev1.Container, 0, len(own)+len(node.Spec.Containers))
+	for _, base := range own {
+		merged, err := patched(base, node.Spec.Containers)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, merged)
+	}
+	for _, sidecar := range node.Spec.Containers {
+		isPatch := slices.ContainsFunc(own, func(c corev1.Container) bool { return c.Name == sidecar.Name })
+		// A patch for an exporter that is turned off has nothing to apply to.
+		if isPatch || (sidecar.Name == ExporterContainer && sidecar.Image == "") {
+			continue
+		}
+		sidecar = *sidecar.DeepCopy()
+		if sidecar.SecurityContext == nil {
+			sidecar.SecurityContext = restricted()
+			sidecar.SecurityContext.ReadOnlyRootFilesystem = nil
+		}
+		all = append(all, sidecar)
+	}
+	return all, nil
+}
+
+func patched(container corev1.Container, patches []corev1.Container) (corev1.Container, error) {
+	for i, patch := range patches {
+		if patch.Name != container.Name {
+			continue
+		}
+		dropReplaced(&container, patch)
+		var merged corev1.Container
+		if err := mergeInto(&merged, container, patch); err != nil {
+			return container, stalled(fmt.Sprintf("spec.containers[%d]", i), "cannot be merged into container %q: %v", patch.Name, err)
+		}
+		container = merged
+	}
+	return container, nil
+}
+
+// dropReplaced removes what a merge would keep beside the patch's alternative, where only one may be set.
+func dropReplaced(container *corev1.Container, patch corev1.Container) {
+	for base, given := range map[*corev1.Probe]*corev1.Probe{
+		container.LivenessProbe: patch.LivenessProbe, container.ReadinessProbe: patch.ReadinessProbe,
+	} {
+		if base != nil && given != nil && given.ProbeHandler != (corev1.ProbeHandler{}) {
+			base.ProbeHandler = corev1.ProbeHandler{}
+		}
+	}
+	for _, given := range patch.Env {
+		for i := range container.Env {
+			if container.Env[i].Name == given.Name {
+				container.Env[i] = corev1.EnvVar{Name: given.Name}
+			}
+		}
+	}
+}
+
+func mergeInto[T any](merged *T, base, patch T) error {
+	baseJSON, err := json.Marshal(base)
+	if err != nil {
+		return err
+	}
+	patchJSON, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	mergedJSON, err := strategicpatch.StrategicMergePatch(baseJSON, patchJSON, base)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(mergedJSON, merged)
+}
+
+func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
+	ports := []corev1.ContainerPort{{Name: "client", ContainerPort: podfiles.ClientPort}}
+	if Clustered(node) {
+		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: podfiles.BusPort})
+	}
+	_, mounts := volumes(node)
+	return corev1.Container{
+		Name:  ServerContainer,
+		Image: node.Spec.ServerImage(),
+		Command: []string{
+			path.Join(podfiles.AgentDir, podfiles.AgentFile), "run", fmt.Sprintf("--grace-period=%ds", node.Spec.GracePeriodSeconds()), "--",
+		},
+		Env: []corev1.EnvVar{{
+			Name:      podfiles.PodIPVariable,
+			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
+		}},
+		Ports:           append(ports, corev1.ContainerPort{Name: "probes", ContainerPort: podfiles.ProbePort}),
+		Resources:       *cmp.Or(node.Spec.Resources, &corev1.ResourceRequirements{}).DeepCopy(),
+		VolumeMounts:    mounts,
+		LivenessProbe:   probe(podfiles.LivenessPath, 10),
+		ReadinessProbe:  probe(podfiles.ReadinessPath, 1),
+		SecurityContext: restricted(),
+		// A bad directive is reported on the server's output, and status should show it.
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+func probe(path string, periodSeconds int32) *corev1.Probe {
+	return &corev1.Probe{
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(podfiles.ProbePort)}},
+		PeriodSeconds:    periodSeconds,
+		TimeoutSeconds:   3,
+		FailureThreshold: 3,
+	}
+}
+
+// exporterContainer has no probes, so that a slow scrape never takes a server out of service.
+func exporterContainer(node *v1alpha2.ValkeyNode) corev1.Container {
+	exporter := node.Spec.Exporter
+	return corev1.Container{
+		Name:  ExporterContainer,
+		Image: cmp.Or(exporter.Image, v1alpha2.DefaultExporterImage),
+		Args:  slices.Clone(exporter.Args),
+		Env: []corev1.EnvVar{
+			// The socket needs no certificate, and so no restart when one is renewed.
+			{Name: "REDIS_ADDR", Value: "unix://" + path.Join(podfiles.RunDir, podfiles.SocketFile)},
+			{Name: "REDIS_USER", Value: podfiles.ExporterUser},
+			{Name: "REDIS_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: PasswordsSecretOf(node)},
+				Key:                  podfiles.ExporterUser,
+			}}},
+			{Name: "REDIS_EXPORTER_CONFIG_COMMAND", Value: "-"},
+		},
+		Ports:           []corev1.ContainerPort{{Name: "metrics", ContainerPort: podfiles.ExporterPort}},
+		Resources:       *cmp.Or(exporter.Resources, &corev1.ResourceRequirements{}).DeepCopy(),
+		VolumeMounts:    []corev1.VolumeMount{{Name: runVolume, MountPath: podfiles.RunDir}},
+		SecurityContext: cmp.Or(exporter.SecurityContext.DeepCopy(), restricted()),
+	}
+}
+
+// agentContainer asks for the server's resources, which changes neither the pod's total nor its QoS class.
+func agentContainer(server corev1.Container) corev1.Container {
+	return corev1.Container{
+		Name:            AgentContainer,
+		ImagePullPolicy: corev1.PullIfNotPresent,
+		Command:         []string{"/" + podfiles.AgentFile, "install", podfiles.AgentDir},
+		Resources:       *server.Resources.DeepCopy(),
+		VolumeMounts:    []corev1.VolumeMount{{Name: agentVolume, MountPath: podfiles.AgentDir}},
+		SecurityContext: restricted(),
+	}
+}
+
+func restricted() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: ptr.To(false),
+		ReadOnlyRootFilesystem:   ptr.To(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+}

@@ -1,0 +1,162 @@
+package render
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+)
+
+// maxMemoryPercent leaves a quarter of the limit for buffers, fragmentation and the copy-on-write of a save.
+const maxMemoryPercent = 75
+
+const (
+	fixByNothing = "remove it"
+	fixByTLS     = "use the tls field"
+	fixByUsers   = "declare users in the users field, or in a node's ACL Secret"
+)
+
+// ownedDirectives are set by the operator or the agent on every server. Each maps to what to do instead.
+var ownedDirectives = map[string]string{
+	"port": fixByNothing, "bind": fixByNothing, "bind-source-addr": fixByNothing, "daemonize": fixByNothing,
+	"unixsocket": fixByNothing, "unixsocketperm": fixByNothing, "unixsocketgroup": fixByNothing,
+	"dir": "use the persistence field", "dbfilename": fixByNothing, "appenddirname": fixByNothing,
+	"aclfile": fixByUsers, "requirepass": fixByUsers,
+	"cluster-enabled": "use a ValkeyCluster for cluster mode, and a ValkeyNode with no topology labels for a plain server",
+	"tls-port":        fixByTLS, "tls-cluster": fixByTLS, "tls-replication": fixByTLS,
+	"tls-cert-file": fixByTLS, "tls-key-file": fixByTLS, "tls-ca-cert-file": fixByTLS,
+}
+
+// ownedInCluster are owned as well where the server runs in cluster mode.
+var ownedInCluster = map[string]string{
+	"cluster-config-file": fixByNothing, "cluster-port": fixByNothing,
+	"cluster-announce-ip": fixByNothing, "cluster-announce-port": fixByNothing, "cluster-announce-tls-port": fixByNothing,
+	"cluster-announce-bus-port": fixByNothing, "cluster-announce-human-nodename": fixByNothing,
+	"cluster-announce-hostname":       "use networking.discovery.preferredEndpointType",
+	"cluster-preferred-endpoint-type": "use networking.discovery.preferredEndpointType",
+	"cluster-allow-replica-migration": "use the replicas field", "replicaof": "use the replicas field",
+	"cluster-replica-no-failover": fixByNothing, "primaryuser": fixByNothing, "primaryauth": fixByNothing,
+}
+
+// OwnedDirective reports whether the operator sets a directive itself, given its canonical
+// name, and what to do instead. Rendering passes over a spec's value for it.
+func OwnedDirective(name string, clustered bool) (instead string, owned bool) {
+	if instead, owned = ownedDirectives[name]; !owned && clustered {
+		instead, owned = ownedInCluster[name]
+	}
+	return instead, owned
+}
+
+var directiveName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+
+// Directives are a node's settings by canonical name, less those that only its agent can know.
+type Directives struct {
+	// Live can be changed on a running server.
+	Live map[string]string
+	// Boot need a restart. So does any that the catalog does not know, since it has no default to return to.
+	Boot map[string]string
+}
+
+// NodeDirectives lays a node's config over the operator's defaults.
+func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
+	server, err := patched(serverContainer(node), node.Spec.Containers)
+	if err != nil {
+		return Directives{}, err
+	}
+	release, _ := catalog.ForImage(server.Image)
+	values := defaultDirectives(node, server.Resources)
+	for _, written := range slices.Sorted(maps.Keys(node.Spec.Config)) {
+		field, name := "spec.config["+strconv.Quote(written)+"]", strings.ToLower(written)
+		value, ok := node.Spec.Config[written].Text()
+		switch {
+		case !ok:
+			return Directives{}, stalled(field, "must be a string, a whole number or a boolean")
+		case !directiveName.MatchString(name):
+			return Directives{}, stalled(field, "is not a directive's name; use letters, digits, '-', '_' and '.'")
+		case name == "include" || name == "user" || name == "rename-command":
+			return Directives{}, stalled(field, "would bypass the operator's own settings; remove it, and limit commands through users")
+		}
+		if directive, known := release.Directive(name); known {
+			name = directive.Name
+			if value == `""` && directive.Type != catalog.TypeString {
+				value = "" // as one writes it in a file: save ""
+			}
+		}
+		if _, owned := OwnedDirective(name, Clustered(node)); !owned {
+			values[name] = value
+		}
+	}
+
+	directives := Directives{Live: map[string]string{}, Boot: fixedDirectives(node)}
+	for name, value := range values {
+		if directive, known := release.Directive(name); directive.Mutable {
+			directives.Live[name] = value
+		} else if !known || value != directive.Default {
+			directives.Boot[name] = value
+		}
+	}
+	return directives, nil
+}
+
+func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequirements) map[string]string {
+	values := map[string]string{"protected-mode": "no"}
+	if limit := resources.Limits.Memory().Value(); limit > 0 {
+		values["maxmemory"] = strconv.FormatInt(limit/100*maxMemoryPercent, 10)
+	}
+	if node.Spec.TLS != nil {
+		values["tls-auth-clients"] = "optional"
+	}
+	if Clustered(node) {
+		values["cluster-node-timeout"] = "2000"
+		values["cluster-replica-validity-factor"] = "0"
+		values["shutdown-on-sigterm"] = "failover"
+		// Replicas arrive one at a time, so waiting for more only delays each.
+		values["repl-diskless-sync-delay"] = "0"
+		if node.Spec.AnnounceHostname != "" {
+			values["cluster-announce-hostname"] = node.Spec.AnnounceHostname
+			values["cluster-preferred-endpoint-type"] = "hostname"
+		}
+	}
+	return values
+}
+
+func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {
+	port := strconv.Itoa(podfiles.ClientPort)
+	values := map[string]string{"port": port}
+	if node.Spec.TLS != nil {
+		maps.Copy(values, map[string]string{"port": "0", "tls-port": port, "tls-cluster": "yes", "tls-replication": "yes"})
+	}
+	if Clustered(node) {
+		values["cluster-enabled"] = "yes"
+		// With yes, a drained primary and its replicas would join the shard that took their last slot.
+		values["cluster-allow-replica-migration"] = "no"
+	}
+	return values
+}
+
+// File is valkey.conf. Every value is quoted, so that it stays one value.
+func (d Directives) File() string {
+	var file strings.Builder
+	for _, values := range []map[string]string{d.Boot, d.Live} {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if name != "loadmodule" {
+				file.WriteString(podfiles.ConfigLine(name, values[name]))
+				continue
+			}
+			// The only directive that does not split one quoted string itself: a path, then its arguments.
+			file.WriteString(name)
+			for word := range strings.FieldsSeq(values[name]) {
+				file.WriteString(" " + podfiles.Quote(word))
+			}
+			file.WriteString("\n")
+		}
+	}
+	return file.String()
+}

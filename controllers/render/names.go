@@ -1,0 +1,115 @@
+// Package render holds the pure builders: from a spec to Kubernetes objects, valkey.conf and the ACL file.
+// They assume valid input, and fail only where an old stored spec cannot be rendered safely.
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// The labels by which the operator finds its objects.
+const (
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	LabelInstance  = "app.kubernetes.io/instance"
+	LabelComponent = "app.kubernetes.io/component"
+	ManagedBy      = "valkey-operator"
+	// ComponentNode marks what belongs to one node, and ComponentCluster what a cluster's nodes share.
+	ComponentNode    = "valkey-node"
+	ComponentCluster = "valkey-cluster"
+)
+
+// ObjectName names a node's workload and Service, and a cluster's Service, budget and Certificate.
+func ObjectName(owner string) string { return "valkey-" + owner }
+
+// ClaimName names a node's volume claim.
+func ClaimName(node string) string { return ObjectName(node) + "-data" }
+
+// ConfigMapName names a node's config files.
+func ConfigMapName(node string) string { return ObjectName(node) + "-config" }
+
+// NodeSecretName names the passwords and ACL file of a node that is not given them.
+func NodeSecretName(node string) string { return ObjectName(node) + "-internal" }
+
+// PeerServiceName names the Service that lists one shard's pods.
+func PeerServiceName(cluster string, shard int) string {
+	return fmt.Sprintf("%s-shard-%d", ObjectName(cluster), shard)
+}
+
+// ACLSecretName names a cluster's ACL file.
+func ACLSecretName(cluster string) string { return "internal-" + cluster + "-acl" }
+
+// SystemPasswordsName names a cluster's system passwords.
+func SystemPasswordsName(cluster string) string { return "internal-" + cluster + "-system-passwords" }
+
+// PasswordsSecretOf names the Secret with the system passwords of a node's server.
+func PasswordsSecretOf(node *v1alpha2.ValkeyNode) string {
+	return cmp.Or(node.Spec.SystemPasswordsSecretName, NodeSecretName(node.Name))
+}
+
+// ACLSecretOf names the Secret with the complete ACL file of a node's server.
+func ACLSecretOf(node *v1alpha2.ValkeyNode) string {
+	if node.Spec.SystemPasswordsSecretName != "" && node.Spec.UsersACLSecretName != "" {
+		return node.Spec.UsersACLSecretName
+	}
+	return NodeSecretName(node.Name)
+}
+
+// TLSServerName is the name on a node's certificate; empty without TLS.
+func TLSServerName(node *v1alpha2.ValkeyNode) string {
+	if node.Spec.TLS == nil {
+		return ""
+	}
+	return cmp.Or(node.Spec.TLS.ServerName, serviceHost(node.Name, node.Namespace, v1alpha2.DefaultClusterDomain))
+}
+
+func serviceHost(owner, namespace, domain string) string {
+	return fmt.Sprintf("%s.%s.svc.%s", ObjectName(owner), namespace, domain)
+}
+
+// Clustered reports whether a node's server runs in cluster mode.
+func Clustered(node *v1alpha2.ValkeyNode) bool { return node.Labels[v1alpha2.LabelCluster] != "" }
+
+func baseLabels(component, instance string) map[string]string {
+	return map[string]string{
+		"app.kubernetes.io/name":    "valkey",
+		"app.kubernetes.io/part-of": "valkey",
+		LabelManagedBy:              ManagedBy,
+		LabelComponent:              component,
+		LabelInstance:               instance,
+	}
+}
+
+// selectorLabels are a workload's immutable selector. They equal upstream's, so that its workloads can be adopted.
+func selectorLabels(node *v1alpha2.ValkeyNode) map[string]string {
+	labels := baseLabels(ComponentNode, node.Name)
+	for _, key := range []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex} {
+		if value, ok := node.Labels[key]; ok {
+			labels[key] = value
+		}
+	}
+	return labels
+}
+
+func positionLabels(cluster string, position topology.Position) map[string]string {
+	return map[string]string{
+		v1alpha2.LabelCluster:    cluster,
+		v1alpha2.LabelShardIndex: strconv.Itoa(position.Shard),
+		v1alpha2.LabelNodeIndex:  strconv.Itoa(position.Index),
+	}
+}
+
+func nodeMeta(node *v1alpha2.ValkeyNode, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: node.Namespace, Labels: selectorLabels(node)}
+}
+
+func clusterMeta(cluster *v1alpha2.ValkeyCluster, name string) metav1.ObjectMeta {
+	labels := baseLabels(ComponentCluster, cluster.Name)
+	labels[v1alpha2.LabelCluster] = cluster.Name
+	return metav1.ObjectMeta{Name: name, Namespace: cluster.Namespace, Labels: labels}
+}

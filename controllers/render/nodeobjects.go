@@ -1,0 +1,107 @@
+package render
+
+import (
+	"encoding/json"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+)
+
+// secretType is upstream's type for ACL files and system passwords. A Secret's type is immutable.
+const secretType corev1.SecretType = "valkey.io/acl"
+
+// StatefulSet runs a node's pod, and never replaces it by itself.
+func StatefulSet(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{
+		ObjectMeta: nodeMeta(node, ObjectName(node.Name)),
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:       ptr.To[int32](1),
+			ServiceName:    ObjectName(node.Name),
+			Selector:       &metav1.LabelSelector{MatchLabels: selectorLabels(node)},
+			Template:       pod.withAgent(agentImage),
+			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+		},
+	}
+}
+
+// Deployment runs a node's pod, and stops the old one before it starts the next.
+func Deployment(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1.Deployment {
+	return &appsv1.Deployment{
+		ObjectMeta: nodeMeta(node, ObjectName(node.Name)),
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             ptr.To[int32](1),
+			Selector:             &metav1.LabelSelector{MatchLabels: selectorLabels(node)},
+			Template:             pod.withAgent(agentImage),
+			Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
+			RevisionHistoryLimit: ptr.To[int32](1),
+		},
+	}
+}
+
+func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
+	template := *p.Template.DeepCopy()
+	template.Spec.InitContainers[0].Image = image
+	return template
+}
+
+// ConfigMap holds the files that a node's pod boots from.
+func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
+	settings := podfiles.Settings{
+		Name:          node.Name,
+		Cluster:       Clustered(node),
+		Volume:        node.Spec.Persistence != nil,
+		TLSServerName: TLSServerName(node),
+		DiscardToken:  node.Annotations[v1alpha2.AnnotationDiscardData],
+	}
+	if peers := node.Spec.Peers; peers != nil {
+		// The pod's search path adds the cluster's domain.
+		settings.PeerService = peers.ServiceName + "." + node.Namespace + ".svc"
+		settings.PeerCount = int(peers.Count)
+	}
+	text, _ := json.Marshal(settings) // strings, numbers and booleans always encode
+	return &corev1.ConfigMap{
+		ObjectMeta: nodeMeta(node, ConfigMapName(node.Name)),
+		Data:       map[string]string{podfiles.ConfigFile: valkeyConf, podfiles.SettingsFile: string(text)},
+	}
+}
+
+// Claim is a node's volume claim. It has no owner, so that it can outlive the node.
+func Claim(node *v1alpha2.ValkeyNode) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
+		ObjectMeta: nodeMeta(node, ClaimName(node.Name)),
+		Spec: corev1.PersistentVolumeClaimSpec{
+			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName: node.Spec.Persistence.StorageClassName,
+			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: node.Spec.Persistence.Size}},
+		},
+	}
+}
+
+// NodeService gives a node a DNS name. It works alike for both workload types, and for a
+// StatefulSet whose immutable serviceName someone else chose.
+func NodeService(node *v1alpha2.ValkeyNode) *corev1.Service {
+	return headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
+}
+
+// NodeSecret holds the passwords and the ACL file of a node that is not given them.
+func NodeSecret(node *v1alpha2.ValkeyNode, data map[string][]byte) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: nodeMeta(node, NodeSecretName(node.Name)), Type: secretType, Data: data}
+}
+
+func headlessService(meta metav1.ObjectMeta, selector map[string]string, publishUnready bool) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: meta,
+		Spec: corev1.ServiceSpec{
+			ClusterIP:                corev1.ClusterIPNone,
+			Selector:                 selector,
+			PublishNotReadyAddresses: publishUnready,
+			Ports:                    []corev1.ServicePort{{Name: "valkey", Port: podfiles.ClientPort, TargetPort: intstr.FromInt32(podfiles.ClientPort)}},
+		},
+	}
+}

@@ -1,0 +1,105 @@
+package render
+
+import (
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+)
+
+// placement turns a cluster's scheduling into one member's flat fields.
+func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placement {
+	scheduling := ptr.Deref(cluster.Spec.Scheduling.DeepCopy(), v1alpha2.Scheduling{})
+	zone := ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{})
+	byNode := ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{})
+	byZone := ptr.Deref(zone.Spread, v1alpha2.Spread{})
+	shard := permanentPods(cluster.Name, v1alpha2.LabelShardIndex, strconv.Itoa(member.Shard))
+
+	p := scheduling.Placement
+	keepApart(&p, byNode.Shard.EffectiveMode(), shard, member.Temporary)
+	spread(&p, byZone.Shard.EffectiveMode(), corev1.LabelTopologyZone, shard)
+	for _, rules := range []struct {
+		key string
+		v1alpha2.Spread
+	}{{corev1.LabelHostname, byNode}, {corev1.LabelTopologyZone, byZone}} {
+		if member.Index == 0 {
+			spread(&p, rules.Primaries.EffectiveMode(), rules.key, permanentPods(cluster.Name, v1alpha2.LabelNodeIndex, "0"))
+		}
+		spread(&p, rules.Pods.EffectiveMode(), rules.key, permanentPods(cluster.Name, v1alpha2.LabelCluster, cluster.Name))
+	}
+	if zone.Pinning != nil && len(zone.Pinning.Zones) > 0 {
+		if p.NodeSelector == nil {
+			p.NodeSelector = map[string]string{}
+		}
+		p.NodeSelector[corev1.LabelTopologyZone] = zone.Pinning.Zones[(member.Shard+member.Index)%len(zone.Pinning.Zones)]
+	}
+	if member.Temporary {
+		dropRequiredSpreading(&p)
+	}
+	return p
+}
+
+// permanentPods leaves temporary replicas out. Anti-affinity binds both ways, so being exempt
+// from one's own rule is not enough.
+func permanentPods(cluster, key, value string) *metav1.LabelSelector {
+	labels := map[string]string{v1alpha2.LabelCluster: cluster}
+	labels[key] = value
+	return &metav1.LabelSelector{
+		MatchLabels:      labels,
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha2.LabelTemporary, Operator: metav1.LabelSelectorOpDoesNotExist}},
+	}
+}
+
+func keepApart(p *v1alpha2.Placement, mode v1alpha2.SpreadMode, pods *metav1.LabelSelector, temporary bool) {
+	if mode == v1alpha2.SpreadDisabled {
+		return
+	}
+	if p.Affinity == nil {
+		p.Affinity = &corev1.Affinity{}
+	}
+	if p.Affinity.PodAntiAffinity == nil {
+		p.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
+	}
+	apart, term := p.Affinity.PodAntiAffinity, corev1.PodAffinityTerm{LabelSelector: pods, TopologyKey: corev1.LabelHostname}
+	if mode == v1alpha2.SpreadRequired && !temporary {
+		apart.RequiredDuringSchedulingIgnoredDuringExecution = append(apart.RequiredDuringSchedulingIgnoredDuringExecution, term)
+	} else {
+		apart.PreferredDuringSchedulingIgnoredDuringExecution = append(apart.PreferredDuringSchedulingIgnoredDuringExecution,
+			corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: term})
+	}
+}
+
+func spread(p *v1alpha2.Placement, mode v1alpha2.SpreadMode, key string, pods *metav1.LabelSelector) {
+	if mode == v1alpha2.SpreadDisabled {
+		return
+	}
+	strength := corev1.ScheduleAnyway
+	if mode == v1alpha2.SpreadRequired {
+		strength = corev1.DoNotSchedule
+	}
+	p.TopologySpreadConstraints = append(p.TopologySpreadConstraints,
+		corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: key, WhenUnsatisfiable: strength, LabelSelector: pods})
+}
+
+func dropRequiredSpreading(p *v1alpha2.Placement) {
+	p.TopologySpreadConstraints = slices.DeleteFunc(p.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable == corev1.DoNotSchedule
+	})
+	if p.Affinity != nil && p.Affinity.PodAntiAffinity != nil {
+		p.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution = nil
+	}
+}
+
+// scopedToShard fills in missing selectors, which would otherwise match no pod at all.
+func scopedToShard(node *v1alpha2.ValkeyNode, constraints []corev1.TopologySpreadConstraint) []corev1.TopologySpreadConstraint {
+	for i := range constraints {
+		if constraints[i].LabelSelector == nil && Clustered(node) {
+			constraints[i].LabelSelector = permanentPods(node.Labels[v1alpha2.LabelCluster], v1alpha2.LabelShardIndex, node.Labels[v1alpha2.LabelShardIndex])
+		}
+	}
+	return constraints
+}

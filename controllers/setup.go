@@ -1,0 +1,83 @@
+// Package controllers wires the reconcilers of clusters and nodes to a manager.
+package controllers
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/metadata"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"valkey.io/valkey-operator/controllers/cluster"
+	"valkey.io/valkey-operator/controllers/node"
+	"valkey.io/valkey-operator/controllers/pulse"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/wake"
+)
+
+// Options configure the reconcilers.
+type Options struct {
+	// AgentImage holds /valkey-agent. New pods copy their agent from it.
+	AgentImage string
+	// WatchNamespaces limits the reconcilers to these namespaces; empty means all.
+	WatchNamespaces []string
+}
+
+// CacheOptions keep other people's pods, workloads and the like out of the manager's cache.
+func CacheOptions(namespaces []string) cache.Options {
+	ours := cache.ByObject{
+		Label:     labels.SelectorFromSet(labels.Set{render.LabelManagedBy: render.ManagedBy}),
+		Transform: cache.TransformStripManagedFields(),
+	}
+	options := cache.Options{ByObject: map[client.Object]cache.ByObject{}}
+	for _, kind := range []client.Object{
+		&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.PersistentVolumeClaim{},
+		&appsv1.StatefulSet{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{},
+	} {
+		options.ByObject[kind] = ours
+	}
+	for _, namespace := range namespaces {
+		if options.DefaultNamespaces == nil {
+			options.DefaultNamespaces = map[string]cache.Config{}
+		}
+		options.DefaultNamespaces[namespace] = cache.Config{}
+	}
+	return options
+}
+
+// Setup adds the reconcilers, and what they share, to the manager.
+func Setup(mgr ctrl.Manager, opts Options) error {
+	store, pool := &secrets.Store{API: mgr.GetAPIReader()}, &valkey.Pool{}
+	observer := &pulse.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}}
+	api, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	namespaces := opts.WatchNamespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			store.Follow(ctx, api, namespace)
+			return nil
+		})); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		mgr.Add(pool),
+		node.Setup(mgr, node.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
+		cluster.Setup(mgr, cluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters}),
+	)
+}

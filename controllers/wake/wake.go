@@ -1,0 +1,37 @@
+// Package wake lets code outside a controller's watches put objects on its queue.
+package wake
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// Source is a controller's source of requests. Its zero value is ready.
+type Source struct {
+	mu    sync.Mutex
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+}
+
+// Start is called by the controller.
+func (s *Source) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = queue
+	return nil
+}
+
+// Wake asks for a reconcile. Before the controller starts it does nothing, since everything is reconciled then.
+func (s *Source) Wake(key types.NamespacedName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.queue != nil {
+		s.queue.Add(reconcile.Request{NamespacedName: key})
+	}
+}
+
+// String names the source in the controller's log.
+func (s *Source) String() string { return "wake-ups" }
