@@ -163,7 +163,7 @@ func (in *installation) agreed(old *x509.Certificate) *x509.Certificate {
 	var leaf *x509.Certificate
 	Eventually(func(g Gomega) {
 		served := in.served()
-		g.Expect(len(served)).To(Equal(len(in.replicas)), "replicas with a certificate")
+		g.Expect(served).To(HaveLen(len(in.replicas)), "replicas with a certificate")
 		leaf = served[0].Leaf
 		g.Expect(leaf.Equal(old)).To(BeFalse(), "still the old certificate")
 		g.Expect(slices.IndexFunc(served, func(c *tls.Certificate) bool { return !c.Leaf.Equal(leaf) })).To(Equal(-1))
