@@ -107,7 +107,25 @@ func (c *cluster) handOver(s *shard) string {
 		return "another shard's failover"
 	}
 	c.failOver(heir, topology.FailoverPlanned)
+	s.heir = heir.Name
 	return ""
+}
+
+// finishHandOvers sees each planned failover through, even if the spec no longer calls for it.
+// No server shows one that is in flight, and its heir must not be stopped as a mere replica.
+func (c *cluster) finishHandOvers() {
+	for _, s := range c.shards {
+		run, name, _ := strings.Cut(s.memory.PrimaryRun, heirMark)
+		heir := s.find(func(m *member) bool { return m.Name == name })
+		if heir == nil || !heir.inSync() || run != runOf(s.primary.Server) || !c.majorityKnows(heir) {
+			continue
+		}
+		if !c.failedOver {
+			c.failOver(heir, topology.FailoverPlanned)
+		}
+		s.heir, s.busy = name, true
+		c.progress(ReasonRolling, "%s is handing over to %s", s.primary.Name, name)
+	}
 }
 
 // noticeSilentRestart reports a primary whose process restarted in place with nothing to load from.
@@ -123,11 +141,15 @@ func (c *cluster) noticeSilentRestart(s *shard) {
 	}
 }
 
+// heirMark follows a remembered run with the name of the member that it is handing over to.
+const heirMark = ">"
+
 func runOf(server *topology.Server) string {
 	return fmt.Sprintf("%.8s/%d/%.8s", server.ID, server.Epoch, server.RunID)
 }
 
 func splitRun(run string) (id, term, process string) {
+	run, _, _ = strings.Cut(run, heirMark)
 	id, rest, _ := strings.Cut(run, "/")
 	term, process, _ = strings.Cut(rest, "/")
 	return id, term, process

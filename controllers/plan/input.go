@@ -77,7 +77,7 @@ type Memory struct {
 type ShardMemory struct {
 	Slots   topology.Slots
 	Primary string
-	// PrimaryRun is the primary's term and process.
+	// PrimaryRun is the primary's term and process, and its heir during a hand-over. It is opaque.
 	PrimaryRun string
 	// IDs are the members' last known node IDs, by name.
 	IDs map[string]string

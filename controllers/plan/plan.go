@@ -12,6 +12,7 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 		c.createMembers,
 		c.introduceServers,
 		c.replaceDeadPrimaries,
+		c.finishHandOvers,
 		c.assignSlots,
 		c.attachReplicas,
 		c.forgetGhosts,

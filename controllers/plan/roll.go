@@ -12,7 +12,8 @@ func (c *cluster) roll() {
 		limit = max(1, c.MaxParallelShards)
 	}
 	var begun, untouched []*shard
-	open := 0
+	// A temporary replica holds a place for its shard, but takes no copy out of service.
+	open, out := 0, 0
 	for _, s := range c.shards {
 		if s.memory.TemporaryReplica && s.find(func(m *member) bool { return !m.Temporary && !m.Outdated && m.healthy() }) != nil {
 			// The temporary replica is leaving from the next pass on.
@@ -20,7 +21,8 @@ func (c *cluster) roll() {
 			c.progress(ReasonRolling, "shard %d no longer needs its temporary replica", s.index)
 			s.busy = true
 		}
-		open += rank(s.midRoll() || s.find((*member).leftOut) != nil)
+		open += rank(s.copyOut() || s.hasTemporary())
+		out += rank(s.copyOut())
 		switch {
 		case s.nextToRoll() == nil:
 		case s.find(func(m *member) bool { return !m.Outdated }) != nil:
@@ -31,15 +33,15 @@ func (c *cluster) roll() {
 	}
 	for _, s := range slices.Concat(begun, untouched) {
 		switch {
-		case s.midRoll():
+		case s.copyOut():
+			// It holds a place already, and no second copy will leave it.
 			c.rollShard(s)
-		case s.nextToRoll().leftOut():
-			// It already holds a place, and restarting it takes nothing more out of service.
-			c.rollShard(s)
-		case open >= limit:
+		case out >= limit || (open >= limit && !s.hasTemporary()):
 			c.progress(ReasonRolling, "shard %d waits for its turn to roll", s.index)
-		case c.rollShard(s):
-			open++
+		default:
+			hadPlace := s.hasTemporary()
+			open += rank(c.rollShard(s) && !hadPlace)
+			out += rank(s.copyOut())
 		}
 	}
 }
@@ -48,17 +50,20 @@ func (c *cluster) anyMember(matches func(*member) bool) bool {
 	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.find(matches) != nil })
 }
 
-// midRoll means that the shard takes up one of the parallel places. Any sick pod of the
+// copyOut means that the shard takes up one of the parallel places. Any sick pod of the
 // new revision counts, since the revision may be what ails it.
-func (s *shard) midRoll() bool {
-	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool {
-		return m.Temporary || (!m.Outdated && !m.leaving && !m.healthy())
-	}) != nil)
+func (s *shard) copyOut() bool {
+	return s.find(func(m *member) bool { return m.leftOut() || (!m.Outdated && !m.leaving && !m.healthy()) }) != nil
+}
+
+func (s *shard) hasTemporary() bool {
+	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Temporary }) != nil)
 }
 
 // leftOut means that the member has not come back from an earlier revision's restart.
 func (m *member) leftOut() bool {
-	return m.Outdated && !m.leaving && (m.Restarting || (m.Pod.NeverServed && !m.healthy() && !m.holdsData()))
+	back := !m.Pod.NeverServed || m.healthy() || (m.holdsData() && m.Server.Electable)
+	return m.Outdated && !m.leaving && (m.Restarting || !back)
 }
 
 // nextToRoll puts replicas before the primary, and among them the least healthy first.

@@ -19,6 +19,8 @@ type shard struct {
 
 	// primary is the answering member that owns the slots; nil if there is none.
 	primary *member
+	// heir is the member that the primary is handing over to, if any.
+	heir string
 	// absentOwners are this shard's slot owners that did not answer.
 	absentOwners []string
 	// slots are all that belong to the shard. Of these, orphaned ones are assigned in no view.
@@ -137,9 +139,17 @@ func (s *shard) leader() *member {
 func best(candidates []*member) *member {
 	var chosen *member
 	for _, m := range candidates {
-		if chosen == nil || m.Server.NewerThan(chosen.Server) {
+		if chosen == nil || newer(m.Server, chosen.Server) {
 			chosen = m
 		}
 	}
 	return chosen
+}
+
+func newer(a, b *topology.Server) bool {
+	// A server that loaded an append-only file has no offset, which leaves only its size to go by.
+	if !a.Electable && !b.Electable && a.Offset == b.Offset && a.Keys != b.Keys {
+		return a.Keys > b.Keys
+	}
+	return a.NewerThan(b)
 }

@@ -173,7 +173,11 @@ func (c *cluster) updateIDs(s *shard) {
 			ids[m.Name] = id
 		}
 	}
-	for name, id := range s.memory.IDs {
+	for _, name := range slices.Sorted(maps.Keys(s.memory.IDs)) {
+		id := s.memory.IDs[name]
+		if _, owns := c.absent[id]; owns {
+			s.memory.Primary = name
+		}
 		// A member that turned into a stray may well be alive.
 		if ids[name] != id && !slices.Contains(c.observed.Strays, name) {
 			s.memory.Retired = append(s.memory.Retired, id)
@@ -219,7 +223,8 @@ func (c *cluster) findWanted(s *shard) {
 	}
 	count := 1 + c.Replicas + rank(s.memory.TemporaryReplica)
 	if s.leaving {
-		count = 0
+		// Slots cannot leave without a server to give them away.
+		count = rank(len(s.members) == 0 && !s.slots.Empty() && s.memory.Primary == "")
 	}
 	var wanted []int
 	for index := 0; len(wanted) < count; index++ {
@@ -248,6 +253,9 @@ func (c *cluster) remember() Memory {
 		// A leader may get slots, and lose their keys, before the next pass.
 		if leader := s.leader(); leader != nil {
 			next.PrimaryRun = runOf(leader.Server)
+		}
+		if s.heir != "" {
+			next.PrimaryRun += heirMark + s.heir
 		}
 		if s.primary != nil {
 			next.Primary = s.primary.Name

@@ -1,0 +1,73 @@
+package plan_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+var _ = Describe("Repair", func() {
+	DescribeTable("promotes the newest replica of a dead primary", func(shards int, want string) {
+		s := settled(shards, 2)
+		s.member("c-0-2").Server.Offset = 9
+		s.kill("c-0-0")
+		Expect(s.next()).To(Equal([]string{want}))
+		Expect(s.last.Losses).To(BeEmpty())
+	},
+		Entry("by votes where there is a majority", 3, "Failover c-0-2 Force"),
+		Entry("by takeover where there is none", 2, "Failover c-0-2 Takeover"),
+	)
+
+	It("leaves a primary that is only unreachable", func() {
+		s := settled(1, 1)
+		s.kill("c-0-0")
+		s.member("c-0-0").Pod = plan.Pod{IP: "ip-c-0-0"}
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "c-0-0 may still be running"))
+	})
+
+	It("leaves it to the agent while a primary with a volume is about to start", func() {
+		s := settled(1, 1)
+		s.Volumes = true
+		s.kill("c-0-0")
+		pod := &s.member("c-0-0").Pod
+		pod.IP = "ip-new"
+		Expect(s.next()).To(BeEmpty())
+		pod.Problem.Reason = "CrashLoopBackOff"
+		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Takeover"}))
+	})
+
+	It("attaches a replaced pod to its own shard and forgets its ghost", func() {
+		s := settled(1, 1)
+		s.kill("c-0-1")
+		s.start("c-0-1", "new")
+		Expect(s.next()).To(ConsistOf("Replicate c-0-1 c-0-0", "Forget c-0-0 c-0-1", "Forget c-0-1 c-0-1"))
+	})
+
+	It("reports the loss of every copy, and serves the slots again", func() {
+		s := settled(2, 0)
+		s.kill("c-1-0")
+		Expect(s.next()).To(BeEmpty())
+		s.start("c-1-0", "new")
+		Expect(s.next()).To(ContainElement("Forget c-0-0 c-1-0"))
+		Expect(s.last.Losses).To(BeEmpty())
+		delete(s.view, "c-1-0")
+		Expect(s.next()).To(Equal([]string{"AddSlots c-1-0 8192-16383"}))
+		Expect(s.last.Losses).To(Equal([]plan.Loss{{Shard: 1, Slots: topology.EvenShare(1, 2)}}))
+	})
+
+	DescribeTable("a primary that restarted in place", func(volumes bool, losses int) {
+		s := settled(1, 0)
+		s.Volumes = volumes
+		s.member("c-0-0").Server.RunID = "2"
+		s.next()
+		Expect(s.last.Losses).To(HaveLen(losses))
+		s.next()
+		Expect(s.last.Losses).To(BeEmpty())
+	},
+		Entry("is reported once as a loss if it had nothing to load", false, 1),
+		Entry("is no loss with a volume", true, 0),
+	)
+})

@@ -1,0 +1,143 @@
+package plan_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+func TestPlan(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Plan")
+}
+
+// scene is a cluster named c whose servers all share one view. A server's ID and IP derive from its name.
+type scene struct {
+	plan.Desired
+	plan.Observed
+	view   topology.View
+	memory plan.Memory
+	last   plan.Plan
+}
+
+func wanting(shards, replicas int) *scene {
+	return &scene{Desired: plan.Desired{Name: "c", Shards: shards, Replicas: replicas, MaxParallelShards: 1}, view: topology.View{}}
+}
+
+// started has every wanted member running as an empty primary, and all have met.
+func started(shards, replicas int) *scene {
+	s := wanting(shards, replicas)
+	for shard := range shards {
+		for index := range 1 + replicas {
+			s.add(shard, index)
+		}
+	}
+	return s
+}
+
+// settled is a healthy cluster that the planner has seen once. Index 0 is each shard's primary.
+func settled(shards, replicas int) *scene {
+	s := started(shards, replicas)
+	for _, m := range s.Members {
+		if m.Index == 0 {
+			s.own(m.Name, topology.EvenShare(m.Shard, shards))
+		} else {
+			s.follow(m.Name, topology.Position{Shard: m.Shard}.NodeName("c"))
+		}
+	}
+	s.next()
+	return s
+}
+
+func (s *scene) add(shard, index int) {
+	at := topology.Position{Shard: shard, Index: index}
+	s.Members = append(s.Members, plan.Member{Name: at.NodeName("c"), Position: at})
+	s.start(at.NodeName("c"), at.NodeName("c"))
+}
+
+// start gives the member a new pod with an empty server.
+func (s *scene) start(name, id string) {
+	m := s.member(name)
+	m.Outdated, m.Pod = false, plan.Pod{IP: "ip-" + id, NeverServed: true}
+	m.Server = &topology.Server{Peer: topology.Peer{ID: id}, RunID: "1", ClusterOK: true}
+	s.view[id] = topology.Peer{ID: id, IP: m.Pod.IP, Primary: true}
+}
+
+func (s *scene) member(name string) *plan.Member {
+	return &s.Members[slices.IndexFunc(s.Members, func(m plan.Member) bool { return m.Name == name })]
+}
+
+func (s *scene) own(name string, slots topology.Slots) {
+	s.join(name, topology.Peer{Primary: true, Slots: slots, Epoch: 1})
+}
+
+func (s *scene) follow(name, primaryID string) { s.join(name, topology.Peer{PrimaryID: primaryID}) }
+
+func (s *scene) join(name string, role topology.Peer) {
+	m := s.member(name)
+	role.ID, role.IP = m.Server.ID, m.Pod.IP
+	s.view[role.ID] = role
+	m.Pod.Ready, m.Pod.NeverServed = true, false
+	m.Server.Electable, m.Server.LinkUp, m.Server.Keys = true, !role.Primary, 100
+}
+
+// kill ends the member's pod, and lets the others notice.
+func (s *scene) kill(name string) {
+	m := s.member(name)
+	peer := s.view[m.Server.ID]
+	peer.Suspected = true
+	s.view[peer.ID] = peer
+	m.Server, m.Pod = nil, plan.Pod{ServerDown: true, NeverServed: true, Blank: !s.Volumes}
+	for _, other := range s.Members {
+		if other.Server != nil && s.view[other.Server.ID].PrimaryID == peer.ID {
+			other.Server.LinkUp = false
+		}
+	}
+}
+
+func (s *scene) outdate() {
+	for i := range s.Members {
+		s.Members[i].Outdated = true
+	}
+}
+
+// next runs one pass and returns its actions, each as a line of words.
+func (s *scene) next() []string {
+	for _, m := range s.Members {
+		if m.Server != nil {
+			m.Server.Peer, m.Server.View = s.view[m.Server.ID], s.view
+		}
+	}
+	s.last = plan.Next(s.Desired, s.Observed, s.memory)
+	s.memory = s.last.Memory
+	var lines []string
+	for _, a := range s.last.Actions {
+		lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(a.Verb, a.Member, a.IP, a.ID, a.Slots, a.Mode)), " "))
+	}
+	return lines
+}
+
+func beFault(reason, message string) OmegaMatcher {
+	return And(HaveField("Fault", true), HaveField("Reason", reason), HaveField("Message", ContainSubstring(message)))
+}
+
+func BenchmarkNext(b *testing.B) {
+	for _, shards := range []int{30, 120} {
+		b.Run(fmt.Sprintf("%dx2", shards), func(b *testing.B) {
+			s := settled(shards, 2)
+			b.ReportAllocs()
+			for b.Loop() {
+				if next := plan.Next(s.Desired, s.Observed, s.memory); len(next.Findings) > 0 {
+					b.Fatal(next.Findings)
+				}
+			}
+		})
+	}
+}

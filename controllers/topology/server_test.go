@@ -1,0 +1,34 @@
+package topology_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+var _ = DescribeTable("The newer copy", func(newer, older topology.Server) {
+	Expect(newer.NewerThan(&older)).To(BeTrue())
+	Expect(older.NewerThan(&newer)).To(BeFalse())
+},
+	Entry("is one that has synced", topology.Server{Electable: true}, topology.Server{Offset: 9, Keys: 9}),
+	Entry("has the higher offset, even with no keys left", topology.Server{Electable: true, Offset: 2}, topology.Server{Electable: true, Offset: 1, Keys: 9}),
+	Entry("has keys, among restarted ones", topology.Server{Keys: 1}, topology.Server{Offset: 9}),
+	Entry("has the lower ID in a tie", topology.Server{Peer: topology.Peer{ID: "a"}}, topology.Server{Peer: topology.Peer{ID: "b"}}),
+)
+
+var _ = Describe("A position", func() {
+	It("is read back from its name", func() {
+		at := topology.Position{Shard: 12, Index: topology.MaxIndex}
+		read, ok := topology.PositionOfName("a-1", at.NodeName("a-1"))
+		Expect(ok).To(BeTrue())
+		Expect(read).To(Equal(at))
+	})
+
+	DescribeTable("is not read from another name", func(name string) {
+		_, ok := topology.PositionOfName("c", name)
+		Expect(ok).To(BeFalse())
+	},
+		Entry(nil, "d-0-0"), Entry(nil, "c-0"), Entry(nil, "c-0-0-0"), Entry(nil, "c-01-0"), Entry(nil, "c-+1-0"), Entry(nil, "c--1-0"), Entry(nil, "c-16384-0"),
+	)
+})
