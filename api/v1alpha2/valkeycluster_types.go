@@ -1,6 +1,7 @@
 package v1alpha2
 
 import (
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -166,6 +167,10 @@ type ValkeyClusterStatus struct {
 	// SlotsToMove is the number of slots that must still migrate before the cluster is balanced.
 	// +optional
 	SlotsToMove int32 `json:"slotsToMove,omitempty"`
+
+	// VolumeSize is the largest size that any member's claim has accepted. persistence.size cannot go below it.
+	// +optional
+	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
 	// Losses are the times a shard lost every copy of its data. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.

@@ -1,6 +1,9 @@
 package v1alpha2
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // ValkeyNode is one Valkey server in one pod. With the topology labels it runs in
 // cluster mode; without them it is a plain server.
@@ -122,6 +125,10 @@ type ValkeyNodeStatus struct {
 	// PodIP is the address of the node's pod.
 	// +optional
 	PodIP string `json:"podIP,omitempty"`
+
+	// VolumeSize is the size that the claim has accepted. persistence.size cannot go below it.
+	// +optional
+	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
 	// DesiredRevision is the hash of everything in the spec that needs a restart to change.
 	// +optional

@@ -99,6 +99,13 @@ func (p *pass) summarizePlan() {
 		p.setCondition(v1alpha2.ConditionSlotsAssigned, false, "Unassigned", "some slots have no known owner")
 	}
 
+	p.status.VolumeSize = nil
+	for _, m := range p.members {
+		if size := m.node.Status.VolumeSize; size != nil && (p.status.VolumeSize == nil || size.Cmp(*p.status.VolumeSize) > 0) {
+			p.status.VolumeSize = size
+		}
+	}
+
 	var strays []string
 	for _, s := range p.strays {
 		strays = append(strays, fmt.Sprintf("%s (%s)", s.node.Name, s.why))

@@ -30,6 +30,7 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 			return fmt.Errorf("creating PersistentVolumeClaim %s: %w", claim.Name, err)
 		}
 	}
+	p.status.VolumeSize = claim.Spec.Resources.Requests.Storage()
 	switch {
 	case claim.DeletionTimestamp != nil:
 		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim is being deleted; a new one is made once it has gone")
@@ -74,6 +75,7 @@ func (p *pass) growClaim(ctx context.Context, claim *corev1.PersistentVolumeClai
 		} else if err != nil {
 			return err
 		}
+		p.status.VolumeSize = &want
 	}
 	message := fmt.Sprintf("the volume has %s of %s", claim.Status.Capacity.Storage(), &want)
 	for _, condition := range claim.Status.Conditions {

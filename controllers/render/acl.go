@@ -130,17 +130,18 @@ func ParseACL(file string) (ACL, error) {
 }
 
 // WithSystemUsers completes a file: the system users with these passwords, and an open default unless it is declared.
+// Completing a complete file changes nothing, so a cluster and its nodes arrive at one revision.
 func (a ACL) WithSystemUsers(passwords map[string][]byte) ACL {
-	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
+	complete := slices.DeleteFunc(slices.Clone(a.withDefaultUser()), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
 	for _, name := range SystemUsers {
 		rules := append([]string{"on", hashRule(passwords[name]), "resetchannels", "-@all"}, strings.Fields(systemRights[name])...)
 		complete = append(complete, ACLUser{Name: name, Rules: rules})
 	}
-	return complete.WithDefaultUser()
+	return complete
 }
 
-// WithDefaultUser spells out what the server assumes of a file that has no line for "default".
-func (a ACL) WithDefaultUser() ACL {
+// withDefaultUser spells out what the server assumes of a file that has no line for "default".
+func (a ACL) withDefaultUser() ACL {
 	if a.has("default") {
 		return a
 	}

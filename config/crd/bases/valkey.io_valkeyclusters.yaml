@@ -2467,6 +2467,12 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              volumeSize:
+                anyOf:
+                - type: integer
+                - type: string
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec
@@ -4642,6 +4648,14 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              volumeSize:
+                anyOf:
+                - type: integer
+                - type: string
+                description: VolumeSize is the largest size that any member's claim
+                  has accepted. persistence.size cannot go below it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec

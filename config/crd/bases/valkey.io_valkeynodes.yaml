@@ -1705,6 +1705,12 @@ spec:
                 type: boolean
               role:
                 type: string
+              volumeSize:
+                anyOf:
+                - type: integer
+                - type: string
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec
@@ -3520,6 +3526,14 @@ spec:
                 description: Role is primary or replica, and absent while the server
                   does not answer.
                 type: string
+              volumeSize:
+                anyOf:
+                - type: integer
+                - type: string
+                description: VolumeSize is the size that the claim has accepted. persistence.size
+                  cannot go below it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec

@@ -1,0 +1,228 @@
+//go:build e2e
+
+package operations_test
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	valkeygo "github.com/valkey-io/valkey-go"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/test/ledger"
+)
+
+// cluster is a ValkeyCluster under test, with the way in that an administrator would use.
+type cluster struct {
+	name               string
+	username, password string
+	tls                *tls.Config
+}
+
+// declare applies a cluster, given the inside of its spec in YAML's flow style. The exporter is off unless named.
+func declare(name, spec string) *cluster {
+	GinkgoHelper()
+	if !strings.Contains(spec, "exporter") {
+		spec += ", exporter: {enabled: false}"
+	}
+	apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: ValkeyCluster\nmetadata: {name: %s}\nspec: {%s}\n", name, spec))
+	return &cluster{name: name}
+}
+
+func form(spec string) *cluster {
+	GinkgoHelper()
+	c := declare("c", spec)
+	c.awaitReady()
+	return c
+}
+
+func (c *cluster) tryPatch(spec string) error {
+	GinkgoHelper()
+	patch, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
+	Expect(err).NotTo(HaveOccurred())
+	_, err = tryKubectl("", "patch", "valkeycluster", c.name, "--type", "merge", "-p", string(patch))
+	return err
+}
+
+func (c *cluster) patch(spec string) {
+	GinkgoHelper()
+	Expect(c.tryPatch(spec)).To(Succeed())
+}
+
+func (c *cluster) get() *v1alpha2.ValkeyCluster {
+	GinkgoHelper()
+	object := &v1alpha2.ValkeyCluster{}
+	Expect(api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: c.name}, object)).To(Succeed())
+	return object
+}
+
+func (c *cluster) status() v1alpha2.ValkeyClusterStatus { return c.get().Status }
+
+func (c *cluster) pods() []corev1.Pod {
+	GinkgoHelper()
+	var pods corev1.PodList
+	Expect(api.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{v1alpha2.LabelCluster: c.name})).To(Succeed())
+	return pods.Items
+}
+
+// processes identify every running server process, so that any restart shows.
+func (c *cluster) processes() []string {
+	var ids []string
+	for _, pod := range c.pods() {
+		ids = append(ids, serverContainerID(pod))
+	}
+	return ids
+}
+
+func serverContainerID(pod corev1.Pod) string {
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == "server" {
+			return strings.TrimPrefix(status.ContainerID, "containerd://")
+		}
+	}
+	return ""
+}
+
+func (c *cluster) ask(pod corev1.Pod, words ...string) (string, error) {
+	conn, err := valkeygo.NewClient(valkeygo.ClientOption{
+		InitAddress: []string{pod.Status.PodIP + ":6379"}, ForceSingleClient: true, DisableCache: true, DisableRetry: true,
+		Username: c.username, Password: c.password, TLSConfig: c.tls,
+	})
+	if conn != nil {
+		defer conn.Close()
+	}
+	if err != nil {
+		return "", err
+	}
+	limited, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	answer, err := conn.Do(limited, conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()).ToAny()
+	return fmt.Sprint(answer), err
+}
+
+func (c *cluster) shardPods(shard int) []corev1.Pod {
+	var pods []corev1.Pod
+	for _, pod := range c.pods() {
+		if pod.Labels[v1alpha2.LabelShardIndex] == fmt.Sprint(shard) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func (c *cluster) primary(shard int) corev1.Pod {
+	GinkgoHelper()
+	for _, pod := range c.shardPods(shard) {
+		if strings.Contains(must(c.ask(pod, "INFO", "replication")), "role:master") {
+			return pod
+		}
+	}
+	Fail(fmt.Sprintf("shard %d has no primary", shard))
+	return corev1.Pod{}
+}
+
+// awaitReady waits until the status says Ready and the servers themselves bear that out.
+func (c *cluster) awaitReady() {
+	GinkgoHelper()
+	Eventually(func(g Gomega) {
+		object := c.get()
+		g.Expect(object.Status.ObservedGeneration).To(Equal(object.Generation))
+		g.Expect(object.Status.State).To(Equal(v1alpha2.StateReady), "%s: %s", object.Status.Reason, object.Status.Message)
+		g.Expect(meta.IsStatusConditionTrue(object.Status.Conditions, v1alpha2.ConditionReady)).To(BeTrue())
+		g.Expect(object.Status.ReadyShards).To(Equal(object.Spec.Shards))
+		c.verifyServers(g, int(object.Spec.Shards), int(ptr.Deref(object.Spec.Replicas, 0)))
+	}).Should(Succeed())
+}
+
+func (c *cluster) verifyServers(g Gomega, shards, replicas int) {
+	pods := c.pods()
+	g.Expect(pods).To(HaveLen(shards * (1 + replicas)))
+	shardOf, selves := map[string]string{}, map[string]topology.Peer{}
+	for _, pod := range pods {
+		g.Expect(pod.DeletionTimestamp).To(BeNil())
+		g.Expect(c.ask(pod, "CLUSTER", "INFO")).To(ContainSubstring("cluster_state:ok"), pod.Name)
+		g.Expect(c.ask(pod, "INFO", "replication")).To(Or(ContainSubstring("role:master"), ContainSubstring("master_link_status:up")), pod.Name)
+		text, err := c.ask(pod, "CLUSTER", "NODES")
+		g.Expect(err).NotTo(HaveOccurred())
+		view, err := topology.ParseView(text)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(view).To(HaveLen(len(pods)), "%s knows a ghost, or lacks a member", pod.Name)
+		shardOf[view.Myself().ID], selves[pod.Name] = pod.Labels[v1alpha2.LabelShardIndex], view.Myself()
+	}
+	for name, self := range selves {
+		if self.Primary {
+			g.Expect(self.Slots.Count()).To(BeNumerically("~", topology.SlotCount/shards, 1), "slots of %s", name)
+		} else {
+			g.Expect(shardOf[self.PrimaryID]).To(Equal(shardOf[self.ID]), "the shard that %s follows", name)
+		}
+	}
+}
+
+// awaitReason waits for a status that names this cause.
+func (c *cluster) awaitReason(reason, inMessage string) {
+	GinkgoHelper()
+	Eventually(c.status).Should(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(inMessage))))
+}
+
+// awaitRolled waits until none of these processes is left, and then for Ready.
+func (c *cluster) awaitRolled(before []string) {
+	GinkgoHelper()
+	Eventually(c.processes).WithTimeout(5 * time.Minute).ShouldNot(ContainElement(BeElementOf(before)))
+	c.awaitReady()
+}
+
+// book is a running ledger.
+type book struct {
+	*ledger.Ledger
+	cluster *cluster
+	began   time.Time
+}
+
+// write loads a key into every slot, and keeps four clients writing until the spec settles the book.
+func (c *cluster) write() *book {
+	GinkgoHelper()
+	service := fmt.Sprintf("valkey-%s.%s.svc.cluster.local:6379", c.name, namespace)
+	options := ledger.Options{Seeds: []string{service}, Preload: topology.SlotCount, Username: c.username, Password: c.password, TLS: c.tls}
+	running, err := ledger.Start(ctx, options)
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(running.Stop)
+	return &book{Ledger: running, cluster: c, began: time.Now()}
+}
+
+func (b *book) settle() ledger.Report {
+	GinkgoHelper()
+	took, sofar := time.Since(b.began), b.Acknowledged()
+	Eventually(b.Acknowledged).Should(BeNumerically(">", sofar+40), "clients write again")
+	report, err := b.Finish(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	figure("done in %.1f s; %s", took.Seconds(), report)
+	return report
+}
+
+func (b *book) expectNothingLost() {
+	GinkgoHelper()
+	Expect(len(b.settle().Lost)).To(BeZero(), "acknowledged writes lost") //nolint:ginkgolinter // thousands of keys would drown the report
+	Expect(b.cluster.status().Losses).To(BeEmpty())
+}
+
+// expectOnlyTailLost allows the loss of writes that were acknowledged around a fault, and of no others.
+func (b *book) expectOnlyTailLost(from, until time.Time) {
+	GinkgoHelper()
+	for _, loss := range b.settle().Lost {
+		Expect(loss.Preloaded).To(BeFalse(), "a key from long before the fault is gone")
+		Expect(loss.AcknowledgedAt).To(And(BeTemporally(">", from.Add(-time.Second)), BeTemporally("<", until)))
+	}
+	Expect(b.cluster.status().Losses).To(BeEmpty())
+}
