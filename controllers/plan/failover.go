@@ -32,7 +32,7 @@ func (c *cluster) mayBeAlive(s *shard, id string) string {
 		return "a replica is connected to it"
 	}
 	if !s.remembers(id) && len(c.observed.Strays) > 0 {
-		return "it may be one of the stray nodes"
+		return "it may be one of the stray nodes; delete them to go on"
 	}
 	return ""
 }

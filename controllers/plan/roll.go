@@ -33,7 +33,7 @@ func (c *cluster) roll() {
 	}
 	for _, s := range slices.Concat(begun, untouched) {
 		switch {
-		case s.copyOut():
+		case s.nextToRoll().leftOut() || s.find((*member).ailing) != nil:
 			// It holds a place already, and no second copy will leave it.
 			c.rollShard(s)
 		case out >= limit || (open >= limit && !s.hasTemporary()):
@@ -50,11 +50,13 @@ func (c *cluster) anyMember(matches func(*member) bool) bool {
 	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.find(matches) != nil })
 }
 
-// copyOut means that the shard takes up one of the parallel places. Any sick pod of the
-// new revision counts, since the revision may be what ails it.
+// copyOut means that the shard takes up one of the parallel places.
 func (s *shard) copyOut() bool {
-	return s.find(func(m *member) bool { return m.leftOut() || (!m.Outdated && !m.leaving && !m.healthy()) }) != nil
+	return s.find((*member).ailing) != nil || s.find((*member).leftOut) != nil
 }
+
+// ailing is true of any sick pod of the new revision, since the revision may be the cause.
+func (m *member) ailing() bool { return !m.Outdated && !m.leaving && !m.healthy() }
 
 func (s *shard) hasTemporary() bool {
 	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Temporary }) != nil)

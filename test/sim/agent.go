@@ -1,0 +1,204 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// This file follows cmd/valkey-agent: guard.go and succession.go, handover.go, and monitor.go.
+
+// disk is a data folder: a volume, or the pod's own.
+type disk struct {
+	nodes *nodesFile
+	// saved means that there is a snapshot or an append-only file, with this data and offset.
+	saved  bool
+	data   dataset
+	offset int64
+	// clean means that the server saved on its way out.
+	clean bool
+	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
+	abandoned bool
+}
+
+func (w *world) save(s *server) {
+	if d := s.pod.disk; w.desired.Volumes || w.appendOnly {
+		d.saved, d.data, d.offset = true, s.data, s.offset
+	}
+}
+
+// boot starts the server unless it was a primary and must be held back.
+func (w *world) boot(p *pod) {
+	d := p.disk
+	if p.member.discard {
+		p.member.discard, *d = false, disk{}
+		if p.member.discardRaced {
+			w.forfeitVanished()
+		}
+		w.checkCopies("discarding the volume of " + p.member.name)
+	}
+	if d.nodes == nil {
+		d.nodes = w.newNodesFile()
+	}
+	if d.nodes.me.owns() && !w.guardBoot(p) {
+		return
+	}
+	s := &server{nodesFile: d.nodes, pod: p, runID: strconv.Itoa(w.rand.IntN(1e8)), data: d.data, banned: map[nodeID]int{}}
+	if !w.appendOnly {
+		s.offset = d.offset
+	}
+	if d.saved {
+		s.loadedAt = w.now + w.rand.IntN(3)
+	}
+	s.me.ip, p.server = p.ip, s
+	for _, e := range s.view {
+		e.heard = w.now
+		// A primary drops, as it loads, the keys of slots that others own.
+		if s.me.primary && e != s.me {
+			s.data = s.data.without(s.data.in(e.slots))
+		}
+	}
+	w.servers = append(w.servers, s)
+	w.log("%v starts at %v with %d keys, primary %t", s, p.ip, s.data.count(), s.me.primary)
+	if s.me.owns() {
+		w.resume(s)
+	}
+	d.clean = false
+}
+
+func (w *world) guardBoot(p *pod) (start bool) {
+	v := w.consultPeers(p)
+	if v.heir != nil && w.promoteHeir(v) {
+		v = w.consultPeers(p)
+	}
+	if v.successor != nil {
+		n := p.disk.nodes
+		n.view = slices.DeleteFunc(n.view, func(e *entry) bool { return e.id == v.successor.me.id })
+		n.view = append(n.view, &entry{id: v.successor.me.id, ip: v.successor.me.ip, primary: true, shard: n.me.shard, epoch: n.me.epoch, slots: n.me.slots})
+		n.me.primary, n.me.follows, n.me.slots = false, v.successor.me.id, nil
+	}
+	return v.resume || v.successor != nil || w.personResumes(p, v)
+}
+
+// verdict is what a former primary must do. The zero value is to wait.
+type verdict struct {
+	resume, successorSilent bool
+	successor, heir         *server
+	modes                   []topology.FailoverMode
+}
+
+func (w *world) consultPeers(p *pod) verdict {
+	n := p.disk.nodes
+	answers := w.shardPeers(p)
+	for _, s := range answers {
+		if s.me.owns() && s.me.slots.Overlaps(n.me.slots) && s.me.epoch > n.me.epoch {
+			return verdict{successor: s}
+		}
+	}
+	missing := w.missesReplicas(p, answers)
+	v := verdict{heir: w.best(answers, func(s *server) bool { return s.follows(n.me.id) && w.isNewer(s, p.disk) })}
+	if v.heir != nil && w.observe(v.heir).View.CanElectWithout(w.ids[n.me.id]) {
+		v.modes = append(v.modes, topology.FailoverForce)
+	}
+	if !missing || n.voters() < 3 {
+		v.modes = append(v.modes, topology.FailoverTakeover)
+	}
+	if v.heir != nil && len(v.modes) > 0 && (v.heir.electable || !missing) {
+		return v
+	}
+	silent := !missing && slices.ContainsFunc(answers, func(s *server) bool {
+		leader := s.find(s.me.follows)
+		return leader != nil && leader.id != n.me.id && leader.slots.Overlaps(n.me.slots) && leader.epoch > n.me.epoch
+	})
+	return verdict{resume: !missing && !silent, successorSilent: silent}
+}
+
+func (w *world) peerCount(p *pod) int {
+	return countFunc(w.members, func(m *member) bool { return m.Shard == p.member.Shard && m != p.member })
+}
+
+func (w *world) shardPeers(p *pod) []*server {
+	return slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool {
+		return s.pod == p || s.pod.member.Shard != p.member.Shard || !connected(p, s.pod) || w.now < s.loadedAt
+	})
+}
+
+func (w *world) complete(d *disk) bool { return d.saved && (w.appendOnly || d.clean) }
+
+func (w *world) isNewer(replica *server, own *disk) bool {
+	switch {
+	case replica.electable:
+		return replica.offset >= own.offset || (w.appendOnly && !own.clean)
+	case replica.data.count() == 0 || w.complete(own):
+		return false
+	}
+	return !own.saved || replica.offset > own.offset
+}
+
+func (w *world) missesReplicas(p *pod, answers []*server) bool {
+	if len(answers) >= w.peerCount(p) {
+		return false
+	}
+	n := p.disk.nodes
+	return slices.ContainsFunc(n.view, func(e *entry) bool {
+		answered := slices.ContainsFunc(answers, func(s *server) bool { return s.me.id == e.id })
+		return !e.primary && e.follows == n.me.id && !answered && (!e.failed || !w.complete(p.disk))
+	})
+}
+
+func (w *world) best(servers []*server, qualifies func(*server) bool) *server {
+	var chosen *server
+	for _, s := range servers {
+		if qualifies(s) && (chosen == nil || w.observe(s).NewerThan(w.observe(chosen))) {
+			chosen = s
+		}
+	}
+	return chosen
+}
+
+func (w *world) promoteHeir(v verdict) bool {
+	return slices.ContainsFunc(v.modes, func(mode topology.FailoverMode) bool { return w.tryFailover(v.heir, mode, byAgent) })
+}
+
+// monitor makes a server electable, and its pod ready, once it has joined.
+func (w *world) monitor(s *server) {
+	if !s.joined && w.now >= s.loadedAt && (s.me.owns() || s.upstream != nil) && w.chance(0.8) {
+		s.joined, s.electable, s.pod.served = true, true, s.pod.revision.flaw == ""
+	}
+}
+
+// handOver is what the agent does first on SIGTERM.
+func (w *world) handOver(s *server) {
+	s.electable = false
+	if !s.me.owns() || w.reachableVoters(s) <= s.voters()/2 {
+		return
+	}
+	if heir := w.best(w.shardPeers(s.pod), func(r *server) bool { return r.upstream == s && r.electable }); heir != nil {
+		w.tryFailover(heir, topology.FailoverPlanned, byAgent)
+	}
+}
+
+// exit ends the pod's server. The agent, if it outlives it, promotes a replica straight away.
+func (w *world) exit(p *pod, clean, agentLives bool) {
+	s := p.server
+	if s == nil {
+		return
+	}
+	if clean || w.appendOnly {
+		w.save(s)
+	}
+	p.disk.clean = clean && w.desired.Volumes
+	p.server = nil
+	w.servers = slices.DeleteFunc(w.servers, func(other *server) bool { return other == s })
+	for _, replica := range w.servers {
+		if replica.upstream == s && connected(p, replica.pod) {
+			replica.upstream = nil
+		}
+	}
+	if agentLives && s.me.owns() {
+		if v := w.consultPeers(p); v.heir != nil && v.heir.electable {
+			w.promoteHeir(v)
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package sim
+
+import (
+	"iter"
+	"math/bits"
+
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// samples is the number of slots, evenly spread, that clients write to.
+const samples = 16
+
+// dataset has one bit for each write, by sample slot. No write replaces another, so a lost one stays lost.
+type dataset [samples]uint64
+
+func sampleSlot(k int) int { return (2*k + 1) * topology.SlotCount / (2 * samples) }
+
+func samplesIn(slots topology.Slots) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range slots {
+			for k := r.First * samples / topology.SlotCount; k < samples && sampleSlot(k) <= r.Last; k++ {
+				if sampleSlot(k) >= r.First && !yield(k) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (d dataset) in(slots topology.Slots) (part dataset) {
+	for k := range samplesIn(slots) {
+		part[k] = d[k]
+	}
+	return part
+}
+
+func (d dataset) with(other dataset) dataset {
+	for k := range d {
+		d[k] |= other[k]
+	}
+	return d
+}
+
+func (d dataset) without(other dataset) dataset {
+	for k := range d {
+		d[k] &^= other[k]
+	}
+	return d
+}
+
+func (d dataset) count() (n int) {
+	for _, writes := range d {
+		n += bits.OnesCount64(writes)
+	}
+	return n
+}
+
+// actor is who promoted a replica.
+type actor string
+
+const (
+	byOperator actor = "the operator"
+	byAgent    actor = "the agent"
+	byServers  actor = "the servers"
+)
+
+// ledger is the truth about the data.
+type ledger struct {
+	// owed are the acknowledged writes, less those that a fault took. Each must have a copy at all times.
+	owed, owedAtRead dataset
+	slots            [samples]slotRecord
+	lastSeen         [maxShards]sighting
+}
+
+type slotRecord struct {
+	writes int
+	// owner is the node that was last given the slot, and shard is that node's.
+	owner nodeID
+	shard int
+	// filled means that the slot has been written to since it was last served empty.
+	filled bool
+	// emptied means that it was served empty again, which may be reported; unreported, that this is due.
+	emptied, unreported bool
+	// announced means that the loss was reported before the slot was served again.
+	announced bool
+}
+
+// write has clients write. A deposed primary that has not heard yet takes writes too, but none is owed.
+func (w *world) write() {
+	for _, s := range w.servers {
+		if !s.me.owns() || s.pod.signalled || w.now < s.loadedAt || !w.clusterOK(s) {
+			continue
+		}
+		for k := range samplesIn(s.me.slots) {
+			slot := &w.slots[k]
+			if slot.writes == 64 || (s.data[k] != 0 && !w.chance(0.2)) {
+				continue
+			}
+			s.data[k] |= 1 << slot.writes
+			s.offset++
+			if slot.owner == s.me.id {
+				w.owed[k] |= 1 << slot.writes
+				slot.filled = true
+			}
+			slot.writes++
+		}
+	}
+	// Each replica may lag by the writes of one tick.
+	for _, s := range w.servers {
+		if w.chance(0.7) {
+			w.stream(s)
+		}
+	}
+}
+
+// copies are the writes that some member of the shard that owns them still has.
+func (w *world) copies() (all dataset) {
+	add := func(shard int, data *dataset) {
+		for k := range all {
+			if w.slots[k].shard == shard {
+				all[k] |= data[k]
+			}
+		}
+	}
+	for _, p := range w.addresses[:2*maxShards*(maxReplicas+4)] {
+		if p != nil && p.server != nil {
+			add(p.member.Shard, &p.server.data)
+		} else if p != nil && !p.disk.abandoned {
+			add(p.member.Shard, &p.disk.data)
+		}
+	}
+	if w.owed.without(all) != (dataset{}) {
+		for name, volume := range w.volumes {
+			at, _ := topology.PositionOfName(w.desired.Name, name)
+			// The volume of a replica that was deleted by hand counts while the spec asks for that replica.
+			needed := (volume.nodes != nil && volume.nodes.me.owns()) || (at.Shard < w.desired.Shards && at.Index <= w.desired.Replicas)
+			if m := w.member(name); !volume.abandoned && ((m == nil && needed) || (m != nil && (m.pod == nil || m.pod.disk != volume))) {
+				add(at.Shard, &volume.data)
+			}
+		}
+	}
+	return all
+}
+
+func (w *world) checkCopies(step string) {
+	for k, gone := range w.owed.without(w.copies()) {
+		if gone != 0 {
+			w.fail(KeepsData, "%s lost %d of the %d writes to slot %d", step, bits.OnesCount64(gone), bits.OnesCount64(w.owed[k]), sampleSlot(k))
+		}
+	}
+}
+
+// forfeitVanished writes off what a fault has just destroyed.
+func (w *world) forfeitVanished() { w.owed = w.owed.without(w.owed.without(w.copies())) }
+
+// forfeitTail writes off what a dead or cut-off primary had not replicated. The servers and the agent
+// are not on trial. The operator is: it must pick the best synced replica, or else lose nothing at all.
+func (w *world) forfeitTail(heir *server, old *entry, by actor) {
+	kept := heir.data
+	if by == byOperator && !w.raced(heir.pod.member.Shard) {
+		if !heir.electable {
+			return
+		}
+		for _, s := range w.servers {
+			if s.follows(old.id) && s.electable && !s.pod.terminating && !s.pod.member.deleting {
+				kept = kept.with(s.data)
+			}
+		}
+	}
+	w.owed = w.owed.without(w.owed.in(old.slots).without(kept))
+}
+
+// beginServing records that the server was given slots, and fails if it lacks writes that are owed.
+func (w *world) beginServing(s *server, slots topology.Slots) {
+	empty := s.data.in(slots).count() == 0
+	for k := range samplesIn(slots) {
+		if gone := w.owed[k] &^ s.data[k]; gone != 0 {
+			w.fail(KeepsData, "%v serves slot %d without %d of its %d writes", s, sampleSlot(k), bits.OnesCount64(gone), bits.OnesCount64(w.owed[k]))
+		}
+		slot := &w.slots[k]
+		if empty && slot.owner != 0 {
+			// A snapshot or a replica from before the first write is only stale.
+			total := !s.joined && (s.me.id != slot.owner || (!w.desired.Volumes && !w.appendOnly && w.recognisable(s)))
+			// Until the operator has seen slots served, it cannot tell their loss from a failure to assign them.
+			seen := w.memory.Formed || w.lastSeen[slot.shard].served
+			slot.unreported = slot.unreported || (total && seen && slot.filled && !slot.announced)
+			slot.emptied, slot.filled = true, false
+		}
+		slot.owner, slot.shard, slot.announced = s.me.id, s.pod.member.Shard, false
+	}
+}
+
+// recognisable reports whether an observer can tell that a primary restarted in place. After an unseen
+// change of term, it looks the same as one that restarted, synced from a replica and was promoted again.
+func (w *world) recognisable(s *server) bool {
+	last := w.lastSeen[s.pod.member.Shard]
+	return last.id == w.ids[s.me.id] && (last.alone || last.epoch == s.me.epoch)
+}
+
+// sighting is a shard's primary as the operator last saw it.
+type sighting struct {
+	id     string
+	epoch  uint64
+	alone  bool
+	served bool
+}
+
+func (w *world) recordSightings() {
+	for _, m := range w.observed.Members {
+		alone := countFunc(w.observed.Members, func(other plan.Member) bool { return other.Shard == m.Shard }) == 1
+		if last := &w.lastSeen[m.Shard]; m.Server != nil && (m.Server.OwnsSlots() || alone) && (m.Server.Epoch >= last.epoch || alone) {
+			*last = sighting{id: m.Server.ID, epoch: m.Server.Epoch, alone: alone, served: last.served || m.Server.OwnsSlots()}
+		} else if !alone {
+			last.alone = false
+		}
+	}
+}
+
+// resume records a former primary that its agent let start as it was.
+func (w *world) resume(s *server) {
+	var own topology.Slots
+	for k := range samplesIn(s.me.slots) {
+		if w.slots[k].owner == s.me.id {
+			own = append(own, topology.Range{First: sampleSlot(k), Last: sampleSlot(k)})
+		}
+	}
+	// After a crash, the only copy of a write may be on a deposed primary, which the agent does not wait for.
+	if !w.complete(s.pod.disk) {
+		w.owed = w.owed.without(w.owed.in(own).without(s.data))
+	}
+	w.beginServing(s, own)
+}
+
+func (w *world) transfer(source, target *server, slots topology.Slots) {
+	for k := range samplesIn(slots) {
+		if slot := &w.slots[k]; slot.owner == source.me.id {
+			slot.owner, slot.shard = target.me.id, target.pod.member.Shard
+		}
+	}
+}
+
+func (w *world) checkLosses(losses []plan.Loss) {
+	for _, loss := range losses {
+		w.event("loss reported", loss)
+		for k := range samplesIn(loss.Slots) {
+			slot := &w.slots[k]
+			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 {
+				w.fail(NoFalseLoss, "slot %d of shard %d still has its data", sampleSlot(k), loss.Shard)
+			}
+			slot.announced = w.owed[k] == 0
+			slot.emptied, slot.unreported = false, false
+		}
+	}
+}

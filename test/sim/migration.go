@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// tickAge is how much older a job gets in one tick.
+const tickAge = 5 * time.Second
+
+// job is an atomic slot migration.
+type job struct {
+	name           string
+	source, target *server
+	slots          topology.Slots
+	state          topology.MigrationState
+	changed        int
+}
+
+func (w *world) startMigration(source *server, targetID nodeID, slots topology.Slots) bool {
+	e := source.find(targetID)
+	if e == nil || !e.primary || e == source.me || !source.me.primary || !slots.Without(source.me.slots).Empty() ||
+		slices.ContainsFunc(w.jobs, func(j *job) bool { return j.source == source && j.slots.Overlaps(slots) }) {
+		return false
+	}
+	j := &job{name: strconv.Itoa(w.rand.Int()), source: source, target: w.dialNode(source, targetID), slots: slots, changed: w.now}
+	source.history = append(source.history, j)
+	if j.target != nil {
+		j.target.history = append(j.target.history, j)
+	}
+	w.jobs = append(w.jobs, j)
+	return true
+}
+
+func (w *world) migrate() {
+	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool {
+		switch {
+		case !j.viable() || (w.stormy && w.chance(w.faultRate)):
+			j.state = topology.MigrationFailed
+			w.event("migration failed", j.source)
+		case w.chance(0.6):
+			w.finish(j)
+		default:
+			return false
+		}
+		j.changed = w.now
+		return true
+	})
+}
+
+func (j *job) viable() bool {
+	source, target := j.source, j.target
+	if target == nil || !source.running() || !target.running() || !connected(source.pod, target.pod) || !target.me.primary {
+		return false
+	}
+	seen := target.find(source.me.id)
+	return seen != nil && j.slots.Without(seen.slots).Empty() && j.slots.Without(source.me.slots).Empty()
+}
+
+func (w *world) finish(j *job) {
+	source, target := j.source, j.target
+	j.state = topology.MigrationSucceeded
+	w.event("migration", j.slots.String()+" to "+target.String())
+	target.data = target.data.without(target.data.in(j.slots)).with(source.data.in(j.slots))
+	target.offset++
+	target.currentEpoch = max(target.currentEpoch, source.currentEpoch)
+	target.bumpEpoch()
+	target.seize(target.me, j.slots)
+	w.transfer(source, target, j.slots)
+	w.hear(source, target)
+	w.announce(target)
+	for _, s := range w.servers {
+		w.stream(s)
+	}
+}
+
+func (w *world) migrationsOf(s *server) []topology.Migration {
+	var jobs []topology.Migration
+	for _, j := range slices.Backward(s.history) {
+		seen := topology.Migration{Name: j.name, Export: j.source == s, State: j.state, Age: time.Duration(w.now-j.changed) * tickAge}
+		if j.state == topology.MigrationFailed {
+			seen.Message = "Connection lost"
+		}
+		jobs = append(jobs, seen)
+	}
+	return jobs
+}
