@@ -40,7 +40,13 @@ func (c *cluster) mayBeAlive(s *shard, id string) string {
 func (c *cluster) replace(s *shard, id string) {
 	followers := s.followers(id)
 	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool { return m.Deleting || m.Pod.Terminating }))
+	claimant := s.find(func(m *member) bool {
+		return m.Server != nil && m.Server.OwnsSlots() && m.Server.Slots.Overlaps(c.absent[id])
+	})
 	switch {
+	case claimant != nil:
+		// It may be taking writes, and a takeover would discard them.
+		c.fault(ReasonSlotConflict, "%s still claims the slots of its dead successor in shard %d; if this lasts, delete the ValkeyNodes whose data is stale", claimant.Name, s.index)
 	case slices.ContainsFunc(followers, func(m *member) bool { return m.Server.LinkUp }):
 		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for its replicas to notice", s.index)
 	case c.Volumes && s.find(func(m *member) bool { return s.memory.IDs[m.Name] == id && m.aboutToStart() }) != nil:

@@ -36,7 +36,7 @@ func noMigration(_ *cluster, s *shard, _ *member) string {
 	return ""
 }
 
-// onePrimary wants a lasting primary that owns all of the shard's slots, and that a majority sees so.
+// onePrimary wants a lasting primary that owns all of the shard's slots, and that the others see so.
 func onePrimary(c *cluster, s *shard, _ *member) string {
 	if s.slots.Empty() {
 		return ""
@@ -55,14 +55,12 @@ func onePrimary(c *cluster, s *shard, _ *member) string {
 	return ""
 }
 
-// dissenter is a primary that is in touch with this shard's primary and has an outdated idea of it.
+// dissenter is a server that is in touch with this shard's primary and has an outdated idea of it.
+// After a failover, it would credit the heir with slots that were given away, and tell their new owner to drop them.
 func (c *cluster) dissenter(s *shard) *member {
-	for _, other := range c.shards {
-		if other.primary == nil {
-			continue
-		}
-		if seen := other.primary.Server.View[s.primary.Server.ID]; seen.Reachable() && !seen.Slots.Equal(s.primary.Server.Slots) {
-			return other.primary
+	for _, other := range c.answering {
+		if seen := other.Server.View[s.primary.Server.ID]; seen.Reachable() && !seen.Slots.Equal(s.primary.Server.Slots) {
+			return other
 		}
 	}
 	return nil

@@ -138,7 +138,8 @@ func (c *cluster) idle(m *member) bool {
 		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && s.memory.IDs[m.Name] != "" && !served && !s.slots.Empty()
 		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.stuck())
 	}
-	hasNothingUnique := m.Server.Keys == 0 || served
+	// A stopping primary may be about to hand over to it.
+	hasNothingUnique := served || (m.Server.Keys == 0 && s.primary == nil)
 	return m.Pod.NeverServed && !m.Server.Electable && !m.Server.OwnsSlots() && !m.Server.Migrating() && hasNothingUnique
 }
 

@@ -178,6 +178,11 @@ func (c *cluster) updateIDs(s *shard) {
 		if _, owns := c.absent[id]; owns {
 			s.memory.Primary = name
 		}
+		if _, exists := ids[name]; !exists && c.Volumes && s.primary == nil && !s.memory.Slots.Empty() {
+			// It may yet turn out to have been the primary, and its name leads to its volume.
+			ids[name] = id
+			s.memory.Retired = append(s.memory.Retired, id)
+		}
 		// A member that turned into a stray may well be alive.
 		if ids[name] != id && !slices.Contains(c.observed.Strays, name) {
 			s.memory.Retired = append(s.memory.Retired, id)

@@ -249,9 +249,13 @@ func (w *world) promote(s *server, how string, by actor) {
 	w.beginServing(s, s.me.slots)
 	w.promotedAt = w.now
 	w.announce(s)
-	// Those that were level with the new primary resume at once, with a partial sync.
 	for _, replica := range w.servers {
-		if how == string(topology.FailoverPlanned) && replica.follows(s.me.id) && replica.data == s.data && w.dialNode(replica, s.me.id) == s {
+		if !replica.follows(s.me.id) || w.dialNode(replica, s.me.id) != s {
+			continue
+		}
+		w.hear(s, replica)
+		// Those that were level with the new primary resume at once, with a partial sync.
+		if how == string(topology.FailoverPlanned) && replica.data == s.data {
 			replica.upstream, replica.linkHeard = s, w.now
 		}
 	}

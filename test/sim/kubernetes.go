@@ -102,6 +102,9 @@ func (w *world) runPods() {
 		case p == nil && m.deleting && m.lingering == nil:
 			w.members = slices.DeleteFunc(w.members, func(other *member) bool { return other == m })
 			w.log("%s is gone", m.name)
+			if !m.removed {
+				w.forfeitVanished()
+			}
 		case p == nil && !m.deleting:
 			w.createPod(m)
 		case p == nil:

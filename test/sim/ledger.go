@@ -234,7 +234,7 @@ func (w *world) resume(s *server) {
 
 func (w *world) transfer(source, target *server, slots topology.Slots) {
 	for k := range samplesIn(slots) {
-		if slot := &w.slots[k]; slot.owner == source.me.id {
+		if slot := &w.slots[k]; slot.shard == source.pod.member.Shard {
 			slot.owner, slot.shard = target.me.id, target.pod.member.Shard
 		}
 	}

@@ -23,7 +23,7 @@ func (w *world) checkTakeover(heir *server) {
 // serving means that the member was a ready copy of a shard with slots when the pass read it, and still is.
 func (w *world) serving(m *member) bool {
 	p := m.pod
-	if p == nil || p.terminating || p.server == nil || !p.server.joined || !w.hasSlots(m.Shard) || w.raced(m.Shard) {
+	if p == nil || p.terminating || p.revision != m.granted || p.server == nil || !p.server.joined || !w.hasSlots(m.Shard) || w.raced(m.Shard) {
 		return false
 	}
 	for _, seen := range w.observed.Members {

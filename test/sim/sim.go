@@ -135,7 +135,7 @@ func (w *world) run() (violation *Violation) {
 
 // settle runs until the planner has had nothing to do or say for longer than any delay in the model.
 func (w *world) settle() {
-	for quiet, end := 0, w.now+calmLimit; quiet < 3; {
+	for quiet, end := 0, w.now+calmLimit; quiet <= nodeTimeout+1; {
 		w.tick()
 		next := w.pass()
 		if quiet++; len(next.Actions)+len(next.Findings) > 0 || w.cacheLag > 0 {
