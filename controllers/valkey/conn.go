@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
@@ -114,6 +115,12 @@ func (c *Conn) do(ctx context.Context, words ...string) valkeygo.ValkeyResult {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	return c.client.Do(ctx, c.command(words...))
+}
+
+// textOf reads a multi-line reply. RESP3 marks it with its format, which valkey-go leaves in.
+func textOf(reply valkeygo.ValkeyResult) (string, error) {
+	text, err := reply.ToString()
+	return strings.TrimPrefix(text, "txt:"), err
 }
 
 // run sends a command that answers OK. Errors name its first two words only, since the rest may be secret.

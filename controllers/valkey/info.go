@@ -22,7 +22,7 @@ func parseInfo(text string) Info {
 
 // Info reads the given sections of INFO.
 func (c *Conn) Info(ctx context.Context, sections ...string) (Info, error) {
-	text, err := c.do(ctx, append([]string{"INFO"}, sections...)...).ToString()
+	text, err := textOf(c.do(ctx, append([]string{"INFO"}, sections...)...))
 	if err != nil {
 		return nil, fmt.Errorf("INFO: %w", err)
 	}

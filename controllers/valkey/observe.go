@@ -37,9 +37,9 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName),
 	)
 	jobs, jobsErr := replies[0].ToArray()
-	nodes, nodesErr := replies[1].ToString()
-	state, stateErr := replies[2].ToString()
-	infoText, infoErr := replies[3].ToString()
+	nodes, nodesErr := textOf(replies[1])
+	state, stateErr := textOf(replies[2])
+	infoText, infoErr := textOf(replies[3])
 	config, configErr := replies[4].AsStrMap()
 	info := parseInfo(infoText)
 	if info.Loading() {
@@ -106,7 +106,7 @@ func parseMigrations(jobs []valkeygo.ValkeyMessage, now time.Time) ([]topology.M
 
 // View reads CLUSTER NODES.
 func (c *Conn) View(ctx context.Context) (topology.View, error) {
-	text, err := c.do(ctx, "CLUSTER", "NODES").ToString()
+	text, err := textOf(c.do(ctx, "CLUSTER", "NODES"))
 	if err != nil {
 		return nil, fmt.Errorf("CLUSTER NODES: %w", err)
 	}
@@ -129,7 +129,7 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	defer cancel()
 	var text strings.Builder
 	for _, reply := range c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication")) {
-		part, err := reply.ToString()
+		part, err := textOf(reply)
 		// A plain server refuses CLUSTER INFO.
 		if err != nil && !Refused(err) {
 			return "", fmt.Errorf("reading the server's state: %w", err)

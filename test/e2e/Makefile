@@ -7,6 +7,8 @@ NODE_IMAGE ?=
 OPERATOR_NS ?= valkey-operator-system
 OVERLAY ?= default
 TIMEOUT ?= 5m
+LABELS ?=
+SPEC_FLAGS ?=
 export PROVIDER KIND_CLUSTER NODE_IMAGE OPERATOR_NS OVERLAY TIMEOUT
 
 ifeq ($(filter kind local,$(PROVIDER)),)
@@ -15,7 +17,7 @@ endif
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help cluster-up cluster-down kind-up kind-down operator-install demo shell
+.PHONY: help cluster-up cluster-down kind-up kind-down operator-install demo operations shell
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9 -]+:.*## / {printf "  %-24s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -31,6 +33,13 @@ operator-install: ## Build and load the image, install the operator and wait unt
 
 demo: ## Upgrade a legacy object, show what is refused, and form a cluster
 	@phases/demo
+
+operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS
+	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
+	@$(MAKE) cluster-up operator-install
+	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
+	cd operations && ../providers/local run ../../../bin/operations.test \
+		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
 shell: ## Open a shell in which kubectl talks to the cluster
 	@providers/$(PROVIDER) run "$${SHELL:-bash}"
