@@ -25,6 +25,10 @@ func (c *cluster) assignSlots() {
 			}
 			continue
 		}
+		if c.hasServed(s) && !c.knowsLatestEpoch(leader) {
+			c.progress(ReasonJoining, "slots %s wait for %s to meet the other shards", s.orphaned, leader.Name)
+			continue
+		}
 		if c.hasServed(s) {
 			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.orphaned})
 		}
@@ -36,6 +40,17 @@ func (c *cluster) assignSlots() {
 
 // hasServed means that the shard may have taken writes, so that starting it empty is a loss.
 func (c *cluster) hasServed(s *shard) bool { return c.formed || s.memory.Primary != "" }
+
+// knowsLatestEpoch means that a claim by the member would outrank that of the slots' dead owner.
+// Otherwise a server that remembers that owner would make it drop the slots again, with their new keys.
+func (c *cluster) knowsLatestEpoch(m *member) bool {
+	if c.served.Empty() {
+		return !c.anyMember(func(other *member) bool { return other.Server == nil && !other.Pod.Blank })
+	}
+	return c.anyMember(func(other *member) bool {
+		return other == other.shard.primary && !m.Server.View[other.Server.ID].Slots.Empty()
+	})
+}
 
 // allotFreeSlots divides the slots that no shard is remembered to have had. The division is
 // remembered before it is carried out, so that it holds if the spec changes halfway.

@@ -39,7 +39,12 @@ func (c *cluster) mayBeAlive(s *shard, id string) string {
 
 func (c *cluster) replace(s *shard, id string) {
 	followers := s.followers(id)
-	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool { return m.Deleting || m.Pod.Terminating }))
+	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool {
+		return m.Deleting || m.Pod.Terminating || (m.Restarting && !m.Server.Electable)
+	}))
+	if heir != nil && !heir.Server.Electable && heir.Server.Keys == 0 && s.find(c.hasKeysOfAbsentOwner) != nil {
+		heir = nil // a replica that missed the last failover is promoted in its place
+	}
 	claimant := s.find(func(m *member) bool {
 		return m.Server != nil && m.Server.OwnsSlots() && m.Server.Slots.Overlaps(c.absent[id])
 	})
@@ -73,6 +78,10 @@ func (c *cluster) replace(s *shard, id string) {
 	default:
 		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for a pod that may hold its data", s.index)
 	}
+}
+
+func (c *cluster) hasKeysOfAbsentOwner(m *member) bool {
+	return m.usable() && m.Server.Keys > 0 && slices.Contains(m.shard.absentOwners, m.Server.PrimaryID)
 }
 
 // majorityKnows reports whether enough primaries would vote for the replica.
