@@ -25,6 +25,10 @@ type Release struct {
 	// ProbedVersion is the full version of the server that the data came from.
 	ProbedVersion string      `json:"probedVersion"`
 	Directives    []Directive `json:"directives"`
+	// Retired are the names that a file may still hold, and that the server passes over.
+	Retired []string `json:"retired"`
+	// DatabaseACL tells whether ACL rules can limit a user to some databases, as in "db=0,1".
+	DatabaseACL bool `json:"databaseACL"`
 	// Commands holds subcommands too, under the names that ACL rules use.
 	Commands []Command `json:"commands"`
 	// Categories are the ACL categories, without "@". The server does not list "all" among them.

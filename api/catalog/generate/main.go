@@ -57,10 +57,11 @@ func generate(out string, binaries []string) error {
 // encode writes one entry per line, so that a diff between releases reads well.
 func encode(release *catalog.Release) ([]byte, error) {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "{\n  \"major\": %d,\n  \"minor\": %d,\n  \"probedVersion\": %q",
-		release.Major, release.Minor, release.ProbedVersion)
+	fmt.Fprintf(&text, "{\n  \"major\": %d,\n  \"minor\": %d,\n  \"probedVersion\": %q,\n  \"databaseACL\": %t",
+		release.Major, release.Minor, release.ProbedVersion, release.DatabaseACL)
 	err := errors.Join(
 		encodeList(&text, "directives", release.Directives),
+		encodeList(&text, "retired", release.Retired),
 		encodeList(&text, "commands", release.Commands),
 		encodeList(&text, "categories", release.Categories),
 	)

@@ -8,8 +8,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"valkey.io/valkey-operator/api/catalog"
 )
 
 // names returns every name that the server answers to. No command lists the hidden
@@ -52,6 +55,39 @@ func words(program []byte) []string {
 		}
 	}
 	return slices.Collect(maps.Keys(set))
+}
+
+var hyphenated = regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
+
+// retired finds the names that are no directive and that a file may hold all the same.
+// Each candidate costs a process, so it tries only whole C strings that look like a name.
+func (p *prober) retired(release *catalog.Release) error {
+	program, err := os.ReadFile(p.binary)
+	if err != nil {
+		return err
+	}
+	tried := map[string]bool{}
+	for _, directive := range release.Directives {
+		for _, name := range append([]string{directive.Name}, directive.Aliases...) {
+			tried[name] = true
+		}
+	}
+	for text := range bytes.SplitSeq(program, []byte{0}) {
+		if !hyphenated.Match(text) || tried[string(text)] {
+			continue
+		}
+		name := string(text)
+		tried[name] = true
+		complaint, err := p.parseLine(name + " 0")
+		if err != nil {
+			return err
+		}
+		if complaint == "" {
+			release.Retired = append(release.Retired, name)
+		}
+	}
+	slices.Sort(release.Retired)
+	return nil
 }
 
 // canonicalName relies on CONFIG REWRITE, which replaces an alias in the file by the canonical name.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -43,7 +44,7 @@ func probe(binary string) (*catalog.Release, error) {
 	defer p.server.stop()
 
 	release := &catalog.Release{}
-	for _, step := range []func(*catalog.Release) error{p.version, p.commands, p.directives} {
+	for _, step := range []func(*catalog.Release) error{p.version, p.commands, p.databaseACL, p.directives, p.retired} {
 		if err := step(release); err != nil {
 			return nil, err
 		}
@@ -93,6 +94,15 @@ func (p *prober) commands(release *catalog.Release) error {
 
 	categories, err := p.server.do("ACL", "CAT")
 	release.Categories = slices.Sorted(slices.Values(categories.texts()))
+	return err
+}
+
+func (p *prober) databaseACL(release *catalog.Release) error {
+	_, err := p.server.do("ACL", "SETUSER", "probe", "db=0")
+	release.DatabaseACL = err == nil
+	if errors.As(err, new(refusal)) {
+		return nil
+	}
 	return err
 }
 

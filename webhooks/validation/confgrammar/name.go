@@ -1,0 +1,72 @@
+// Package confgrammar judges the names and values of valkey.conf directives as a release of the
+// server does. A value must suit both a file, where it is one quoted argument, and CONFIG SET.
+package confgrammar
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/webhooks/validation/nearest"
+)
+
+// LoadModule is the word that loads a module. Only a file may hold it, so no catalog lists it.
+const LoadModule = "loadmodule"
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// WellFormed reports whether any server or module could have a directive of this name.
+func WellFormed(name string) bool { return namePattern.MatchString(name) }
+
+// Retired reports whether a release passes over a name that it once had.
+func Retired(release *catalog.Release, name string) bool {
+	return slices.Contains(release.Retired, strings.ToLower(name))
+}
+
+// NameHint says what to do about a name that a release lacks.
+func NameHint(release *catalog.Release, name string) string {
+	if later := firstLater(release, func(r *catalog.Release) bool { _, found := r.Directive(name); return found }); later != nil {
+		return fmt.Sprintf("it needs Valkey %s or later, so raise the image or remove it", later)
+	}
+	// People also write maxMemoryPolicy, maxmemory_policy and --maxmemory-policy.
+	bare := lettersAndDigits.Replace(name)
+	for known := range names(release) {
+		if len(known) >= len(bare) && len(known) <= len(bare)+strings.Count(known, "-") && strings.EqualFold(lettersAndDigits.Replace(known), bare) {
+			return fmt.Sprintf("did you mean %q?", known)
+		}
+	}
+	if known, found := nearest.Word(name, names(release)); found {
+		return fmt.Sprintf("did you mean %q?", known)
+	}
+	return "correct the name or remove it"
+}
+
+var lettersAndDigits = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
+
+func names(release *catalog.Release) func(func(string) bool) {
+	return func(yield func(string) bool) {
+		for i := range release.Directives {
+			if !yield(release.Directives[i].Name) {
+				return
+			}
+			for _, alias := range release.Directives[i].Aliases {
+				if !yield(alias) {
+					return
+				}
+			}
+		}
+		yield(LoadModule)
+	}
+}
+
+// firstLater is the oldest release after this one that passes the test, or nil.
+func firstLater(release *catalog.Release, has func(*catalog.Release) bool) *catalog.Release {
+	all := catalog.Releases()
+	later := all[slices.Index(all, release)+1:]
+	if i := slices.IndexFunc(later, has); i >= 0 {
+		return later[i]
+	}
+	return nil
+}

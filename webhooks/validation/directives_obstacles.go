@@ -1,0 +1,267 @@
+package validation
+
+import (
+	"fmt"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
+)
+
+// certainty says whether an obstacle is known to stop the server, or depends on the image or the machine.
+type certainty int
+
+const (
+	certain certainty = iota + 1
+	doubtful
+)
+
+// obstacle is why a value that parses may still not boot, not apply, or shut the operator out. The zero value is none.
+type obstacle struct {
+	certainty certainty
+	detail    string
+	// shortfall lets a stored value improve without becoming valid.
+	shortfall int64
+}
+
+func stops(format string, args ...any) obstacle {
+	return obstacle{certainty: certain, detail: fmt.Sprintf(format, args...)}
+}
+
+func mayStop(format string, args ...any) obstacle {
+	return obstacle{certainty: doubtful, detail: fmt.Sprintf(format, args...)}
+}
+
+// obstacles are the faults of this certainty among the values that parse.
+func (s *serverSetup) obstacles(wanted certainty) []Fault {
+	entries := s.entries(entryKnown)
+	values := make(map[string]string, len(entries))
+	for _, entry := range entries {
+		if normal, problem := s.parse(entry); problem == nil {
+			values[entry.name] = normal
+		}
+	}
+	var faults []Fault
+	for _, entry := range slices.Backward(entries) {
+		// Of several spellings, the last is the one that is rendered.
+		if _, problem := s.parse(entry); problem != nil || slices.ContainsFunc(faults, func(f Fault) bool { return strings.HasPrefix(f.identity, entry.name+"=") }) {
+			continue
+		}
+		found := s.obstacle(entry.name, values)
+		if s.tls && strings.HasPrefix(entry.name, "tls-") {
+			found = s.tlsObstacle(entry.name, values)
+		}
+		if found.certainty != wanted {
+			continue
+		}
+		fault := entry.valueFault(found.detail)
+		if found.shortfall > 0 {
+			fault.identity, fault.excess = entry.name+"=", found.shortfall
+		}
+		faults = append(faults, fault)
+	}
+	slices.Reverse(faults)
+	return faults
+}
+
+// manyDatabases cost 8 MB before the first key.
+const manyDatabases = 1 << 20
+
+func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
+	value := values[name]
+	number, _ := strconv.ParseInt(value, 10, 64)
+	switch name {
+	case "logfile":
+		return s.logFileObstacle(value)
+	case "maxclients":
+		return s.maxClientsObstacle(number)
+	case "oom-score-adj":
+		return oomScoreObstacle(value, values["oom-score-adj-values"])
+	case "rdma-port":
+		return s.rdmaObstacle(number)
+	case "protected-mode":
+		if value == "yes" && s.openDefault {
+			return stops(`while the user "default" has no password, this shuts out every other pod, the operator included; give that user a password, or remove the directive`)
+		}
+	case "proc-title-template":
+		if confgrammar.BlankTitle(value, s.clustered) {
+			return stops("gives an empty title while the server starts; add some text or {listen-addr}")
+		}
+	case "locale-collate":
+		if !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value) {
+			return mayStop("the server will not start unless its image has this locale; the official images have only C, POSIX and C.UTF-8")
+		}
+	case "mptcp", "repl-mptcp":
+		if value == "yes" {
+			return mayStop("works only where the kernel of every Kubernetes node has Multipath TCP turned on")
+		}
+	case "databases", "cluster-databases":
+		if number > manyDatabases {
+			return mayStop("the server reserves memory for every database and may not start with this many; ask for as many as you use")
+		}
+	case "shutdown-on-sigterm":
+		if flags := strings.Fields(value); s.clustered && slices.Contains(flags, "safe") && !slices.Contains(flags, "force") {
+			return mayStop(`with "safe", a primary that cannot hand over its slots refuses to stop, and is killed without saving; remove that word`)
+		}
+	}
+	return obstacle{}
+}
+
+func (s *serverSetup) maxClientsObstacle(limit int64) obstacle {
+	const (
+		// ownClients are the agent, the operator and one more.
+		ownClients = 3
+		// reservedFiles is what the server adds to maxclients when it asks for open files.
+		reservedFiles = 32
+		usualFiles    = 1 << 19
+		kernelFiles   = math.MaxInt32 &^ 63
+	)
+	need := ownClients + s.replicas
+	if s.clustered {
+		need += 2 * (s.servers - 1) // The bus has two links to each peer, and they count.
+	}
+	switch {
+	case limit < need:
+		found := stops("must be at least %d, since the operator, replicas and the cluster bus count as clients; raise it well above that", need)
+		found.shortfall = need - limit
+		return found
+	case limit+reservedFiles > kernelFiles:
+		return stops("is more than Linux lets a process open; ask for at most %d", usualFiles-reservedFiles)
+	case limit+reservedFiles > usualFiles:
+		return mayStop("cannot be applied unless the container may open this many files; %d is a common limit", usualFiles)
+	}
+	return obstacle{}
+}
+
+func oomScoreObstacle(mode, scores string) obstacle {
+	if mode == "absolute" || mode != "no" && strings.Contains(scores, "-") {
+		return mayStop(`cannot be applied if it lowers the score that the kubelet gave the container; use "relative" with no negative value in oom-score-adj-values`)
+	}
+	return obstacle{}
+}
+
+func (s *serverSetup) rdmaObstacle(port int64) obstacle {
+	if port == 0 {
+		return obstacle{}
+	}
+	resources := []corev1.ResourceRequirements{ptr.Deref(s.spec.Resources, corev1.ResourceRequirements{})}
+	for _, patch := range s.patches {
+		resources = append(resources, patch.Resources)
+	}
+	device := slices.ContainsFunc(s.patches, func(patch *corev1.Container) bool {
+		return patch.SecurityContext != nil && ptr.Deref(patch.SecurityContext.Privileged, false)
+	})
+	for _, asked := range resources {
+		for name := range asked.Limits {
+			device = device || strings.Contains(string(name), "/")
+		}
+	}
+	if !device {
+		return stops("the server would not start, since the pod has no RDMA device; ask for one in resources.limits, or remove the directive")
+	}
+	return mayStop("the server will not start unless its image and its device support RDMA")
+}
+
+// logFileObstacle relies on the server opening the file as it reads the line, and exiting if it cannot.
+func (s *serverSetup) logFileObstacle(file string) obstacle {
+	const fix = "remove the directive to log to the container's output, or name a file in " + podfiles.DataDir
+	const longestName = 255
+	folder, name := path.Split(file)
+	folder = path.Clean(folder)
+	writable := []string{podfiles.DataDir, podfiles.RunDir, "/dev/shm"}
+	writableRoot := false
+	for _, patch := range s.patches {
+		for _, mount := range patch.VolumeMounts {
+			writable = append(writable, path.Clean(mount.MountPath))
+		}
+		if patch.SecurityContext != nil && patch.SecurityContext.ReadOnlyRootFilesystem != nil {
+			writableRoot = !*patch.SecurityContext.ReadOnlyRootFilesystem
+		}
+	}
+	switch {
+	case file == "" || slices.Contains([]string{"/dev/stdout", "/dev/stderr", "/dev/null"}, file):
+		return obstacle{}
+	case file == `""`:
+		return mayStop(`names a file whose name is two quotes; to log to the container's output, remove the directive`)
+	case name == "" || name == "." || name == ".." || len(name) > longestName || slices.Contains(writable, path.Clean(file)):
+		return stops("is not a name that a file can have; %s", fix)
+	case folder == "." && !strings.Contains(file, "..") || slices.Contains(writable, folder):
+		return obstacle{}
+	case writableRoot || !path.IsAbs(folder) ||
+		slices.ContainsFunc(append(writable, "/dev", "/proc"), func(mount string) bool { return strings.HasPrefix(folder+"/", mount+"/") }):
+		return mayStop("the server will not start unless this folder exists and it may write there")
+	}
+	return stops("the server would not start, since that folder is read-only; %s", fix)
+}
+
+var (
+	tls13Suites = []string{
+		"TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256", "TLS_AES_128_CCM_SHA256", "TLS_AES_128_CCM_8_SHA256",
+	}
+	// usualCiphers are entries that select a cipher in every OpenSSL.
+	usualCiphers = regexp.MustCompile(`^(DEFAULT|ALL|HIGH|(ECDHE?|EECDH)(\+(AESGCM|CHACHA20|AES|AES128|AES256))?|` +
+		`ECDHE-(RSA|ECDSA)-(AES128-GCM-SHA256|AES256-GCM-SHA384|CHACHA20-POLY1305))$`)
+)
+
+// tlsObstacle covers what the server reads only when TLS is on.
+func (s *serverSetup) tlsObstacle(name string, values map[string]string) obstacle {
+	value := values[name]
+	if value == "" {
+		return obstacle{}
+	}
+	switch name {
+	case "tls-protocols":
+		return tlsProtocolsObstacle(value)
+	case "tls-ciphersuites":
+		// OpenSSL passes over names that it does not know, as long as one is left.
+		suites := strings.Split(value, ":")
+		if !slices.ContainsFunc(suites, func(suite string) bool { return slices.Contains(tls13Suites, strings.TrimSpace(suite)) }) {
+			return stops("names no TLS 1.3 suite; join some of %s with colons, and put older ciphers in tls-ciphers", strings.Join(tls13Suites[:3], ", "))
+		}
+	case "tls-ciphers":
+		ciphers := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(":, ;", r) })
+		if !slices.ContainsFunc(ciphers, func(cipher string) bool { return !slices.Contains(tls13Suites, cipher) }) {
+			return stops("names no cipher of TLS 1.2; put TLS 1.3 suites in tls-ciphersuites")
+		}
+		if !slices.ContainsFunc(ciphers, usualCiphers.MatchString) {
+			return mayStop("the server will not start unless this selects a cipher; try it with `openssl ciphers` in the image")
+		}
+	case "tls-client-cert-file", "tls-client-key-file", "tls-dh-params-file", "tls-ca-cert-dir":
+		if name == "tls-client-cert-file" && values["tls-client-key-file"] == "" && !s.baseConfig && !s.hasArgument("--tls-client-key-file") {
+			return stops("the server would not start without its key; set tls-client-key-file too")
+		}
+		return mayStop("the server will not start unless it can read this; the keys of the certificate's Secret are the files of %s", podfiles.TLSDir)
+	}
+	return obstacle{}
+}
+
+func (s *serverSetup) hasArgument(flag string) bool {
+	return slices.ContainsFunc(s.patches, func(patch *corev1.Container) bool {
+		return slices.ContainsFunc(patch.Args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
+	})
+}
+
+func tlsProtocolsObstacle(value string) obstacle {
+	modern := false
+	for protocol := range strings.SplitSeq(strings.ToLower(value), " ") {
+		switch protocol {
+		case "tlsv1.2", "tlsv1.3":
+			modern = true
+		case "tlsv1", "tlsv1.1":
+		default:
+			return stops(`must be some of TLSv1, TLSv1.1, TLSv1.2 and TLSv1.3 with one space between them, such as "TLSv1.2 TLSv1.3"`)
+		}
+	}
+	if !modern {
+		return stops("would shut out the operator, which needs TLSv1.2 or TLSv1.3; add one of them")
+	}
+	return obstacle{}
+}

@@ -1,0 +1,83 @@
+package validation
+
+import (
+	"fmt"
+	"strings"
+
+	kubevalidation "k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/aclgrammar"
+)
+
+func conflictingPasswordFlags(cluster *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	for i, user := range cluster.Spec.Users {
+		if ptr.Deref(user.NoPass, false) && ptr.Deref(user.ResetPass, false) {
+			faults = append(faults, userFault(i, user, "nopass", true, "lets any password in, while resetpass lets none in; keep one of the two"))
+		}
+	}
+	return faults
+}
+
+const passwordKeyForm = "a Secret's key is at most 253 letters, digits, '-', '_' and '.', is not \".\" and does not begin with \"..\""
+
+// invalidPasswordSecrets finds Secrets and keys that can never exist. One that does not exist yet is no fault.
+func invalidPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	for i, user := range cluster.Spec.Users {
+		if !render.NeedsPassword(user) {
+			continue // UnusedPasswordSecret warns.
+		}
+		source := ptr.Deref(user.PasswordSecret, v1alpha2.PasswordSecret{})
+		generate := ptr.Deref(source.Generate, false)
+		if source.Name != "" && len(kubevalidation.IsDNS1123Subdomain(source.Name)) > 0 {
+			faults = append(faults, userFault(i, user, "passwordSecret.name", source.Name,
+				"no Secret can have this name; use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end"))
+		} else if generate && (source.Name == render.ACLSecretName(cluster.Name) || source.Name == render.SystemPasswordsName(cluster.Name)) {
+			faults = append(faults, userFault(i, user, "passwordSecret.name", source.Name,
+				"the operator rewrites this Secret, so a generated password would not last; choose another name"))
+		}
+		for j, key := range source.Keys {
+			if len(kubevalidation.IsConfigMapKey(key)) > 0 {
+				faults = append(faults, userFault(i, user, fmt.Sprintf("passwordSecret.keys[%d]", j), key, passwordKeyForm+"; choose another key"))
+			}
+		}
+		needsKey := generate || ptr.Deref(user.Enabled, true) && (user.PasswordSecret != nil || !render.SetsOwnPassword(user))
+		nameReported := user.Name == "" || user.Name[0] == '_' || !aclgrammar.IsWord(user.Name)
+		if len(source.Keys) == 0 && needsKey && !nameReported && len(kubevalidation.IsConfigMapKey(user.Name)) > 0 {
+			faults = append(faults, userFault(i, user, "passwordSecret.keys", nil, fmt.Sprintf(
+				"the key defaults to the user's name, but %s; name a key here", passwordKeyForm)))
+		}
+	}
+	return faults
+}
+
+func passwordsInSpec(cluster *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	for i, user := range cluster.Spec.Users {
+		if strings.ContainsAny(user.Permissions, "<>") && afterPermissions(user).PlainPassword {
+			faults = append(faults, userFault(i, user, "permissions", nil,
+				"holds a password that anyone who may read this object can see; move it to a Secret and name that in passwordSecret"))
+		}
+	}
+	return faults
+}
+
+func unusedPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	for i, user := range cluster.Spec.Users {
+		source := ptr.Deref(user.PasswordSecret, v1alpha2.PasswordSecret{})
+		if render.NeedsPassword(user) || source.Name == "" && len(source.Keys) == 0 && !ptr.Deref(source.Generate, false) {
+			continue
+		}
+		detail := "is not read, because nopass lets any password in; remove one of the two"
+		if ptr.Deref(user.ResetPass, false) {
+			detail = "is not read, because resetpass lets no password in; remove one of the two"
+		}
+		faults = append(faults, userFault(i, user, "passwordSecret", nil, detail))
+	}
+	return faults
+}

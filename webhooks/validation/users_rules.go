@@ -1,0 +1,172 @@
+package validation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/webhooks/validation/aclgrammar"
+)
+
+// userRules judge spec.users. A node has none: its users come from a Secret.
+var userRules = []rule[v1alpha2.ValkeyCluster]{
+	{"InvalidUserName", invalidUserNames},
+	{"InvalidUserPattern", invalidUserPatterns},
+	{"InvalidUserCommand", invalidUserCommands},
+	{"InvalidPermissions", invalidPermissions},
+	{"ConflictingPasswordFlags", conflictingPasswordFlags},
+	{"InvalidPasswordSecret", invalidPasswordSecrets},
+}
+
+var userWarnings = []rule[v1alpha2.ValkeyCluster]{
+	{"UnverifiedUserRule", unverifiedUserRules},
+	{"PasswordInSpec", passwordsInSpec},
+	{"UnusedPasswordSecret", unusedPasswordSecrets},
+}
+
+// userFault is identified by the user's name and not by its place, which shifts when the list is edited.
+func userFault(index int, user v1alpha2.User, field string, value any, detail string) Fault {
+	list, _, _ := strings.Cut(field, "[")
+	return Fault{
+		Path: fmt.Sprintf("spec.users[%d].%s", index, field), Value: value, Detail: detail,
+		identity: asJSON([]any{user.Name, list, value}),
+	}
+}
+
+func invalidUserNames(cluster *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	for i, user := range cluster.Spec.Users {
+		switch {
+		case strings.HasPrefix(user.Name, "_"): // ReservedUserName reports it.
+		case user.Name == "" || !aclgrammar.IsWord(user.Name):
+			faults = append(faults, userFault(i, user, "name", user.Name, "must be one word, with no space or control character"))
+		}
+	}
+	return faults
+}
+
+func aclServer(cluster *v1alpha2.ValkeyCluster) aclgrammar.Server {
+	setup := newServerSetup(&cluster.Spec.ServerSpec)
+	server := aclgrammar.Server{Release: setup.release, VersionKnown: setup.versionKnown, Modules: setup.mayLoadModule()}
+	for name, value := range cluster.Spec.Config {
+		if strings.EqualFold(name, "acl-pubsub-default") {
+			text, _ := value.Text()
+			server.AllChannels = server.AllChannels || strings.EqualFold(text, "allchannels")
+		}
+	}
+	return server
+}
+
+// grantList is a typed field whose entries each become one rule.
+type grantList struct {
+	field, prefix string
+	entries       []string
+}
+
+// patternLists are in the order in which they are rendered.
+func patternLists(user v1alpha2.User) []grantList {
+	keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
+	return []grantList{
+		{"keys.readWrite", "~", keys.ReadWrite},
+		{"keys.readOnly", "%R~", keys.ReadOnly},
+		{"keys.writeOnly", "%W~", keys.WriteOnly},
+		{"channels.patterns", "&", ptr.Deref(user.Channels, v1alpha2.ChannelPatterns{}).Patterns},
+	}
+}
+
+func commandLists(user v1alpha2.User) []grantList {
+	commands := ptr.Deref(user.Commands, v1alpha2.CommandRules{})
+	return []grantList{{"commands.allow", "+", commands.Allow}, {"commands.deny", "-", commands.Deny}}
+}
+
+// aclMessage says of a doubtful rule why it passes.
+func aclMessage(problem *aclgrammar.Problem) string {
+	if problem.Doubtful {
+		return "not checked, and the server will not start unless a module or its version has it: " + problem.Message()
+	}
+	return problem.Message()
+}
+
+func grantFaults(cluster *v1alpha2.ValkeyCluster, lists func(v1alpha2.User) []grantList, wantDoubtful bool) []Fault {
+	var faults []Fault
+	server := aclServer(cluster)
+	for i, user := range cluster.Spec.Users {
+		state := aclgrammar.NewUser(server)
+		for _, list := range lists(user) {
+			for j, entry := range list.entries {
+				problem := state.Grant(list.prefix + entry)
+				if problem == nil || problem.Doubtful != wantDoubtful {
+					continue
+				}
+				fault := userFault(i, user, fmt.Sprintf("%s[%d]", list.field, j), entry, aclMessage(problem))
+				if strings.ContainsAny(entry, "<>#!") && !aclgrammar.IsWord(entry) {
+					fault.Value = nil // A whole line of rules, password and all, in the wrong field.
+				}
+				faults = append(faults, fault)
+			}
+		}
+	}
+	return faults
+}
+
+func invalidUserPatterns(cluster *v1alpha2.ValkeyCluster) []Fault {
+	return grantFaults(cluster, patternLists, false)
+}
+
+func invalidUserCommands(cluster *v1alpha2.ValkeyCluster) []Fault {
+	return grantFaults(cluster, commandLists, false)
+}
+
+func invalidPermissions(cluster *v1alpha2.ValkeyCluster) []Fault {
+	return permissionFaults(cluster, false)
+}
+
+func unverifiedUserRules(cluster *v1alpha2.ValkeyCluster) []Fault {
+	return append(grantFaults(cluster, commandLists, true), permissionFaults(cluster, true)...)
+}
+
+func permissionFaults(cluster *v1alpha2.ValkeyCluster, wantDoubtful bool) []Fault {
+	var faults []Fault
+	server := aclServer(cluster)
+	for i, user := range cluster.Spec.Users {
+		if user.Permissions == "" {
+			continue
+		}
+		// Permissions follow the patterns on one line, so "*" there bars a pattern here.
+		state := aclgrammar.NewUser(server)
+		for _, list := range patternLists(user) {
+			if slices.Contains(list.entries, "*") {
+				state.Grant(list.prefix + "*")
+			}
+		}
+		for _, finding := range state.Apply(user.Permissions) {
+			if finding.Doubtful != wantDoubtful {
+				continue
+			}
+			fault := userFault(i, user, "permissions", finding.Word, fmt.Sprintf("word %d: %s", finding.Position, aclMessage(&finding.Problem)))
+			if !finding.Showable {
+				fault.Value = nil
+			}
+			faults = append(faults, fault)
+		}
+	}
+	return faults
+}
+
+// afterPermissions is a user's state as far as logging in goes, which is the same in every release.
+func afterPermissions(user v1alpha2.User) *aclgrammar.User {
+	state := aclgrammar.NewUser(aclgrammar.Server{Release: catalog.Releases()[0]})
+	state.NoPass = ptr.Deref(user.NoPass, false) && !ptr.Deref(user.ResetPass, false)
+	state.Apply(user.Permissions)
+	return state
+}
+
+// defaultNeedsNoPassword is what protected mode asks, whether or not the user is enabled.
+func defaultNeedsNoPassword(users []v1alpha2.User) bool {
+	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
+	return i < 0 || afterPermissions(users[i]).NoPass
+}
