@@ -1,12 +1,16 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/membership"
@@ -31,7 +35,7 @@ func (p *pass) checkMembership(ctx context.Context) error {
 			p.status.Role = ""
 			p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonStray, Message: fmt.Sprintf(
 				"not a member of ValkeyCluster %s, since %s; it gets no new pod until it is repaired or deleted", name, verdict.Why)}
-			return errDone
+			return cmp.Or(p.withholdPod(ctx), errDone)
 		case membership.Adoptable, membership.Remnant:
 			return errDone
 		case membership.Unrelated, membership.Namesake:
@@ -42,6 +46,22 @@ func (p *pass) checkMembership(ctx context.Context) error {
 		return errDone
 	}
 	return nil
+}
+
+// withholdPod keeps a workload that a stray already has from replacing its pod. A running pod stays, since it may hold data.
+func (p *pass) withholdPod(ctx context.Context) error {
+	if p.workload == nil || !metav1.IsControlledBy(p.workload, p.node) || replicasOf(p.workload) == 0 || (p.pod != nil && p.pod.DeletionTimestamp == nil) {
+		return nil
+	}
+	// The cache shows only pods with the operator's labels, and may lag.
+	var pods corev1.PodList
+	if err := p.API.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingLabels(selectorOf(p.workload))); err != nil {
+		return err
+	}
+	if pod, _ := podstate.Current(pods.Items); !podstate.NeverStarted(pod) && pod.DeletionTimestamp == nil {
+		return nil
+	}
+	return p.Client.Patch(ctx, p.workload, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":0}}`)))
 }
 
 func (p *pass) holdIfPaused(ctx context.Context) error {

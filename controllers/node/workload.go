@@ -182,6 +182,16 @@ func templateOf(workload client.Object) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{}
 }
 
+func replicasOf(workload client.Object) int32 {
+	switch w := workload.(type) {
+	case *appsv1.StatefulSet:
+		return *w.Spec.Replicas
+	case *appsv1.Deployment:
+		return *w.Spec.Replicas
+	}
+	return 0
+}
+
 func selectorOf(workload client.Object) map[string]string {
 	switch w := workload.(type) {
 	case *appsv1.StatefulSet:
