@@ -73,6 +73,9 @@ type ledger struct {
 	lastSeen         [maxShards]sighting
 }
 
+// contested is the owner of a slot that two primaries serve. Their new writes are not owed.
+const contested nodeID = -1
+
 type slotRecord struct {
 	writes int
 	// owner is the node that was last given the slot, and shard is that node's.
@@ -220,10 +223,19 @@ func (w *world) recordSightings() {
 // resume records a former primary that its agent let start as it was.
 func (w *world) resume(s *server) {
 	var own topology.Slots
+	deposed := false
 	for k := range samplesIn(s.me.slots) {
-		if w.slots[k].owner == s.me.id {
+		switch slot := &w.slots[k]; {
+		case slot.owner == s.me.id:
 			own = append(own, topology.Range{First: sampleSlot(k), Last: sampleSlot(k)})
+		case slot.shard == s.pod.member.Shard:
+			// The agent did not find its successor. Either of the two may win, whatever the planner does.
+			deposed, slot.owner = true, contested
+			w.owed[k] &= s.data[k]
 		}
+	}
+	if deposed {
+		w.event("a deposed primary resumed", s)
 	}
 	// After a crash, the only copy of a write may be on a deposed primary, which the agent does not wait for.
 	if !w.complete(s.pod.disk) {

@@ -114,6 +114,12 @@ func (w *world) execute(action plan.Action, target revision) {
 	case action.Verb == plan.Delete:
 		w.checkHandedOver(m)
 		m.deleting, m.removed, done = true, true, true
+		if volume := w.volumes[m.name]; volume != nil && (m.pod == nil || m.pod.disk != volume) {
+			volume.abandoned = true
+			if w.raced(m.Shard) {
+				w.forfeitVanished()
+			}
+		}
 		w.doom(m)
 	default:
 		i := slices.IndexFunc(w.observed.Members, func(seen plan.Member) bool { return seen.Name == m.name })

@@ -34,6 +34,8 @@ var _ = Describe("The planner", func() {
 		}
 		By("having needed a person in at most one run of 500")
 		Expect(tally["a person resumed an agent"] + tally["a person deleted the strays"]).To(BeNumerically("<=", *seeds/500))
+		By("having excused the agent for a second primary in at most one run of 100")
+		Expect(tally["a deposed primary resumed"]).To(BeNumerically("<=", *seeds/100))
 		By("having met every kind of trouble on the way")
 		for _, kind := range []string{
 			"shards", "replicas", "revision", "bad revision", "stray", "operator restart",
