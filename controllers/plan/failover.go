@@ -39,12 +39,7 @@ func (c *cluster) mayBeAlive(s *shard, id string) string {
 
 func (c *cluster) replace(s *shard, id string) {
 	followers := s.followers(id)
-	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool {
-		return m.Deleting || m.Pod.Terminating || (m.Restarting && !m.Server.Electable)
-	}))
-	if heir != nil && !heir.Server.Electable && heir.Server.Keys == 0 && s.find(c.hasKeysOfAbsentOwner) != nil {
-		heir = nil // a replica that missed the last failover is promoted in its place
-	}
+	heir := c.heirAmong(s, followers)
 	claimant := s.find(func(m *member) bool {
 		return m.Server != nil && m.Server.OwnsSlots() && m.Server.Slots.Overlaps(c.absent[id])
 	})
@@ -78,6 +73,17 @@ func (c *cluster) replace(s *shard, id string) {
 	default:
 		c.fault(ReasonPrimaryDown, "the primary of shard %d is down; waiting for a pod that may hold its data", s.index)
 	}
+}
+
+// heirAmong is the best of the followers that will stay; nil if there is none.
+func (c *cluster) heirAmong(s *shard, followers []*member) *member {
+	heir := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool {
+		return m.Deleting || m.Pod.Terminating || (m.Restarting && !m.Server.Electable)
+	}))
+	if heir != nil && !heir.Server.Electable && heir.Server.Keys == 0 && s.find(c.hasKeysOfAbsentOwner) != nil {
+		return nil // a replica that missed the last failover is promoted in its place
+	}
+	return heir
 }
 
 func (c *cluster) hasKeysOfAbsentOwner(m *member) bool {
