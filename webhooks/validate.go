@@ -42,6 +42,7 @@ func (v validator) Handle(_ context.Context, request admission.Request) admissio
 	if len(verdict.Refused) > 0 {
 		name, _ := write.Object.Get("metadata.name").(string)
 		response = refusal(v.kind, name, verdict.Refused)
+		countRefusal(verdict.Refused)
 	}
 	if !byOperator {
 		response.Warnings = warnings(verdict)

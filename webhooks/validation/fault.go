@@ -45,11 +45,14 @@ func (f Fault) String() string {
 	return oneLine(f.Path) + ": " + f.Message()
 }
 
-func (f Fault) sameAs(other Fault) bool {
-	if f.Rule != other.Rule || f.identity != other.identity {
-		return false
+// faultKey is equal for two faults that are the same one.
+type faultKey struct{ rule, identity, path, value string }
+
+func (f Fault) key() faultKey {
+	if f.identity != "" {
+		return faultKey{rule: f.Rule, identity: f.identity}
 	}
-	return f.identity != "" || f.Path == other.Path && asJSON(f.Value) == asJSON(other.Value)
+	return faultKey{rule: f.Rule, path: f.Path, value: asJSON(f.Value)}
 }
 
 func asJSON(value any) string {

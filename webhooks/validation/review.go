@@ -5,10 +5,8 @@
 package validation
 
 import (
-	"fmt"
 	"reflect"
-
-	"k8s.io/apimachinery/pkg/util/json"
+	"slices"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
@@ -50,53 +48,48 @@ func Review(write Write) (Verdict, error) {
 	verdict.add(spellingRules.judge(sentBefore, &write.Object))
 	// A claim that was there before is no fault of the object's, so it is not reported.
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})
+	if len(verdict.Refused) > 0 {
+		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool { return f.Rule == rulePodsRestart })
+	}
 	return verdict, nil
 }
 
 func reviewSpec(before, after conversion.Object) Verdict {
-	var verdict Verdict
-	if after.Kind() == v1alpha2.KindValkeyNode {
-		verdict = judgeSpec(before, after, nodeRules, func(n *v1alpha2.ValkeyNode) *v1alpha2.ServerSpec { return &n.Spec.ServerSpec })
-	} else {
-		verdict = judgeSpec(before, after, clusterRules, func(c *v1alpha2.ValkeyCluster) *v1alpha2.ServerSpec { return &c.Spec.ServerSpec })
-	}
+	verdict := judgeSpec(before, after)
 	// Whatever a rule does, it cannot hold up a write that leaves the spec alone, such as a finalizer's removal.
-	if before != nil && reflect.DeepEqual(before["spec"], after["spec"]) {
+	if len(verdict.Refused) > 0 && before != nil && reflect.DeepEqual(before["spec"], after["spec"]) {
 		verdict.Refused, verdict.Tolerated = nil, append(verdict.Tolerated, verdict.Refused...)
 	}
 	return verdict
 }
 
-func judgeSpec[T any](before, after conversion.Object, rules ruleSet[T], server func(*T) *v1alpha2.ServerSpec) Verdict {
-	typedAfter, err := decodeSpec[T](after)
-	if err != nil {
-		return Verdict{Refused: []Fault{{
-			Rule: "UnreadableSpec", Path: "spec",
-			Detail: fmt.Sprintf("the operator could not read it: %v; correct that value", err),
-		}}}
+func judgeSpec(stored, sent conversion.Object) Verdict {
+	after, unreadable := decodeWorkload(sent)
+	if unreadable != nil {
+		return Verdict{Refused: named(ruleUnreadableSpec, []Fault{*unreadable})}
 	}
-	var typedBefore *T
-	var serverBefore *v1alpha2.ServerSpec
-	// A stored spec that cannot be read has never run, so its replacement is judged as new.
-	if stored, err := decodeSpec[T](before); before != nil && err == nil {
-		typedBefore, serverBefore = stored, server(stored)
+	var before *workload
+	if stored != nil {
+		// A stored spec that cannot be read has never run, so its replacement is judged as new.
+		before, _ = decodeWorkload(stored)
 	}
-	verdict := serverRules.judge(serverBefore, server(typedAfter))
-	verdict.add(rules.judge(typedBefore, typedAfter))
-	return verdict
-}
+	verdict := limitRules.judge(before, after)
+	if len(verdict.Refused) > 0 {
+		return verdict
+	}
 
-// decodeSpec reads a v1alpha2 object's metadata and spec.
-func decodeSpec[T any](object conversion.Object) (*T, error) {
-	readable := conversion.Object{"metadata": object["metadata"], "spec": object["spec"]}.DeepCopy()
-	// budgetForm reports a budget of the wrong type, and the other rules should still run.
-	if _, ok := readable.Get(budgetPath).(map[string]any); !ok {
-		readable.Remove(budgetPath)
+	var old workload
+	after.renderPod()
+	if before != nil {
+		before.renderPod()
+		old = *before
 	}
-	data, err := json.Marshal(readable)
-	if err != nil {
-		return nil, err
+	verdict.add(serverRules.judge(old.spec, after.spec))
+	if after.cluster != nil {
+		verdict.add(clusterRules.judge(old.cluster, after.cluster))
+	} else {
+		verdict.add(nodeRules.judge(old.node, after.node))
 	}
-	typed := new(T)
-	return typed, json.Unmarshal(data, typed)
+	verdict.add(workloadRules.judge(before, after))
+	return verdict
 }

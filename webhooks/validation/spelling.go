@@ -44,8 +44,11 @@ func legacyFields(object *conversion.Object) []Fault {
 
 // conflictingSpellings finds a value that conversion would drop in favour of a newer spelling.
 func conflictingSpellings(object *conversion.Object) []Fault {
+	if object.APIVersion() != conversion.V1alpha1 {
+		return nil
+	}
 	converted, err := object.In(conversion.V1alpha2)
-	if err != nil || object.APIVersion() != conversion.V1alpha1 {
+	if err != nil {
 		return nil
 	}
 	var faults []Fault

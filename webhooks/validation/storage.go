@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-const recreate = "create a second object with the wanted setting, copy the data, then move the clients"
+// recreate is the way out of every setting that cannot change.
+const recreate = "create a second object with the wanted setting, copy the data, then move the clients (with no data to keep, delete this one and its claims, and apply again)"
 
 func workloadType(spec *v1alpha2.ServerSpec) v1alpha2.WorkloadType {
 	return cmp.Or(spec.WorkloadType, v1alpha2.WorkloadStatefulSet)
@@ -42,38 +43,53 @@ func persistenceToggled(before, after *v1alpha2.ServerSpec) []Fault {
 	return nil
 }
 
-func storageClassChanged(before, after *v1alpha2.ServerSpec) []Fault {
-	if before.Persistence == nil || after.Persistence == nil {
+func invalidVolumeSize(spec *v1alpha2.ServerSpec) []Fault {
+	if spec.Persistence == nil || spec.Persistence.Size.Sign() > 0 {
 		return nil
 	}
-	old, class := before.Persistence.StorageClassName, after.Persistence.StorageClassName
+	return []Fault{{Path: "spec.persistence.size", Value: spec.Persistence.Size.String(), Detail: "must be above zero, such as 10Gi"}}
+}
+
+func storageClassChanged(before, after *workload) []Fault {
+	if before.spec.Persistence == nil || after.spec.Persistence == nil {
+		return nil
+	}
+	old, class := before.spec.Persistence.StorageClassName, after.spec.Persistence.StorageClassName
 	if ptr.Equal(old, class) {
+		return nil
+	}
+	// A class that no claim has taken, or that none could, never took effect.
+	impossible := ptr.Deref(old, "") != "" && len(validation.IsDNS1123Subdomain(*old)) > 0
+	if h := before.history(); impossible || h.noClaim() && h.noServer() {
 		return nil
 	}
 	keep := "leave it unset"
 	if old != nil {
 		keep = fmt.Sprintf("keep %q", *old)
 	}
-	fault := Fault{Path: "spec.persistence.storageClassName", Detail: fmt.Sprintf("cannot be changed, set or unset; %s, or %s", keep, recreate)}
+	fault := Fault{Path: "spec.persistence.storageClassName", Detail: fmt.Sprintf("cannot be changed, set or unset once a claim exists; %s, or %s", keep, recreate)}
 	if class != nil {
 		fault.Value = *class
 	}
 	return []Fault{fault}
 }
 
-func volumeShrunk(before, after *v1alpha2.ServerSpec) []Fault {
-	if before.Persistence == nil || after.Persistence == nil || !less(after.Persistence.Size, before.Persistence.Size) {
+// volumeShrunk lets a size fall back as far as it never took effect.
+func volumeShrunk(before, after *workload) []Fault {
+	if before.spec.Persistence == nil || after.spec.Persistence == nil {
 		return nil
 	}
-	return []Fault{{Path: "spec.persistence.size", Value: after.Persistence.Size.String(),
-		Detail: fmt.Sprintf("a volume cannot shrink; set %s or more", before.Persistence.Size.String())}}
-}
-
-// less compares roughly where that settles it, since Cmp writes out every digit of a value like 1e999999999.
-func less(a, b resource.Quantity) bool {
-	const exactUpTo = 1e30
-	if x, y := a.AsApproximateFloat64(), b.AsApproximateFloat64(); !(max(x, -x, y, -y) <= exactUpTo) {
-		return x < y
+	floor, size := before.spec.Persistence.Size, after.spec.Persistence.Size
+	if size.Cmp(floor) >= 0 {
+		return nil
 	}
-	return a.Cmp(b) < 0
+	h := before.history()
+	if h.VolumeSize != nil && h.VolumeSize.Cmp(floor) < 0 {
+		floor = *h.VolumeSize
+	}
+	if h.noClaim() || size.Cmp(floor) >= 0 {
+		return nil
+	}
+	return []Fault{{Path: "spec.persistence.size", Value: size.String(),
+		Detail: fmt.Sprintf("a volume cannot shrink; set %s or more, or %s", floor.String(), recreate)}}
 }

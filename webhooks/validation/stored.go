@@ -42,7 +42,7 @@ func Stored(stored runtime.Object, skipSpec bool) ([]Fault, error) {
 				spelling.Current, conversion.AnnotationMarker)})
 		case manifest.Get(spelling.Legacy) != nil && written.Get(spelling.Current) == nil:
 			// Upstream's CRDs from v0.4.0 on pruned these fields in silence.
-			faults = append(faults, Fault{Rule: "LegacyFieldsLost", Path: spelling.Legacy, Detail: fmt.Sprintf(
+			faults = append(faults, Fault{Rule: ruleLegacyFieldsLost, Path: spelling.Legacy, Detail: fmt.Sprintf(
 				"the last applied manifest sets it, but the object does not hold it, so it is not in force; apply it as %s, or take it out",
 				spelling.Current)})
 		}

@@ -46,7 +46,6 @@ func tlsToggled[T any](path, noun string, before, after *T) []Fault {
 	if after != nil {
 		fault.Value, direction = after, "on"
 	}
-	fault.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing %s, since servers with and without it cannot replicate; "+
-		"create a second %[2]s with the wanted setting, copy the data, then move the clients", direction, noun)
+	fault.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing %s, since servers with and without it cannot replicate; %s", direction, noun, recreate)
 	return []Fault{fault}
 }

@@ -1,0 +1,84 @@
+package validation
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
+)
+
+// decodeWorkload reads a v1alpha2 object, or says why the operator could not.
+func decodeWorkload(object conversion.Object) (*workload, *Fault) {
+	spec, _ := object["spec"].(map[string]any)
+	for _, name := range []string{"resources", "exporter", "containers", "persistence"} {
+		if fault := unboundedQuantity(spec[name], "spec."+name, name); fault != nil {
+			return nil, fault
+		}
+	}
+	// budgetForm reports a budget of the wrong type, and the other rules should still run.
+	if _, ok := spec["podDisruptionBudget"].(map[string]any); !ok {
+		spec = maps.Clone(spec)
+		delete(spec, "podDisruptionBudget")
+	}
+	metadata, _ := object["metadata"].(map[string]any)
+	metadata = maps.Clone(metadata)
+	delete(metadata, "managedFields")
+
+	w := &workload{status: object["status"]}
+	var typed any
+	if object.Kind() == v1alpha2.KindValkeyNode {
+		w.node = &v1alpha2.ValkeyNode{}
+		typed, w.spec = w.node, &w.node.Spec.ServerSpec
+	} else {
+		w.cluster = &v1alpha2.ValkeyCluster{}
+		typed, w.spec = w.cluster, &w.cluster.Spec.ServerSpec
+	}
+	data, err := json.Marshal(map[string]any{"metadata": metadata, "spec": spec})
+	if err == nil {
+		err = json.Unmarshal(data, typed)
+	}
+	if err != nil {
+		return nil, &Fault{Path: "spec", Detail: fmt.Sprintf("the operator could not read it: %v; correct that value", err)}
+	}
+	return w, nil
+}
+
+const maxQuantityLength = 64
+
+var longExponent = regexp.MustCompile(`[0-9.][eE][+-]?0*[1-9][0-9]{2}`)
+
+// unboundedQuantity finds a quantity such as 1e-999999999, which the schema allows,
+// and which takes minutes and gigabytes to parse or compare. value is held by the field name.
+func unboundedQuantity(value any, path, name string) *Fault {
+	switch value := value.(type) {
+	case string:
+		isQuantity := slices.Contains([]string{"limits", "requests", "size", "divisor", "volumeSize"}, name)
+		if isQuantity && (len(value) > maxQuantityLength || strings.ContainsAny(value, "eE") && longExponent.MatchString(value)) {
+			return &Fault{Path: path, Value: value, Detail: "is out of range for a quantity; write one such as 500m or 2Gi"}
+		}
+	case []any:
+		for i, item := range value {
+			if fault := unboundedQuantity(item, podspec.Item(path, i), name); fault != nil {
+				return fault
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			at, holder := path+"."+key, key
+			if name == "limits" || name == "requests" {
+				at, holder = podspec.Item(path, key), name
+			}
+			if fault := unboundedQuantity(value[key], at, holder); fault != nil {
+				return fault
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package validation
+
+import (
+	"maps"
+	"slices"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
+)
+
+var (
+	// perPodLabels differ between a cluster's pods, so no one value is right.
+	perPodLabels = []string{render.LabelInstance, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex, v1alpha2.LabelPeerService}
+	// ownedAnnotations are those by which the operator knows what a pod runs.
+	ownedAnnotations = []string{v1alpha2.AnnotationRevision, render.AnnotationTLSServerName, "valkey.io/files-revision"}
+)
+
+func invalidPodMetadata(w *workload, p *podspec.Problems) {
+	p.Labels("spec.podLabels", w.spec.PodLabels)
+	p.Annotations("spec.podAnnotations", w.spec.PodAnnotations, w.pod)
+}
+
+// ownedPodMetadata finds what would not reach the pod as written. A label that repeats the operator's value is harmless.
+func ownedPodMetadata(w *workload, p *podspec.Problems) {
+	for _, key := range slices.Sorted(maps.Keys(w.spec.PodLabels)) {
+		value, path := w.spec.PodLabels[key], podspec.Item("spec.podLabels", key)
+		if actual, kept := w.pod.Labels[key]; !kept || actual != value || w.cluster != nil && slices.Contains(perPodLabels, key) {
+			p.Add(path, value, "the operator owns this label, and would ignore the value; remove it, or use another key")
+		} else if slices.Contains(w.controllerLabels(), key) {
+			p.Add(path, value, "the %s sets this label itself; remove it, or use another key", workloadType(w.spec))
+		}
+	}
+	for _, key := range ownedAnnotations {
+		if value, set := w.spec.PodAnnotations[key]; set {
+			p.Add(podspec.Item("spec.podAnnotations", key), value, "the operator owns this annotation; remove it, or use another key")
+		}
+	}
+}
+
+func invalidPodSecurity(w *workload, p *podspec.Problems) {
+	p.PodSecurity("spec.podSecurityContext", w.pod.Spec.SecurityContext)
+}

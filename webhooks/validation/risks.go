@@ -1,0 +1,52 @@
+package validation
+
+import (
+	"regexp"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
+)
+
+func noRedundancy(cluster *v1alpha2.ValkeyCluster) []Fault {
+	if replicasOf(cluster) > 0 || cluster.Spec.Persistence != nil {
+		return nil
+	}
+	return []Fault{{Path: "spec.replicas", Detail: "with no replica and no volume, a shard loses its data whenever its pod is evicted or crashes; set it to 1 or more, unless this is a cache"}}
+}
+
+func redundancyRemoved(before, after *v1alpha2.ValkeyCluster) []Fault {
+	var faults []Fault
+	// Without a volume, noRedundancy says worse.
+	if replicasOf(before) > 0 && replicasOf(after) == 0 && after.Spec.Persistence != nil {
+		faults = append(faults, Fault{Path: "spec.replicas", Detail: "this removes the last replica of each shard, so a shard is down whenever its pod is; keep 1 or more to have failover"})
+	}
+	disabled := func(cluster *v1alpha2.ValkeyCluster) bool {
+		return ptr.Deref(cluster.Spec.PodDisruptionBudget, v1alpha2.PodDisruptionBudget{}).Mode == v1alpha2.BudgetDisabled
+	}
+	if !disabled(before) && disabled(after) {
+		faults = append(faults, Fault{Path: budgetPath + ".mode", Detail: "with no budget, a drain may evict every copy of a shard at once; keep Cluster, or give the pods a budget of your own"})
+	}
+	return faults
+}
+
+// openDefaultUser speaks only where users are declared: that is where people believe the cluster to be closed.
+func openDefaultUser(cluster *v1alpha2.ValkeyCluster) []Fault {
+	users := cluster.Spec.Users
+	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
+	if i < 0 && len(users) > 0 {
+		return []Fault{{Path: "spec.users", Detail: `the user "default" is not declared, so anyone can still run every command with no password; add {name: default, enabled: false}, or give it a password`}}
+	}
+	if i < 0 || !ptr.Deref(users[i].Enabled, true) || !ptr.Deref(users[i].NoPass, false) || ptr.Deref(users[i].ResetPass, false) {
+		return nil
+	}
+	if slices.Contains(ptr.Deref(users[i].Commands, v1alpha2.CommandRules{}).Allow, "@all") || allCommands.MatchString(users[i].Permissions) {
+		return []Fault{{Path: podspec.Item("spec.users", i) + ".nopass", identity: "nopass",
+			Detail: `the user "default" has every command and no password, so anyone can run them; give it a password, or fewer commands`}}
+	}
+	return nil
+}
+
+var allCommands = regexp.MustCompile(`(?i)(^|[\s(])(\+@all|allcommands)($|[\s)])`)

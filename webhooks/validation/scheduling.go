@@ -1,0 +1,161 @@
+package validation
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
+)
+
+const pinningPath = "spec.scheduling.zone.pinning"
+
+func invalidPlacement(w *workload, p *podspec.Problems) {
+	placement, path := w.placement()
+	p.Labels(path+".nodeSelector", placement.NodeSelector)
+	p.Tolerations(path+".tolerations", placement.Tolerations)
+	labels := w.podLabels()
+	p.Affinity(path+".affinity", placement.Affinity, labels)
+	// The pod has the user's constraints first, with their selectors filled in.
+	p.SpreadConstraints(path+".topologySpreadConstraints", w.pod.Spec.TopologySpreadConstraints[:len(placement.TopologySpreadConstraints)], labels)
+}
+
+// unmatchablePlacement finds what the API server takes, though no Kubernetes node can ever match it.
+func unmatchablePlacement(w *workload, p *podspec.Problems) {
+	placement, path := w.placement()
+	for i, constraint := range placement.TopologySpreadConstraints {
+		if constraint.TopologyKey != "" {
+			p.LabelKey(podspec.Item(path+".topologySpreadConstraints", i)+".topologyKey", constraint.TopologyKey)
+		}
+	}
+	if placement.Affinity == nil || placement.Affinity.NodeAffinity == nil {
+		return
+	}
+	comparisons := func(path string, term corev1.NodeSelectorTerm) {
+		for i, e := range term.MatchExpressions {
+			if len(e.Values) != 1 || e.Operator != corev1.NodeSelectorOpGt && e.Operator != corev1.NodeSelectorOpLt {
+				continue
+			}
+			if _, err := strconv.ParseInt(e.Values[0], 10, 64); err != nil {
+				p.Add(podspec.Item(path+".matchExpressions", i)+".values[0]", e.Values[0], `operator %s compares whole numbers; give one, such as "4"`, e.Operator)
+			}
+		}
+	}
+	affinity, path := placement.Affinity.NodeAffinity, path+".affinity.nodeAffinity"
+	terms := ptr.Deref(affinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.NodeSelector{}).NodeSelectorTerms
+	for i, term := range terms {
+		comparisons(podspec.Item(path+podspec.Required+".nodeSelectorTerms", i), term)
+	}
+	if len(terms) > 0 && !slices.ContainsFunc(terms, func(t corev1.NodeSelectorTerm) bool { return len(t.MatchExpressions)+len(t.MatchFields) > 0 }) {
+		p.Add(path+podspec.Required+".nodeSelectorTerms", nil, "an empty term matches no Kubernetes node; add matchExpressions, or remove the required node affinity")
+	}
+	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		comparisons(podspec.Item(path+podspec.Preferred, i)+".preference", term.Preference)
+	}
+}
+
+// spreadSetting is a spread rule that is turned on and becomes a constraint.
+type spreadSetting struct {
+	path string
+	mode v1alpha2.SpreadMode
+	key  string
+}
+
+func spreadSettings(cluster *v1alpha2.ValkeyCluster) []spreadSetting {
+	scheduling := schedulingOf(cluster)
+	byNode := ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{})
+	byZone := ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
+	// node.spread.shard is missing because it becomes anti-affinity.
+	return slices.DeleteFunc([]spreadSetting{
+		{"spec.scheduling.node.spread.primaries.mode", byNode.Primaries.EffectiveMode(), corev1.LabelHostname},
+		{"spec.scheduling.node.spread.pods.mode", byNode.Pods.EffectiveMode(), corev1.LabelHostname},
+		{"spec.scheduling.zone.spread.shard.mode", byZone.Shard.EffectiveMode(), corev1.LabelTopologyZone},
+		{"spec.scheduling.zone.spread.primaries.mode", byZone.Primaries.EffectiveMode(), corev1.LabelTopologyZone},
+		{"spec.scheduling.zone.spread.pods.mode", byZone.Pods.EffectiveMode(), corev1.LabelTopologyZone},
+	}, func(s spreadSetting) bool { return s.mode == v1alpha2.SpreadDisabled })
+}
+
+func spreadConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
+	const why = "a pod can have one constraint of each strength on %s"
+	settings := spreadSettings(cluster)
+	first := func(key string, mode v1alpha2.SpreadMode) int {
+		return slices.IndexFunc(settings, func(s spreadSetting) bool { return s.key == key && s.mode == mode })
+	}
+	for i, s := range settings {
+		if j := first(s.key, s.mode); j < i {
+			p.Add(s.path, s.mode, "%s is %s too, and "+why+"; give one of them another mode", settings[j].path, s.mode, s.key)
+		}
+	}
+	modes := map[corev1.UnsatisfiableConstraintAction]v1alpha2.SpreadMode{
+		corev1.DoNotSchedule: v1alpha2.SpreadRequired, corev1.ScheduleAnyway: v1alpha2.SpreadPreferred,
+	}
+	for i, c := range schedulingOf(cluster).TopologySpreadConstraints {
+		if j := first(c.TopologyKey, modes[c.WhenUnsatisfiable]); j >= 0 {
+			p.Add(podspec.Item("spec.scheduling.topologySpreadConstraints", i)+".whenUnsatisfiable", c.WhenUnsatisfiable,
+				"%s is %s, which adds the same constraint, and "+why+"; remove one, or change its strength", settings[j].path, settings[j].mode, c.TopologyKey)
+		}
+	}
+}
+
+func pinnedZones(cluster *v1alpha2.ValkeyCluster) []string {
+	if zone := schedulingOf(cluster).Zone; zone != nil && zone.Pinning != nil {
+		return zone.Pinning.Zones
+	}
+	return nil
+}
+
+func pinningConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
+	zones := pinnedZones(cluster)
+	if len(zones) == 0 {
+		return
+	}
+	for _, s := range spreadSettings(cluster) {
+		if s.key == corev1.LabelTopologyZone {
+			p.Add(s.path, s.mode, "cannot be combined with %s, which decides each pod's zone; set it to Disabled, or remove the pinning", pinningPath)
+		}
+	}
+	if zone, set := schedulingOf(cluster).NodeSelector[corev1.LabelTopologyZone]; set {
+		p.Add(podspec.Item("spec.scheduling.nodeSelector", corev1.LabelTopologyZone), zone,
+			"cannot be combined with %s, which sets this key for each pod; remove one of them", pinningPath)
+	}
+	for i, zone := range zones {
+		if slices.Index(zones, zone) < i {
+			p.Add(podspec.Item(pinningPath+".zones", i), zone, "is listed twice; keep one")
+		}
+	}
+}
+
+func pinningChanged(before, after *workload) []Fault {
+	if before.cluster == nil {
+		return nil
+	}
+	old, zones := pinnedZones(before.cluster), pinnedZones(after.cluster)
+	if len(old) == 0 || len(zones) == 0 || slices.Equal(old, zones) {
+		return nil
+	}
+	// With no server and no volume, nothing is tied to a zone yet.
+	if h := before.history(); h.noServer() && h.noClaim() {
+		return nil
+	}
+	return []Fault{{Path: pinningPath + ".zones", Value: zones, Detail: fmt.Sprintf(
+		"cannot be changed while pinning is set, since pods would move and volumes cannot follow; keep %s, or remove the pinning in one apply and add the new list in the next",
+		asJSON(old))}}
+}
+
+func spreadWithoutSelector(w *workload, p *podspec.Problems) {
+	placement, path := w.placement()
+	effect := "matches no pod and spreads nothing; add one"
+	if render.Clustered(w.sample) {
+		effect = "spreads the pods of each shard on their own; add one to count other pods"
+	}
+	for i, constraint := range placement.TopologySpreadConstraints {
+		if constraint.LabelSelector == nil {
+			p.Add(podspec.Item(path+".topologySpreadConstraints", i)+".labelSelector", nil, "with no labelSelector, the constraint on %s %s", constraint.TopologyKey, effect)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package validation
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
+)
+
+// workload is an object of either kind, together with the pod that it comes down to.
+type workload struct {
+	// Exactly one of cluster and node is set.
+	cluster *v1alpha2.ValkeyCluster
+	node    *v1alpha2.ValkeyNode
+	spec    *v1alpha2.ServerSpec
+	// status is the object's status, as the API server gave it.
+	status any
+
+	// The rest is set by renderPod.
+
+	// sample is the node, or the cluster's first, less whatever could not be rendered.
+	sample *v1alpha2.ValkeyNode
+	pod    *corev1.PodTemplateSpec
+	// whole is the pod of the whole spec; nil where that cannot be rendered.
+	whole *render.Pod
+	// mergeError is why spec.containers could not be merged.
+	mergeError error
+	containers []podContainer
+}
+
+// renderPod renders as much as it can, so that one fault does not hide the others.
+func (w *workload) renderPod() {
+	var sample v1alpha2.ValkeyNode
+	if w.cluster == nil {
+		sample = *w.node
+	} else {
+		sample = *render.MemberNode(w.renderedCluster(), render.Member{})
+	}
+	pod, err := render.NodePod(&sample)
+	w.whole = pod
+	if err != nil {
+		sample.Spec.TerminationGracePeriodSeconds, sample.Spec.Config = new(w.spec.GracePeriodSeconds()), nil
+		pod, w.mergeError = render.NodePod(&sample)
+	}
+	if w.mergeError != nil {
+		sample.Spec.Containers, sample.Spec.PodSecurityContext = nil, nil
+		pod, _ = render.NodePod(&sample) // nothing that can fail is left
+	}
+	w.sample, w.pod = &sample, &pod.Template
+	w.containers = containersOf(w.sample, w.pod)
+}
+
+// renderedCluster stands in for a name that is no label value, which has a rule of its own.
+func (w *workload) renderedCluster() *v1alpha2.ValkeyCluster {
+	if w.cluster.Name != "" && len(w.cluster.Name) <= content.LabelValueMaxLength {
+		return w.cluster
+	}
+	cluster := *w.cluster
+	cluster.Name = "unnamed"
+	return &cluster
+}
+
+func (w *workload) metadata() *metav1.ObjectMeta {
+	if w.cluster != nil {
+		return &w.cluster.ObjectMeta
+	}
+	return &w.node.ObjectMeta
+}
+
+// placement is the scheduling fields as the user wrote them, and the path of their parent.
+func (w *workload) placement() (v1alpha2.Placement, string) {
+	if w.cluster == nil {
+		return w.node.Spec.Placement, "spec"
+	}
+	return schedulingOf(w.cluster).Placement, "spec.scheduling"
+}
+
+// controllerLabels are the keys that Kubernetes' own controller sets on the pod.
+func (w *workload) controllerLabels() []string {
+	if workloadType(w.spec) == v1alpha2.WorkloadDeployment {
+		return []string{appsv1.DefaultDeploymentUniqueLabelKey}
+	}
+	return []string{appsv1.ControllerRevisionHashLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel}
+}
+
+// podLabels are the labels of the running pod.
+func (w *workload) podLabels() map[string]string {
+	labels := maps.Clone(w.pod.Labels)
+	for _, key := range w.controllerLabels() {
+		labels[key] = ""
+	}
+	return labels
+}
+
+func (w *workload) namespace() string { return cmp.Or(w.sample.Namespace, corev1.NamespaceDefault) }
+
+func schedulingOf(cluster *v1alpha2.ValkeyCluster) v1alpha2.Scheduling {
+	return ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{})
+}
+
+func replicasOf(cluster *v1alpha2.ValkeyCluster) int { return int(ptr.Deref(cluster.Spec.Replicas, 0)) }
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// asFaults keeps list indices out of each fault's identity, so that a stored fault may move in its list.
+func asFaults(problems podspec.Problems) []Fault {
+	var faults []Fault
+	for _, p := range problems {
+		faults = append(faults, Fault{Path: p.Path, Value: p.Value, Detail: p.Detail, identity: listIndex.ReplaceAllString(p.Path, "[]") + "=" + asJSON(p.Value)})
+	}
+	return faults
+}
+
+// collected turns a function that adds problems into a rule's check.
+func collected[T any](find func(*T, *podspec.Problems)) func(*T) []Fault {
+	return func(subject *T) []Fault {
+		var problems podspec.Problems
+		find(subject, &problems)
+		return asFaults(problems)
+	}
+}
