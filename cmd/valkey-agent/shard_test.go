@@ -1,0 +1,125 @@
+package main
+
+import (
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
+)
+
+// An unguarded replica is wiped within two seconds.
+const wipeTime = 3 * time.Second
+
+var _ = Describe("A lone shard with no operator", func() {
+	var primary, replica *testPod
+	BeforeEach(func() {
+		primary, replica = newMember(0), newMember(1)
+		primary.start()
+		replica.start()
+		Eventually(replica.ready).Should(MatchError(ContainSubstring("owns no slots and follows no primary")))
+		joinShard(primary.ip, primary.ip, replica.ip)
+		Eventually(primary.ready).Should(Succeed())
+		Eventually(replica.ready).Should(Succeed())
+		primary.fill(0, 50)
+		Eventually(replica.keys).Should(Equal("50"))
+	})
+	expectSwappedWithData := func() {
+		GinkgoHelper()
+		Eventually(primary.ready).Should(Succeed())
+		Expect(primary.replication()).To(follow(replica.ip))
+		Expect(replica.keys()).To(Equal("50"))
+		Expect(primary.keys()).To(Equal("50"))
+	}
+
+	It("is handed over on SIGTERM, with every acknowledged write", func() {
+		session := must(loopback.Dial(primary.ip))
+		defer session.Close()
+		var acknowledged atomic.Int64
+		refused := make(chan struct{})
+		go func() {
+			defer close(refused)
+			for {
+				if _, err := session.Do("INCR", "counter"); err != nil {
+					return
+				}
+				acknowledged.Add(1)
+			}
+		}()
+		Eventually(acknowledged.Load).Should(BeNumerically(">", 100))
+		primary.stop()
+		Eventually(refused).Should(BeClosed())
+
+		Expect(primary.log.String()).To(ContainSubstring("handed the shard over"))
+		Expect(replica.replication()).To(HaveKeyWithValue("role", "master"))
+		Eventually(replica.ask).WithArguments("GET", "counter").Should(WithTransform(strconv.Atoi, BeNumerically(">=", acknowledged.Load())))
+		Expect(primary.log.String() + replica.log.String()).NotTo(ContainSubstring("secret_"))
+	})
+
+	It("keeps its data when the primary's server is killed and restarts empty", func() {
+		Expect(syscall.Kill(primary.serverPID(), syscall.SIGKILL)).To(Succeed())
+		Eventually(primary.Done()).Should(BeClosed())
+		Expect(primary.ExitCode()).NotTo(BeZero())
+		primary.start()
+		expectSwappedWithData()
+	})
+
+	It("keeps its data when the primary's agent is killed too, and restarts from an old snapshot", func() {
+		Expect(primary.ask("DEL", "key0")).To(Equal("1"))
+		Expect(primary.ask("SAVE")).To(Equal("OK"))
+		primary.fill(0, 1)
+		written := must(strconv.Atoi(must(primary.replication())["master_repl_offset"]))
+		Eventually(replica.replication).Should(HaveKeyWithValue("slave_repl_offset", WithTransform(strconv.Atoi, BeNumerically(">=", written))))
+		primary.crash()
+		primary.start()
+		expectSwappedWithData()
+	})
+
+	It("holds an emptied primary back, alive and unready, while its replica is silent", func() {
+		frozen := replica.serverPID()
+		Expect(syscall.Kill(frozen, syscall.SIGSTOP)).To(Succeed())
+		primary.crash()
+		primary.start()
+		Eventually(primary.ready).Should(MatchError(ContainSubstring("may have newer data")))
+		Expect(primary.ask("PING")).Error().To(MatchError(syscall.ECONNREFUSED))
+		Expect(loopback.Probe(primary.ip, podfiles.ProbePort, podfiles.LivenessPath)).To(Succeed())
+
+		Expect(syscall.Kill(frozen, syscall.SIGCONT)).To(Succeed())
+		expectSwappedWithData()
+	})
+
+	It("lets a person resume a primary whose replica will not return", func() {
+		replica.crash()
+		primary.crash()
+		primary.start()
+		Eventually(primary.ready).Should(MatchError(ContainSubstring("may have newer data")))
+		primary.write(podfiles.RunDir, resumeFile, "")
+		Eventually(primary.ready).Should(Succeed())
+		Expect(primary.replication()).To(HaveKeyWithValue("role", "master"))
+	})
+
+	It("does not sync from a stranger at the primary's address", func() {
+		primary.crash()
+		// A kubelet takes a second or more to give an address to a new pod.
+		Eventually(loopback.Config).WithArguments(replica.ip, "primaryuser").Should(Equal(heldUser))
+		stranger := newMember(0)
+		stranger.ip = primary.ip
+		stranger.start()
+
+		Eventually(stranger.ask).WithArguments("ACL", "LOG").Should(ContainSubstring(heldUser), "the replica has tried")
+		Consistently(replica.keys, wipeTime).Should(Equal("50"))
+		Expect(loopback.Fields(stranger.ip, "INFO", "stats")).To(HaveKeyWithValue("sync_full", "0"))
+	})
+
+	It("lets a restarted replica sync from its own primary again", func() {
+		replica.crash()
+		primary.fill(50, 60)
+		replica.boot()
+		Expect(replica.keys()).To(Equal("60"))
+	})
+})

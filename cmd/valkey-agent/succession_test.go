@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// aftermath is what the former primary "me" of shard 0 finds. Its replicas are "r1", "r2" and so on.
+type aftermath struct {
+	shards, replicas int
+	// failed is a replica that had failed before the primary stopped.
+	failed  string
+	own     ownCopy
+	answers []answer
+}
+
+type answer func(*topology.Server)
+
+func server(id, name string, edit answer) answer {
+	return func(s *topology.Server) {
+		s.ID, s.Name = id, name
+		edit(s)
+	}
+}
+
+func synced(id string, offset int64) answer {
+	return server(id, "db-0-9", func(s *topology.Server) { s.PrimaryID, s.Electable, s.Offset, s.Keys = "me", true, offset, 1 })
+}
+
+func restarted(id string, offset, keys int64) answer {
+	return server(id, "db-0-9", func(s *topology.Server) { s.PrimaryID, s.Offset, s.Keys = "me", offset, keys })
+}
+
+func owning(id, name string, epoch uint64) answer {
+	return server(id, name, func(s *topology.Server) {
+		s.Primary, s.Epoch, s.Slots = true, epoch, topology.Slots{{First: 0, Last: 9}}
+	})
+}
+
+func blank(id, name string) answer {
+	return server(id, name, func(s *topology.Server) { s.Primary = true })
+}
+
+func followingHeir(id, heir string) answer {
+	return server(id, "db-0-9", func(s *topology.Server) {
+		s.PrimaryID, s.View[heir] = heir, topology.Peer{ID: heir, Primary: true, Epoch: 6, Slots: topology.Slots{{First: 0, Last: 9}}}
+	})
+}
+
+func (a aftermath) verdict() string {
+	view := topology.View{}
+	for shard := range a.shards {
+		id := fmt.Sprint("p", shard)
+		if shard == 0 {
+			id = "me"
+		}
+		view[id] = topology.Peer{ID: id, IP: "known", Primary: true, Epoch: 5, Slots: topology.EvenShare(shard, a.shards)}
+	}
+	for i := range a.replicas {
+		id := fmt.Sprint("r", i+1)
+		view[id] = topology.Peer{ID: id, IP: "known", PrimaryID: "me", Failed: id == a.failed}
+	}
+	s := succession{remembered: maps.Clone(view), own: a.own, name: "db-0-0", peerCount: a.replicas}
+	me := view["me"]
+	me.Myself = true
+	s.remembered["me"] = me
+	for _, describe := range a.answers {
+		heard := &topology.Server{View: maps.Clone(view)}
+		describe(heard)
+		s.answers = append(s.answers, peer{Server: heard})
+	}
+	switch v := s.decide(); v.kind {
+	case verdictResume:
+		return "resume"
+	case verdictPromote:
+		return fmt.Sprint("promote ", v.peer.ID, " ", v.modes)
+	case verdictFollow:
+		return "follow " + v.peer.ID
+	default:
+		return "wait: " + v.reason
+	}
+}
+
+var _ = Describe("A former primary", func() {
+	var none ownCopy
+	stale, complete := ownCopy{exists: true, offset: 50}, ownCopy{exists: true, complete: true, offset: 100}
+	waitFor := func(id string) OmegaMatcher { return MatchRegexp(`^wait: .* %s (may|has)`, id) }
+	with := func(shards, replicas int, own ownCopy, answers ...answer) aftermath {
+		return aftermath{shards: shards, replicas: replicas, own: own, answers: answers}
+	}
+
+	DescribeTable("decides", func(a aftermath, want any) { Expect([]string{a.verdict()}).To(ConsistOf(want)) },
+		Entry("with no replica, to resume", with(1, 0, none), "resume"),
+		Entry("with a silent replica, to wait", with(1, 1, none), waitFor("r1")),
+		Entry("with a silent replica, to wait even on a complete copy, since it may have taken over", with(3, 1, complete), waitFor("r1")),
+		Entry("not to wait for a replica that had failed, on a complete copy", aftermath{shards: 3, replicas: 1, failed: "r1", own: complete}, "resume"),
+		Entry("to wait for a replica that had failed, with no copy", aftermath{shards: 3, replicas: 1, failed: "r1"}, waitFor("r1")),
+
+		Entry("on a takeover with one shard", with(1, 1, none, synced("r1", 90)), "promote r1 [Takeover]"),
+		Entry("on a takeover with two shards", with(2, 1, stale, synced("r1", 90)), "promote r1 [Takeover]"),
+		Entry("on an election first with three", with(3, 1, none, synced("r1", 90)), "promote r1 [Force Takeover]"),
+		Entry("on no takeover where a silent replica could have been elected", with(3, 2, none, synced("r1", 90)), "promote r1 [Force]"),
+		Entry("on the replica that is furthest", with(1, 2, none, synced("r1", 80), synced("r2", 90)), "promote r2 [Takeover]"),
+		Entry("on a synced replica before a restarted one", with(1, 2, none, restarted("r1", 95, 1), synced("r2", 90)), "promote r2 [Takeover]"),
+		Entry("to resume from a clean save that is ahead", with(1, 1, complete, synced("r1", 90)), "resume"),
+		Entry("on a synced replica that is level with a clean save", with(1, 1, complete, synced("r1", 100)), "promote r1 [Takeover]"),
+
+		Entry("never on a replica that restarted empty", with(1, 1, stale, restarted("r1", 90, 0)), "resume"),
+		Entry("on a restarted replica that is ahead of a stale snapshot", with(1, 1, stale, restarted("r1", 90, 1)), "promote r1 [Takeover]"),
+		Entry("not on one that is behind it", with(1, 1, stale, restarted("r1", 40, 1)), "resume"),
+		Entry("not on one over a complete copy", with(1, 1, complete, restarted("r1", 200, 1)), "resume"),
+		Entry("not on one while another is silent", with(1, 2, none, restarted("r1", 90, 1)), waitFor("r2")),
+
+		Entry("to follow its successor", with(1, 2, complete, owning("r1", "db-0-1", 6)), "follow r1"),
+		Entry("to follow a successor that it never met", with(1, 1, none, owning("new", "db-0-1", 6)), "follow new"),
+		Entry("not to follow an older claim", with(1, 1, complete, owning("r1", "db-0-1", 4)), "resume"),
+		Entry("not to follow another shard that took some slots", with(2, 0, complete, owning("p1", "db-1-0", 6)), "resume"),
+		Entry("to wait for a successor that it only hears of", aftermath{
+			shards: 3, replicas: 2, failed: "r2", own: complete, answers: []answer{followingHeir("r1", "r2")},
+		}, waitFor("r2")),
+
+		Entry("not to wait for a replica whose pod was replaced", with(1, 1, none, blank("new", "db-0-1")), "resume"),
+		Entry("not to count another shard's pod at a replica's address", with(1, 1, none, blank("new", "db-1-1")), waitFor("r1")),
+	)
+})

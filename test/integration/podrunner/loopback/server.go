@@ -1,0 +1,83 @@
+package loopback
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Server is a valkey-server with no agent.
+type Server struct {
+	*Process
+	Log Log
+	// IP is its own address, Dir its data folder, and Socket a way in that needs no TLS.
+	IP, Dir, Socket string
+}
+
+// ServerOptions are what a Server boots from.
+type ServerOptions struct {
+	// Config is the text of valkey.conf. It cannot change the address or the folder.
+	Config string
+	// Files are put into the data folder first.
+	Files map[string]string
+	// IP is a new address if empty.
+	IP string
+}
+
+// StartServer returns once the server answers. If it exits instead, the error holds its output.
+func StartServer(opts ServerOptions) (s *Server, err error) {
+	s = &Server{IP: opts.IP}
+	if s.IP == "" {
+		if s.IP, err = NewAddress(); err != nil {
+			return nil, err
+		}
+	}
+	if s.Dir, err = ShortTempDir(); err != nil {
+		return nil, err
+	}
+	s.Socket = filepath.Join(s.Dir, "server.sock")
+	if err := s.start(opts); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+func (s *Server) start(opts ServerOptions) (err error) {
+	for name, content := range opts.Files {
+		if err := os.WriteFile(filepath.Join(s.Dir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	command := exec.Command("valkey-server", "-")
+	command.Dir = s.Dir
+	command.Stdin = strings.NewReader(fmt.Sprintf("protected-mode no\n%s\nbind %s\nbind-source-addr %[2]s\ndir %q\nunixsocket %q\n", opts.Config, s.IP, s.Dir, s.Socket))
+	if s.Process, err = Start(command, &s.Log); err != nil {
+		return fmt.Errorf("start valkey-server (make test puts it on PATH): %w", err)
+	}
+	for deadline := time.Now().Add(patience); !s.Exited() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if _, err := Ask(s.Socket, "PING"); err == nil || strings.HasPrefix(err.Error(), "NOAUTH") {
+			return nil
+		}
+	}
+	return fmt.Errorf("valkey-server did not come up:\n%s", &s.Log)
+}
+
+// Stop kills the server and removes its folder.
+func (s *Server) Stop() error {
+	if s.Process != nil {
+		s.Kill()
+	}
+	return os.RemoveAll(s.Dir)
+}
+
+// ShortTempDir makes a folder whose path leaves room for a Unix socket's, which holds about 100 bytes.
+func ShortTempDir() (string, error) {
+	if len(os.TempDir()) > 40 {
+		return os.MkdirTemp("/tmp", "vk")
+	}
+	return os.MkdirTemp("", "vk")
+}
