@@ -235,18 +235,9 @@ func (s *serverSetup) tlsObstacle(name string, values map[string]string) obstacl
 			return mayStop("the server will not start unless this selects a cipher; try it with `openssl ciphers` in the image")
 		}
 	case "tls-client-cert-file", "tls-client-key-file", "tls-dh-params-file", "tls-ca-cert-dir":
-		if name == "tls-client-cert-file" && values["tls-client-key-file"] == "" && !s.baseConfig && !s.hasArgument("--tls-client-key-file") {
-			return stops("the server would not start without its key; set tls-client-key-file too")
-		}
 		return mayStop("the server will not start unless it can read this; the keys of the certificate's Secret are the files of %s", podfiles.TLSDir)
 	}
 	return obstacle{}
-}
-
-func (s *serverSetup) hasArgument(flag string) bool {
-	return slices.ContainsFunc(s.patches, func(patch *corev1.Container) bool {
-		return slices.ContainsFunc(patch.Args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
-	})
 }
 
 func tlsProtocolsObstacle(value string) obstacle {

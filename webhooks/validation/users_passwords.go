@@ -46,7 +46,7 @@ func invalidPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
 			}
 		}
 		needsKey := generate || ptr.Deref(user.Enabled, true) && (user.PasswordSecret != nil || !render.SetsOwnPassword(user))
-		nameReported := user.Name == "" || user.Name[0] == '_' || !aclgrammar.IsWord(user.Name)
+		nameReported := user.Name == "" || user.Name[0] == '_' || user.Name[0] == '(' || !aclgrammar.IsWord(user.Name)
 		if len(source.Keys) == 0 && needsKey && !nameReported && len(kubevalidation.IsConfigMapKey(user.Name)) > 0 {
 			faults = append(faults, userFault(i, user, "passwordSecret.keys", nil, fmt.Sprintf(
 				"the key defaults to the user's name, but %s; name a key here", passwordKeyForm)))

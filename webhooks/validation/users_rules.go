@@ -44,6 +44,8 @@ func invalidUserNames(cluster *v1alpha2.ValkeyCluster) []Fault {
 		case strings.HasPrefix(user.Name, "_"): // ReservedUserName reports it.
 		case user.Name == "" || !aclgrammar.IsWord(user.Name):
 			faults = append(faults, userFault(i, user, "name", user.Name, "must be one word, with no space or control character"))
+		case user.Name[0] == '(':
+			faults = append(faults, userFault(i, user, "name", user.Name, `must not begin with "(", which opens a selector in an ACL file`))
 		}
 	}
 	return faults
@@ -103,8 +105,8 @@ func grantFaults(cluster *v1alpha2.ValkeyCluster, lists func(v1alpha2.User) []gr
 					continue
 				}
 				fault := userFault(i, user, fmt.Sprintf("%s[%d]", list.field, j), entry, aclMessage(problem))
-				if strings.ContainsAny(entry, "<>#!") && !aclgrammar.IsWord(entry) {
-					fault.Value = nil // A whole line of rules, password and all, in the wrong field.
+				if strings.ContainsAny(entry, "<>#!") && (!aclgrammar.IsWord(entry) || strings.HasPrefix(list.field, "commands.")) {
+					fault.Value = nil // It may be a password in the wrong field.
 				}
 				faults = append(faults, fault)
 			}

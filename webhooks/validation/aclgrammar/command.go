@@ -52,7 +52,7 @@ func firstArgument(argument string, allow bool) *Problem {
 		return problem("this command has no subcommands, and a first argument can only be allowed; deny the whole command")
 	}
 	if strings.ContainsAny(argument, `"'`) {
-		return problem("a quote in a first argument crashes the server when it lists the user; remove it")
+		return problem("a quote in a first argument can crash the server when it lists the user; remove it")
 	}
 	return nil
 }

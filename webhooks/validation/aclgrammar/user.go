@@ -53,7 +53,8 @@ func (u *User) Apply(text string) []Finding {
 	afterPassword := false
 	for i, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\v\f", r) }) {
 		// A password with a space in it falls into several words, so any later one may be a part of it.
-		afterPassword = afterPassword || strings.ContainsAny(word, "<>#!")
+		wholeHash := (word[0] == '#' || word[0] == '!') && hashPattern.MatchString(word[1:])
+		afterPassword = afterPassword || !wholeHash && strings.ContainsAny(word, "<>#!")
 		at := Finding{Position: i + 1, Word: word, Showable: !afterPassword && strings.ContainsAny(word[:1], "+-~%&(")}
 		rule := word
 		if open == nil && word[0] == '(' {

@@ -1,0 +1,199 @@
+package differential
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/render"
+)
+
+// patience bounds every wait. Only a hung server reaches it, which is why the operator's own client is not used.
+const patience = 2 * time.Minute
+
+// refusal is a server's error reply, as opposed to a broken connection.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// tester may do everything, whatever the generated users do to "default".
+var tester = render.ACLUser{Name: "_tester", Rules: []string{"on", "nopass", "~*", "&*", "+@all"}}
+
+// lab starts one binary, in folders below a temporary one.
+type lab struct {
+	binary, version, root string
+}
+
+func newLab(binary string) lab {
+	GinkgoHelper()
+	path, err := exec.LookPath(binary)
+	Expect(err).NotTo(HaveOccurred(), "put valkey-server on PATH, or list binaries in VALKEY_SERVERS")
+	l := lab{binary: must(filepath.Abs(path)), root: must(os.MkdirTemp("", "differential"))}
+	DeferCleanup(func() { Eventually(os.RemoveAll, patience).WithArguments(l.root).Should(Succeed()) })
+	_, rest, found := strings.Cut(string(must(exec.Command(l.binary, "--version").Output())), " v=")
+	Expect(found).To(BeTrue())
+	l.version = strings.Fields(rest)[0]
+
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true}
+	for name, block := range map[string]*pem.Block{
+		podfiles.CertFile: {Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))},
+		podfiles.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))},
+	} {
+		Expect(os.WriteFile(filepath.Join(l.root, name), pem.EncodeToMemory(block), 0o600)).To(Succeed())
+	}
+	return l
+}
+
+type server struct {
+	dir  string
+	stop func()
+}
+
+// start boots as the agent does: the rendered file, then the pod's own lines, on standard input.
+// The error is the server's last output if it exits.
+func (l lab) start(config string, withTLS bool) (s *server, err error) {
+	GinkgoHelper()
+	// Another process may take a free port first, and a generated loglevel may hide that.
+	for range 3 {
+		if s, err = l.startOnce(config, withTLS); err == nil || strings.Contains(err.Error(), ">>> '") {
+			break
+		}
+	}
+	return s, err
+}
+
+func freePorts() (client, bus string) {
+	GinkgoHelper()
+	var ports [2]string
+	for i := range ports {
+		listener := must(net.Listen("tcp", "127.0.0.1:0"))
+		defer listener.Close()
+		ports[i] = strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports[0], ports[1]
+}
+
+func (l lab) startOnce(config string, withTLS bool) (*server, error) {
+	GinkgoHelper()
+	s := &server{dir: must(os.MkdirTemp(l.root, ""))}
+	s.writeUsers(nil)
+	port, busPort := freePorts()
+	own := [][2]string{
+		{"dir", s.dir}, {"aclfile", podfiles.ACLFile}, {"unixsocket", podfiles.SocketFile},
+		{"bind", "127.0.0.1"}, {"rdma-bind", "127.0.0.1"}, {"cluster-port", busPort},
+	}
+	if !withTLS {
+		own = append(own, [2]string{"port", port})
+	} else {
+		certificate, key := filepath.Join(l.root, podfiles.CertFile), filepath.Join(l.root, podfiles.KeyFile)
+		own = append(own, [][2]string{{"tls-port", port}, {"tls-ca-cert-file", certificate}, {"tls-cert-file", certificate}, {"tls-key-file", key}}...)
+	}
+	for _, line := range own {
+		config += podfiles.ConfigLine(line[0], line[1])
+	}
+	log := must(os.Create(filepath.Join(s.dir, "output")))
+	defer log.Close()
+	cmd := exec.Command(l.binary, "-")
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.dir, []string{"LC_ALL=C"}, strings.NewReader(config), log, log
+	Expect(cmd.Start()).To(Succeed())
+	exited := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(exited) }()
+	s.stop = func() { _ = cmd.Process.Kill(); <-exited; _ = os.RemoveAll(s.dir) }
+
+	for deadline := time.Now().Add(patience); s.do("PING") != nil; {
+		select {
+		case <-exited:
+			output := bytes.TrimSpace(must(os.ReadFile(log.Name())))
+			s.stop()
+			return nil, fmt.Errorf("exited: %s", output[max(0, len(output)-500):])
+		case <-time.After(2 * time.Millisecond):
+		}
+		if time.Now().After(deadline) {
+			s.stop()
+			Fail("the server neither answers nor exits with:\n" + config)
+		}
+	}
+	return s, nil
+}
+
+func (s *server) writeUsers(acl render.ACL) {
+	GinkgoHelper()
+	Expect(os.WriteFile(filepath.Join(s.dir, podfiles.ACLFile), []byte(render.ACL{tester}.File()+acl.File()), 0o600)).To(Succeed())
+}
+
+// do sends one command on a new connection, so that no generated timeout or limit can close an idle one.
+func (s *server) do(words ...string) error {
+	_, err := s.ask(words...)
+	return err
+}
+
+// ask returns every string of the reply, however nested.
+func (s *server) ask(words ...string) ([]string, error) {
+	conn, err := net.Dial("unix", filepath.Join(s.dir, podfiles.SocketFile))
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	var request []byte
+	for _, command := range [][]string{{"AUTH", tester.Name, "any"}, words} {
+		request = fmt.Appendf(request, "*%d\r\n", len(command))
+		for _, word := range command {
+			request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(word), word)
+		}
+	}
+	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
+		return nil, err
+	}
+	if _, err := conn.Write(request); err != nil {
+		return nil, err
+	}
+	reader := bufio.NewReader(conn)
+	if _, err := readReply(reader); err != nil {
+		return nil, errors.New("logging in: " + err.Error())
+	}
+	return readReply(reader)
+}
+
+func readReply(reader *bufio.Reader) ([]string, error) {
+	var texts []string
+	for pending := 1; pending > 0; pending-- {
+		line, err := reader.ReadString('\n')
+		if err != nil {
+			return nil, err
+		}
+		text := strings.TrimSpace(line[1:])
+		size, _ := strconv.Atoi(text)
+		switch {
+		case line[0] == '-':
+			return nil, refusal(text)
+		case line[0] == '*':
+			pending += max(0, size)
+		case line[0] == '$' && size >= 0:
+			body := make([]byte, size+len("\r\n"))
+			if _, err := io.ReadFull(reader, body); err != nil {
+				return nil, err
+			}
+			texts = append(texts, string(body[:size]))
+		}
+	}
+	return texts, nil
+}
