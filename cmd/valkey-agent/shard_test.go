@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -101,6 +103,23 @@ var _ = Describe("A lone shard with no operator", func() {
 		primary.write(podfiles.RunDir, resumeFile, "")
 		Eventually(primary.ready).Should(Succeed())
 		Expect(primary.replication()).To(HaveKeyWithValue("role", "master"))
+	})
+
+	It("starts the later of two former primaries that each remember the other as a replica", func() {
+		Expect(primary.ask("CLUSTER", "SAVECONFIG")).To(Equal("OK"))
+		beforeFailover := must(os.ReadFile(filepath.Join(primary.root, podfiles.DataDir, nodesFile)))
+		Expect(replica.ask("CLUSTER", "FAILOVER")).To(Equal("OK"))
+		Eventually(primary.replication).Should(follow(replica.ip))
+		Eventually(replica.ask).WithArguments("CLUSTER", "NODES").Should(ContainSubstring(" slave "))
+		Expect(replica.ask("CLUSTER", "SAVECONFIG")).To(Equal("OK"))
+		Expect(replica.ask("SAVE")).To(Equal("OK"))
+		primary.crash()
+		replica.crash()
+
+		primary.write(podfiles.DataDir, nodesFile, string(beforeFailover))
+		primary.start()
+		replica.start()
+		expectSwappedWithData()
 	})
 
 	It("does not sync from a stranger at the primary's address", func() {

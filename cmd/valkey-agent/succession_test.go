@@ -14,9 +14,10 @@ import (
 type aftermath struct {
 	shards, replicas int
 	// failed is a replica that had failed before the primary stopped.
-	failed  string
-	own     ownCopy
-	answers []answer
+	failed    string
+	own       ownCopy
+	answers   []answer
+	outranked []string
 }
 
 type answer func(*topology.Server)
@@ -65,7 +66,7 @@ func (a aftermath) verdict() string {
 		id := fmt.Sprint("r", i+1)
 		view[id] = topology.Peer{ID: id, IP: "known", PrimaryID: "me", Failed: id == a.failed}
 	}
-	s := succession{remembered: maps.Clone(view), own: a.own, name: "db-0-0", peerCount: a.replicas}
+	s := succession{remembered: maps.Clone(view), own: a.own, name: "db-0-0", peerCount: a.replicas, outranked: a.outranked}
 	me := view["me"]
 	me.Myself = true
 	s.remembered["me"] = me
@@ -120,9 +121,11 @@ var _ = Describe("A former primary", func() {
 		Entry("to follow a successor that it never met", with(1, 1, none, owning("new", "db-0-1", 6)), "follow new"),
 		Entry("not to follow an older claim", with(1, 1, complete, owning("r1", "db-0-1", 4)), "resume"),
 		Entry("not to follow another shard that took some slots", with(2, 0, complete, owning("p1", "db-1-0", 6)), "resume"),
-		Entry("to wait for a successor that it only hears of", aftermath{
+		Entry("to follow a successor that it only hears of", aftermath{
 			shards: 3, replicas: 2, failed: "r2", own: complete, answers: []answer{followingHeir("r1", "r2")},
-		}, waitFor("r2")),
+		}, "follow r2"),
+		Entry("not to wait for a replica that is held back as an earlier primary", aftermath{shards: 1, replicas: 1, outranked: []string{"r1"}}, "resume"),
+		Entry("still to wait for its other replica then", aftermath{shards: 1, replicas: 2, outranked: []string{"r1"}}, waitFor("r2")),
 
 		Entry("not to wait for a replica whose pod was replaced", with(1, 1, none, blank("new", "db-0-1")), "resume"),
 		Entry("not to count another shard's pod at a replica's address", with(1, 1, none, blank("new", "db-1-1")), waitFor("r1")),

@@ -86,6 +86,7 @@ var _ = Describe("Repair", Ordered, ContinueOnFailure, func() {
 		Entry("an emptied ACL file", secret, "internal-db-acl", `{"op":"replace","path":"/data/users.acl","value":"Cg=="}`),
 		Entry("a sidecar added to a workload", statefulSet, "valkey-db-0-0", `{"op":"add","path":"/spec/template/spec/containers/-","value":{"name":"extra","image":"x"}}`),
 		Entry("a workload's update strategy", statefulSet, "valkey-db-0-0", `{"op":"replace","path":"/spec/updateStrategy","value":{"type":"RollingUpdate"}}`),
+		Entry("a workload's agent image", statefulSet, "valkey-db-0-0", `{"op":"replace","path":"/spec/template/spec/initContainers/0/image","value":"other"}`),
 		Entry("a member's spec", v1alpha2.GroupVersion.WithKind("ValkeyNode"), "db-0-1", `{"op":"add","path":"/spec/podLabels","value":{"extra":"x"}}`),
 	)
 

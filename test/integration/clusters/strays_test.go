@@ -87,6 +87,17 @@ var _ = Describe("Strays that were stored before the webhooks", Ordered, Continu
 		Expect(dial(s.pod(ctx, live).Status.PodIP).Do("AUTH", "_operator", string(password))).To(Equal("OK"))
 	})
 
+	It("get no new pod when the one that they had goes", func(ctx SpecContext) {
+		// A finalizer keeps the pod terminating for as long as the operator needs on a loaded machine.
+		pod := s.pod(ctx, live)
+		Expect(server.Client.Patch(ctx, pod, mergePatch("metadata: {finalizers: [example.com/slow]}"))).To(Succeed())
+		Expect(server.Client.Delete(ctx, pod)).To(Succeed())
+		Eventually(find[appsv1.StatefulSet]).WithArguments(ctx, s, "valkey-"+live).Should(HaveField("Spec.Replicas", HaveValue(BeZero())))
+		Expect(server.Client.Patch(ctx, pod, mergePatch("metadata: {finalizers: null}"))).To(Succeed())
+		Eventually(s.addresses).WithArguments(ctx).ShouldNot(HaveKey(live))
+		Consistently(s.addresses, "1s").WithArguments(ctx).ShouldNot(HaveKey(live))
+	})
+
 	It("get no pod, and are not deleted when the cluster shrinks or goes", func(ctx SpecContext) {
 		s.settle(ctx, "{replicas: 0}")
 		for _, name := range []string{malformed, squatter} {

@@ -59,7 +59,7 @@ func Start(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*R
 	if !r.cache.WaitForCacheSync(ctx) {
 		return nil, errors.Join(errors.New("the pod runner's cache did not start"), r.Stop())
 	}
-	for _, loop := range []func(context.Context) error{r.createPods, r.admitPods, r.collectGarbage} {
+	for _, loop := range []func(context.Context) error{r.scaleSets, r.admitPods, r.collectGarbage} {
 		r.running.Go(func() {
 			for pause(running) {
 				report(running, loop(running))
@@ -103,18 +103,23 @@ func (r *Runner) Logs(namespace string) string {
 	return text.String()
 }
 
-// createPods goes through the API server, so that admission judges each pod.
-func (r *Runner) createPods(ctx context.Context) error {
+// scaleSets goes through the API server, so that admission judges each pod.
+func (r *Runner) scaleSets(ctx context.Context) error {
 	var sets appsv1.StatefulSetList
 	if err := r.cache.List(ctx, &sets, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
 	var failures []error
 	for i := range sets.Items {
-		key := client.ObjectKeyFromObject(&sets.Items[i])
-		if apierrors.IsNotFound(r.cache.Get(ctx, types.NamespacedName{Namespace: key.Namespace, Name: key.Name + "-0"}, &corev1.Pod{}, client.UnsafeDisableDeepCopy)) {
-			failures = append(failures, r.createPod(ctx, key))
+		set, pod := &sets.Items[i], &corev1.Pod{}
+		err := r.cache.Get(ctx, types.NamespacedName{Namespace: set.Namespace, Name: set.Name + "-0"}, pod, client.UnsafeDisableDeepCopy)
+		switch wanted := *set.Spec.Replicas > 0; {
+		case wanted && apierrors.IsNotFound(err):
+			err = r.createPod(ctx, client.ObjectKeyFromObject(set))
+		case !wanted && err == nil && pod.DeletionTimestamp == nil:
+			err = r.api.Delete(ctx, pod.DeepCopy(), client.Preconditions{UID: &pod.UID})
 		}
+		failures = append(failures, client.IgnoreNotFound(err))
 	}
 	return errors.Join(failures...)
 }
