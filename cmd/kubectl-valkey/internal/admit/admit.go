@@ -1,0 +1,205 @@
+// Package admit gives the verdict of kubectl apply with no cluster. It takes the same steps with
+// the same code: kubectl's handling of null, the API server's decoding and schema, then the rules.
+package admit
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apiserver/pkg/storage/names"
+
+	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
+)
+
+// Server stands in for an API server with the operator's CRDs and webhooks.
+type Server struct {
+	resources map[string]map[string]*resource
+}
+
+// NewServer loads the embedded CRDs.
+func NewServer() (*Server, error) {
+	resources, err := loadResources()
+	return &Server{resources: resources}, err
+}
+
+// Apply judges an object in a namespace, as a create or, if old is not nil, as an update of old.
+// The findings are in the order of their lines. It fails if old could not have been stored.
+func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace string, old *manifest.Object) ([]Finding, error) {
+	r := &review{source: source, resource: s.resources[source.Content.Kind()][source.Content.APIVersion()]}
+	if r.resource == nil {
+		s.reportType(r)
+		return r.findings, nil
+	}
+	var stored conversion.Object
+	if old != nil {
+		var err error
+		if stored, err = s.stored(old.Content, source.Content.APIVersion(), namespace); err != nil {
+			return nil, fmt.Errorf("the old object at %s cannot be read: %w", old.Position(nil), err)
+		}
+	}
+
+	object := source.Content.DeepCopy()
+	dropNulls(map[string]any(object))
+	r.malformedMetadata(object)
+	r.checkSize(object)
+	unknown, err := r.resource.decode(object)
+	if err != nil {
+		return nil, err
+	}
+	r.identify(object, namespace)
+
+	errs, warnings := r.resource.validate(ctx, object, stored)
+	for _, err := range errs {
+		r.schemaError(err)
+	}
+	for _, path := range unknown {
+		r.unknownField(path)
+	}
+	for _, warning := range warnings {
+		path, message, _ := strings.Cut(warning, ": ")
+		r.add(SeverityWarning, ruleSchema, path, message)
+	}
+	if err := r.runRules(object, stored); err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(r.findings, func(a, b Finding) int {
+		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Field, b.Field))
+	})
+	return slices.Compact(r.findings), nil
+}
+
+// stored returns what the API server would read from storage, in the request's version.
+func (s *Server) stored(content conversion.Object, apiVersion, namespace string) (conversion.Object, error) {
+	object := content.DeepCopy()
+	dropNulls(map[string]any(object))
+	for _, version := range []string{content.APIVersion(), conversion.V1alpha2, apiVersion} {
+		var err error
+		if object, err = object.In(version); err != nil {
+			return nil, err
+		}
+		served := s.resources[object.Kind()][version]
+		if served == nil {
+			return nil, fmt.Errorf("%s has no %s", version, object.Kind())
+		}
+		if _, err = served.decode(object); err != nil {
+			return nil, err
+		}
+	}
+	(&unstructured.Unstructured{Object: object}).SetNamespace(namespace)
+	return object, nil
+}
+
+func (s *Server) reportType(r *review) {
+	content := r.source.Content
+	versions, known := s.resources[content.Kind()]
+	if !known {
+		r.add(SeverityError, ruleUnknownKind, "kind", fmt.Sprintf("there is no kind %q; write %s",
+			content.Kind(), strings.Join(slices.Sorted(maps.Keys(s.resources)), " or ")))
+		return
+	}
+	r.add(SeverityError, ruleUnknownKind, "apiVersion", fmt.Sprintf("%q is not served; write %s",
+		content.APIVersion(), slices.Max(slices.Collect(maps.Keys(versions)))))
+}
+
+// dropNulls removes each key whose value is null, as kubectl apply does. A null item of a list stays.
+func dropNulls(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, member any) bool { return member == nil })
+		for _, member := range value {
+			dropNulls(member)
+		}
+	case []any:
+		for _, item := range value {
+			dropNulls(item)
+		}
+	}
+}
+
+// identify fills in the namespace, and a name where the API server would generate one.
+func (r *review) identify(object conversion.Object, namespace string) {
+	meta := &unstructured.Unstructured{Object: object}
+	meta.SetNamespace(namespace)
+	if prefix := meta.GetGenerateName(); meta.GetName() == "" && prefix != "" {
+		meta.SetName(prefix[:min(len(prefix), names.MaxGeneratedNameLength)] + "xxxxx")
+		r.add(SeverityWarning, ruleCannotApply, "metadata.generateName", "kubectl apply needs metadata.name; set it, or use kubectl create")
+	}
+}
+
+func (r *review) checkSize(object conversion.Object) {
+	if data, err := json.Marshal(object); err == nil && len(data) > apivalidation.TotalAnnotationSizeLimitB {
+		r.add(SeverityWarning, ruleCannotApply, "spec", fmt.Sprintf(
+			"client-side apply copies the object's %d bytes into an annotation, which holds %d; use kubectl apply --server-side",
+			len(data), apivalidation.TotalAnnotationSizeLimitB))
+	}
+}
+
+// runRules runs the webhook's rules. The API server would stop at a schema error; here the
+// refused values are left out and the rules judge the rest, so that one run shows every fault.
+func (r *review) runRules(object, stored conversion.Object) error {
+	for _, path := range r.malformed {
+		removeAt(object, path)
+	}
+	var write validation.Write
+	var err error
+	if write.Object, err = asReceived(object); err != nil {
+		return err
+	}
+	if stored != nil {
+		if write.Old, err = asReceived(stored); err != nil {
+			return err
+		}
+	}
+	verdict, err := validation.Review(write)
+	if err != nil {
+		return err
+	}
+	// What is said of an incomplete object may be untrue of the corrected one.
+	if len(r.faulted) > 0 {
+		verdict.Warnings = nil
+	}
+	for _, fault := range verdict.Refused {
+		if !r.followsFromSchema(fault.Path) {
+			r.add(SeverityError, fault.Rule, fault.Path, fault.Message())
+		}
+	}
+	for _, fault := range verdict.Tolerated {
+		fault.Value = nil
+		r.add(SeverityWarning, fault.Rule, fault.Path, fault.Message()+" (accepted because it is already stored)")
+	}
+	for _, fault := range verdict.Warnings {
+		r.add(SeverityWarning, fault.Rule, fault.Path, fault.Message())
+	}
+	return nil
+}
+
+// asReceived returns an object as the webhook decodes it.
+func asReceived(object conversion.Object) (conversion.Object, error) {
+	data, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	return conversion.Decode(data)
+}
+
+// removeAt takes a value out. An item of a list becomes null, so that the others keep their indices.
+func removeAt(object map[string]any, path manifest.Path) {
+	last := path[len(path)-1]
+	switch parent := path[:len(path)-1].In(object).(type) {
+	case map[string]any:
+		delete(parent, last.Key)
+	case []any:
+		if last.IsIndex && last.Index < len(parent) {
+			parent[last.Index] = nil
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package admit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
+)
+
+// unknownField reports a field that the schema lacks, which kubectl's default of --validate=strict refuses.
+func (r *review) unknownField(field string) {
+	path := r.locate(field).path
+	// Where a mapping stands for a list, its keys are not the fault.
+	if slices.ContainsFunc(r.malformed, func(parent manifest.Path) bool { return path.Under(parent) && r.mistyped(parent) != "" }) {
+		return
+	}
+	r.addAt(path, SeverityError, ruleUnknownField, field, "unknown field; "+r.unknownFix(path))
+}
+
+func (r *review) unknownFix(path manifest.Path) string {
+	if len(path) == 0 {
+		return "remove it"
+	}
+	name, parent := path[len(path)-1].Key, path[:len(path)-1]
+	var known []string
+	schema := schemaAt(r.resource.schema, parent)
+	if slices.Equal(parent, manifest.Keys("metadata")) {
+		known = slices.Sorted(maps.Keys(metav1.ObjectMeta{}.SwaggerDoc()))
+	} else if schema != nil {
+		known = slices.Sorted(maps.Keys(schema.Properties))
+	}
+	if near := nearest(name, known); near != "" {
+		return "did you mean " + near + "?"
+	}
+	// Wrong indentation puts a field one level too far out or in.
+	for _, child := range known {
+		if schema != nil && child != "status" && has(new(schema.Properties[child]), name) {
+			return "it belongs under " + child + ", so move it there"
+		}
+	}
+	for depth := len(parent) - 1; depth >= 0; depth-- {
+		if has(schemaAt(r.resource.schema, parent[:depth]), name) {
+			return "it belongs beside " + parent[depth].Key + ", so indent it less"
+		}
+	}
+	return "remove it, or look it up with kubectl explain"
+}
+
+func has(schema *structural.Structural, name string) bool {
+	if schema == nil {
+		return false
+	}
+	_, found := schema.Properties[name]
+	return found
+}
+
+// schemaAt returns the schema of the value at path, or nil.
+func schemaAt(schema *structural.Structural, path manifest.Path) *structural.Structural {
+	for _, step := range path {
+		switch {
+		case schema == nil:
+			return nil
+		case step.IsIndex:
+			schema = schema.Items
+		case has(schema, step.Key):
+			schema = new(schema.Properties[step.Key])
+		case schema.AdditionalProperties != nil:
+			schema = schema.AdditionalProperties.Structural
+		default:
+			return nil
+		}
+	}
+	return schema
+}
+
+// nearest returns the known name that name is most likely a slip for, or "".
+func nearest(name string, known []string) string {
+	best, limit := "", min(len(name)/3, 3)
+	for _, candidate := range known {
+		if candidate == "" {
+			continue
+		}
+		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d <= limit {
+			best, limit = candidate, d-1
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions, replacements and swaps that turn a into b.
+func distance(a, b string) int {
+	var older, previous []int
+	for i := range len(a) + 1 {
+		row := make([]int, len(b)+1)
+		for j := range row {
+			switch {
+			case i == 0 || j == 0:
+				row[j] = i + j
+			case a[i-1] == b[j-1]:
+				row[j] = previous[j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				row[j] = 1 + min(previous[j], row[j-1], older[j-2])
+			default:
+				row[j] = 1 + min(previous[j], row[j-1], previous[j-1])
+			}
+		}
+		older, previous = previous, row
+	}
+	return previous[len(b)]
+}
