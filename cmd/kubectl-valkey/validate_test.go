@@ -68,6 +68,15 @@ var _ = Describe("validate", func() {
 		Expect(result.Objects[0].Findings).To(ContainElement(And(HaveField("Rule", "CertificateMissing"), HaveField("Line", 7))))
 	})
 
+	It("keeps the warnings that a schema error does not cause", func() {
+		_, result := validateJSON(cluster("v1alpha1", "name: c", `{shards: 3, replicas: "1", podDisruptionBudget: Managed}`))
+		Expect(result.Objects[0].Findings).To(HaveExactElements(HaveField("Rule", "Schema"), HaveField("Rule", "DeprecatedSpelling")))
+	})
+
+	It("shows the invisible character in a field's name", func() {
+		Expect(invoke(cluster("v1alpha2", "name: c", "\n\u00a0 shards: 3"), "validate", "-f", "-").Stdout).To(ContainSubstring(`"\u00a0 shards"`))
+	})
+
 	It("fails on a warning only when asked to", func() {
 		text := cluster("v1alpha1", "name: c", "{shards: 3, replicas: 1, podDisruptionBudget: Managed}")
 		Expect(invoke(text, "validate", "-f", "-")).To(And(HaveField("Code", 0), HaveField("Stdout", ContainSubstring("<stdin>:4: warning: spec.podDisruptionBudget"))))

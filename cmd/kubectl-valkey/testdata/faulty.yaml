@@ -13,7 +13,7 @@ spec:
   replicas: 99999999999 # Schema spec.replicas: Invalid value: 99999999999
   size: 1Gi # UnknownField spec.size: unknown field; it belongs under persistence
   workloadType: statefulset # Schema spec.workloadType: Unsupported value...StatefulSet
-  terminationGracePeriodSeconds: 3 # GracePeriodTooShort spec.terminationGracePeriodSeconds: Invalid value: 3: must be at least 15
+  terminationGracePeriodSeconds: 016 # GracePeriodTooShort spec.terminationGracePeriodSeconds: Invalid value: 14: must be at least 15...YAML reads 016 as 14
   persistence: {storageClassName: x} # Schema spec.persistence.size: Required value; set this field
   resources:
     limits:
@@ -26,7 +26,8 @@ spec:
     tolerations: # Schema spec.scheduling.tolerations: must be a list, but is a mapping
       key: a
   users:
-  - a # Schema spec.users[0]: must be a mapping, but is a string
-  - {name: _a, nopass: true} # ReservedUserName spec.users[1].name: Invalid value: "_a"
+  - {name: default, enabled: false}
+  - a # Schema spec.users[1]: must be a mapping, but is a string
+  - {name: _a, nopass: true} # ReservedUserName spec.users[2].name: Invalid value: "_a"
   config:
     hz: 1.5 # InvalidConfigType spec.config[hz]: Invalid value: 1.5

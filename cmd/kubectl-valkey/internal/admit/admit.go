@@ -163,13 +163,13 @@ func (r *review) runRules(object, stored conversion.Object) error {
 	if err != nil {
 		return err
 	}
-	// What is said of an incomplete object may be untrue of the corrected one.
-	if len(r.faulted) > 0 {
-		verdict.Warnings = nil
-	}
+	// A warning about something that an incomplete object lacks may be untrue of the corrected one.
+	verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(fault validation.Fault) bool {
+		return len(r.faulted) > 0 && (r.followsFromSchema(fault.Path) || r.locate(fault.Path).rest != "")
+	})
 	for _, fault := range verdict.Refused {
 		if !r.followsFromSchema(fault.Path) {
-			r.add(SeverityError, fault.Rule, fault.Path, fault.Message())
+			r.add(SeverityError, fault.Rule, fault.Path, fault.Message()+r.misreading(fault))
 		}
 	}
 	for _, fault := range verdict.Tolerated {

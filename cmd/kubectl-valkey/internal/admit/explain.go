@@ -13,6 +13,7 @@ import (
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
 )
 
 var (
@@ -147,6 +148,18 @@ func (r *review) typeMessage(path manifest.Path, wanted string) string {
 		return message + "; write key: value pairs, indented under it"
 	}
 	return message + "; write one value, in quotes if it holds a colon or a bracket"
+}
+
+// misreading explains a refused value that is not what the user typed, such as 0700 or off.
+func (r *review) misreading(fault validation.Fault) string {
+	at := r.locate(fault.Path)
+	entry, _ := r.source.Node().Find(at.path)
+	written, value := entry.Value.Resolved(), at.path.In(map[string]any(r.source.Content))
+	// A fault with no value may be about a password.
+	if kind := typeOf(value); fault.Value == nil || at.rest != "" || kind != typeInteger && kind != typeBoolean || fmt.Sprint(value) == written.Text {
+		return ""
+	}
+	return fmt.Sprintf(" (without quotes, YAML reads %s as %v)", written.Text, value)
 }
 
 // malformedMetadata reports and removes each value that ObjectMeta cannot hold. The API server names only the first.

@@ -1,9 +1,11 @@
 package admit
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +28,9 @@ func (r *review) unknownFix(path manifest.Path) string {
 		return "remove it"
 	}
 	name, parent := path[len(path)-1].Key, path[:len(path)-1]
+	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return fmt.Sprintf("its name is %+q, with a character that is not ASCII, so type it and its indentation again", name)
+	}
 	var known []string
 	schema := schemaAt(r.resource.schema, parent)
 	if slices.Equal(parent, manifest.Keys("metadata")) {

@@ -56,7 +56,11 @@ func isYAML(text string) bool {
 func jsonFault(text string, start int) textFault {
 	err := json.NewDecoder(strings.NewReader(text[start:])).Decode(new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return textFault{start + max(int(syntax.Offset)-1, 0), "invalid JSON: " + syntax.Error()}
+		at := start + max(int(syntax.Offset)-1, 0)
+		if fault, found := foreignText(text, strings.LastIndexByte(text[:at], '\n')+1, at); found {
+			return textFault{fault.offset, "invalid JSON: " + fault.message}
+		}
+		return textFault{at, "invalid JSON: " + syntax.Error()}
 	}
 	return textFault{len(strings.TrimRight(text, " \t\r\n")), "invalid JSON: it ends too early; close each bracket and quote"}
 }

@@ -132,9 +132,10 @@ func yamlFault(text string, err error) *textFault {
 	case advice.fromZero:
 		line++
 	}
-	start := starts[min(line, len(starts))-1]
-	if written, _, _ := strings.Cut(text[start:], "\n"); strings.Contains(written, "{{") {
-		advice.fix = "this looks like a template, so render it first, as helm template does"
+	line = min(line, len(starts))
+	start := starts[line-1]
+	if fault, found := foreignText(text, starts[max(line-1-foreignReach, 0)], start); found {
+		return &textFault{fault.offset, "invalid YAML: " + fault.message}
 	}
 	message := "invalid YAML: " + cause
 	if advice.fix != "" {
