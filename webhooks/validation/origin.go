@@ -46,12 +46,12 @@ func containersOf(node *v1alpha2.ValkeyNode, pod *corev1.PodTemplateSpec) []podC
 		if c := &all[i]; c.base != "" && len(c.entries) > 0 {
 			// A merge puts the user's ports first, and a repeated name must be blamed on theirs.
 			c.Ports = slices.Clone(c.Ports)
-			given := func(port corev1.ContainerPort) int {
+			namedBy := func(port corev1.ContainerPort) int {
 				return slices.IndexFunc(c.entries, func(entry containerEntry) bool {
-					return slices.ContainsFunc(entry.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port.ContainerPort })
+					return slices.ContainsFunc(entry.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port.ContainerPort && p.Name != "" })
 				})
 			}
-			slices.SortStableFunc(c.Ports, func(a, b corev1.ContainerPort) int { return given(a) - given(b) })
+			slices.SortStableFunc(c.Ports, func(a, b corev1.ContainerPort) int { return namedBy(a) - namedBy(b) })
 		}
 	}
 	return all

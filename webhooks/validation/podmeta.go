@@ -16,8 +16,16 @@ var (
 	ownedAnnotations = []string{v1alpha2.AnnotationRevision, render.AnnotationTLSServerName, "valkey.io/files-revision"}
 )
 
+// ignoresLabel reports whether some pod would not get one of podLabels as written.
+func (w *workload) ignoresLabel(key, value string) bool {
+	actual, kept := w.pod.Labels[key]
+	return !kept || actual != value || w.cluster != nil && slices.Contains(perPodLabels, key)
+}
+
 func invalidPodMetadata(w *workload, p *podspec.Problems) {
-	p.Labels("spec.podLabels", w.spec.PodLabels)
+	labels := maps.Clone(w.spec.PodLabels)
+	maps.DeleteFunc(labels, w.ignoresLabel)
+	p.Labels("spec.podLabels", labels)
 	p.Annotations("spec.podAnnotations", w.spec.PodAnnotations, w.pod)
 }
 
@@ -25,7 +33,7 @@ func invalidPodMetadata(w *workload, p *podspec.Problems) {
 func ownedPodMetadata(w *workload, p *podspec.Problems) {
 	for _, key := range slices.Sorted(maps.Keys(w.spec.PodLabels)) {
 		value, path := w.spec.PodLabels[key], podspec.Item("spec.podLabels", key)
-		if actual, kept := w.pod.Labels[key]; !kept || actual != value || w.cluster != nil && slices.Contains(perPodLabels, key) {
+		if w.ignoresLabel(key, value) {
 			p.Add(path, value, "the operator owns this label, and would ignore the value; remove it, or use another key")
 		} else if slices.Contains(w.controllerLabels(), key) {
 			p.Add(path, value, "the %s sets this label itself; remove it, or use another key", workloadType(w.spec))

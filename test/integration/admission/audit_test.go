@@ -132,6 +132,16 @@ var _ = Describe("the audit", func() {
 			HaveField("Message", And(ContainSubstring("requirepass"), Not(ContainSubstring("hunter2"))))))
 	})
 
+	It("reports the rules on pods, names, limits, config and users, and no warning", func(ctx SpecContext) {
+		Eventually(conditionsOf).WithArguments(ctx, "stored", "many.faults").Should(ConsistOf(warning("LimitExceeded", 1)))
+		events, err := eventsOf(ctx, "many.faults")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(events).To(ConsistOf(
+			HaveField("Reason", "LimitExceeded"), HaveField("Reason", "InvalidName"), HaveField("Reason", "ImageTooOld"),
+			HaveField("Reason", "InvalidPlacement"), HaveField("Reason", "InvalidContainer"),
+			HaveField("Reason", "InvalidDirectiveValue"), HaveField("Reason", "InvalidUserPattern")))
+	})
+
 	It("removes a stale warning that another manager wrote", func(ctx SpecContext) {
 		namespace := newNamespace(ctx)
 		Expect(example{}.apply(ctx, namespace, "v1alpha2", nil)).Error().NotTo(HaveOccurred())

@@ -55,7 +55,11 @@ func (e example) holds(ctx context.Context, version string, flags ...string) api
 	default:
 		Expect(e.Want).To(Equal("allow"))
 		Expect(err).NotTo(HaveOccurred())
-		Expect(output.Stderr).To(BeEmpty())
+		if e.Spec["users"] == nil {
+			Expect(output.Stderr).To(BeEmpty())
+		} else { // no example that declares users closes "default"
+			Expect(output.Stderr).To(MatchRegexp(`^Warning: spec.users: the user "default" is not declared[^\n]*\n$`))
+		}
 	}
 	return output
 }

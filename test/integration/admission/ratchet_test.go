@@ -22,7 +22,8 @@ var _ = Describe("a stored object with a fault", func() {
 			_, err := patchStored(ctx, "vkc/short", worse)
 			Expect(err).To(refusedFor("must be at least"))
 		}
-		Expect(patchStored(ctx, "vkc/short", `spec: {terminationGracePeriodSeconds: 15}`)).To(HaveField("Stderr", BeEmpty()))
+		Expect(patchStored(ctx, "vkc/short", `spec: {terminationGracePeriodSeconds: 15}`)).To(HaveField("Stderr",
+			Equal("Warning: spec.terminationGracePeriodSeconds: this change restarts 2 of 2 pods\n")))
 	})
 
 	It("can have a malformed label repaired, and then keeps it", func(ctx SpecContext) {

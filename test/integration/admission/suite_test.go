@@ -3,12 +3,18 @@ package admission_test
 import (
 	"context"
 	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/yaml"
 
@@ -31,8 +37,17 @@ func TestAdmission(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx SpecContext) {
 	ctrl.SetLogger(zap.New(zap.WriteTo(GinkgoWriter)))
-	var err error
-	server, err = apiserver.Start(ctx, apiserver.Options{LegacyCRDs: true})
+	// Importing test/certmanager for this would link all of cert-manager's controllers.
+	module, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager").Output()
+	Expect(err).NotTo(HaveOccurred())
+	certificates := filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds", "cert-manager.io_certificates.yaml")
+	server, err = apiserver.Start(ctx, apiserver.Options{
+		LegacyCRDs:  true,
+		AddToScheme: []func(*runtime.Scheme) error{certmanagerv1.AddToScheme},
+		Environment: func(env *envtest.Environment) {
+			env.CRDDirectoryPaths, env.ErrorIfCRDPathMissing = append(env.CRDDirectoryPaths, certificates), true
+		},
+	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(server.Stop)
 

@@ -40,9 +40,6 @@ func (all *Containers) Check(c *corev1.Container) Problems {
 	}
 	oneOf(&p, ".imagePullPolicy", c.ImagePullPolicy, "", corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
 	oneOf(&p, ".terminationMessagePolicy", c.TerminationMessagePolicy, "", corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
-	if c.RestartPolicy != nil {
-		p.Add(".restartPolicy", *c.RestartPolicy, "is only for init containers; remove it")
-	}
 	all.ports(&p, c.Ports)
 	all.mounts(&p, c)
 	for i, v := range c.Env {

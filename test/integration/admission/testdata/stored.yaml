@@ -14,3 +14,14 @@
 {apiVersion: valkey.io/v1alpha2, kind: ValkeyNode, metadata: {name: malformed, namespace: stored, labels: {valkey.io/cluster: c, valkey.io/shard-index: x, valkey.io/node-index: "0"}}, spec: {}}
 ---
 {apiVersion: valkey.io/v1alpha2, kind: ValkeyNode, metadata: {name: stray, namespace: stored, labels: {valkey.io/cluster: c, valkey.io/shard-index: "01", valkey.io/node-index: "0"}}, spec: {}}
+---
+apiVersion: valkey.io/v1alpha2
+kind: ValkeyCluster
+metadata: {name: many.faults, namespace: stored}
+spec:
+  shards: 1001
+  image: valkey/valkey:8.1.0
+  scheduling: {tolerations: [{operator: Equal}]}
+  containers: [{name: side}]
+  config: {maxmemory: 1Gi}
+  users: [{name: a, keys: {readOnly: [a b]}}]

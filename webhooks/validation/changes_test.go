@@ -1,0 +1,158 @@
+package validation_test
+
+import (
+	"fmt"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/conversion"
+)
+
+func called(kind, name, spec string) conversion.Object {
+	return object("v1alpha2", kind, "name: "+name, spec)
+}
+
+var _ = DescribeTable("the longest name", func(kind, spec string, longest int) {
+	Expect(review(nil, called(kind, strings.Repeat("a", longest), spec)).Refused).To(BeEmpty())
+	Expect(review(nil, called(kind, strings.Repeat("a", longest+1), spec)).Refused).To(ConsistOf(
+		And(HaveField("Rule", "NameTooLong"), HaveField("Detail", ContainSubstring("at most %d characters", longest)))))
+},
+	EntryDescription("of a %s with {%s} is %d"),
+	Entry(nil, "ValkeyCluster", "shards: 1", 41),
+	Entry(nil, "ValkeyCluster", "shards: 10, replicas: 9", 41),
+	Entry(nil, "ValkeyCluster", "shards: 11, replicas: 10", 39),
+	Entry(nil, "ValkeyCluster", "shards: 101, workloadType: Deployment", 46),
+	Entry(nil, "ValkeyNode", "", 45),
+	Entry(nil, "ValkeyNode", "workloadType: Deployment", 63),
+	Entry(nil, "ValkeyNode", "workloadType: Deployment, announceHostname: a", 56),
+)
+
+func repeated(count int, format string) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format+", ", i)
+	}
+	return text.String()
+}
+
+var _ = DescribeTable("a limit", func(most int, path string, spec func(int) string) {
+	build := func(n int) conversion.Object { return cluster("v1alpha2", "image: a, "+spec(n)) }
+	Expect(review(nil, build(most)).Refused).To(BeEmpty())
+	Expect(placesOf(review(nil, cluster("v1alpha2", "image: A, "+spec(most+1))).Refused)).To(ConsistOf("LimitExceeded "+path), "no other rule runs")
+	Expect(review(build(most+2), build(most+1)).Refused).To(BeEmpty())
+	Expect(review(build(most+1), build(most+2)).Refused).To(HaveLen(1))
+},
+	Entry("on shards", 1000, "spec.shards", func(n int) string { return fmt.Sprint("shards: ", n) }),
+	Entry("on replicas", 50, "spec.replicas", func(n int) string { return fmt.Sprint("replicas: ", n) }),
+	Entry("on servers", 800, "spec.shards", func(n int) string { return fmt.Sprint("replicas: 4, shards: ", n) }),
+	Entry("on users", 1000, "spec.users", func(n int) string { return "users: [" + repeated(n, "{name: u%d}") + "]" }),
+	Entry("on the size of users", 511, "spec.users", func(n int) string {
+		return "users: [{name: a, keys: {readOnly: [" + strings.Repeat("k", n<<10) + "]}}]"
+	}),
+	Entry("on directives", 1000, "spec.config", func(n int) string { return "config: {" + repeated(n, "module.a%d: 1") + "}" }),
+	Entry("on the size of config", 127, "spec.config", func(n int) string { return "config: {module.a: " + strings.Repeat("v", n<<10) + "}" }),
+	Entry("on containers", 32, "spec.containers", func(n int) string { return "containers: [" + repeated(n, "{name: c%d, image: a}") + "]" }),
+	Entry("on what is merged", 256, "spec.containers", func(n int) string { return "containers: [{name: server, env: [" + repeated(n, "{name: V%d}") + "]}]" }),
+)
+
+var _ = DescribeTable("a quantity that would take minutes to read", func(spec, path string) {
+	Expect(placesOf(review(nil, cluster("v1alpha2", spec)).Refused)).To(ConsistOf("UnreadableSpec " + path))
+},
+	EntryDescription("%[2]s"),
+	Entry(nil, `persistence: {size: "1e-999999999"}`, "spec.persistence.size"),
+	Entry(nil, `exporter: {resources: {limits: {cpu: "1E+0999999999"}}}`, "spec.exporter.resources.limits[cpu]"),
+	Entry(nil, `containers: [{name: a, env: [{name: A, value: "1e999", valueFrom: {resourceFieldRef: {divisor: "1e999999999"}}}]}]`,
+		"spec.containers[0].env[0].valueFrom.resourceFieldRef.divisor"),
+)
+
+const (
+	unreported = "state: Initializing"
+	unstarted  = "observedGeneration: 1"
+	pinnedToA  = "scheduling: {zone: {pinning: {zones: [a]}}}"
+	pinnedToB  = "scheduling: {zone: {pinning: {zones: [b]}}}"
+)
+
+var _ = DescribeTable("a change, given the stored status", func(status, old, sent string, rules ...string) {
+	for _, version := range []string{"v1alpha1", "v1alpha2"} {
+		stored := cluster(version, old)
+		stored["status"] = node(version, status)["spec"]
+		Expect(rulesOf(review(stored, cluster(version, sent)).Refused)).To(ConsistOf(rules))
+	}
+},
+	func(status, old, sent string, rules ...string) string {
+		return status + ": " + describeRow(old, sent, rules...)
+	},
+	Entry(nil, unreported, volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
+	Entry(nil, unstarted, volume, "persistence: {size: 1Mi}"),
+	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1024Mi}"),
+	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1G}", "VolumeShrunk"),
+	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 3Gi}"),
+	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
+	Entry(nil, unstarted, volume, "persistence: {size: 2Gi, storageClassName: a}"),
+	Entry(nil, unstarted+", volumeSize: 2Gi", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
+	Entry(nil, unstarted+", shards: 1", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
+	Entry(nil, unreported, "persistence: {size: 2Gi, storageClassName: A}", "persistence: {size: 2Gi, storageClassName: a}"),
+	Entry(nil, unstarted, volume, "", "PersistenceToggled"),
+	Entry(nil, unreported, pinnedToA, pinnedToB, "PinningChanged"),
+	Entry(nil, unstarted, pinnedToA, pinnedToB),
+	Entry(nil, unstarted+", topology: [{index: 0, serverIDs: {a: b}}]", pinnedToA, pinnedToB, "PinningChanged"),
+	Entry(nil, unstarted+", volumeSize: 2Gi", pinnedToA+", "+volume, pinnedToB+", "+volume, "PinningChanged"),
+	Entry(nil, unreported, pinnedToA, ""),
+	Entry(nil, unreported, "", pinnedToA),
+	Entry(nil, unreported, "image: valkey/valkey:7.2", "image: valkey/valkey:8.1"),
+	Entry(nil, unreported, "image: valkey/valkey:8.1", "image: valkey/valkey:8.0", "ImageTooOld"),
+)
+
+var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent string, starts ...string) {
+	build := func(spec string) conversion.Object {
+		return called("ValkeyCluster", "c", "shards: 3, replicas: 1, "+spec)
+	}
+	var stored conversion.Object
+	if old != create {
+		stored = build(old)
+	}
+	verdict := review(stored, build(sent))
+	Expect(verdict.Refused).To(BeEmpty())
+	matchers := []any{}
+	for _, start := range starts {
+		matchers = append(matchers, WithTransform(fmt.Stringer.String, HavePrefix("%s", start)))
+	}
+	Expect(verdict.Warnings).To(ConsistOf(matchers...))
+	Expect(review(build(sent), build(sent+", rollout: {maxParallelShards: 2}")).Warnings).To(BeEmpty(), "an unrelated edit")
+}, describeRow,
+	Entry(nil, create, "replicas: 0", "spec.replicas: with no replica and no volume"),
+	Entry(nil, create, "replicas: 0, "+volume),
+	Entry(nil, "", "replicas: 0", "spec.replicas: with no replica and no volume"),
+	Entry(nil, volume, "replicas: 0, "+volume, "spec.replicas: this removes the last replica"),
+	Entry(nil, create, "users: [{name: a}]", `spec.users: the user "default" is not declared`),
+	Entry(nil, create, "users: [{name: a}, {name: default, enabled: false}]"),
+	Entry(nil, create, "users: [{name: default, nopass: true, commands: {allow: [ping]}}]"),
+	Entry(nil, create, "users: [{name: default, nopass: true, permissions: ~* +@all}]", "spec.users[0].nopass"),
+	Entry(nil, create, "exporter: {}", "spec.exporter.enabled"),
+	Entry(nil, create, "exporter: {enabled: false, image: a}"),
+	Entry(nil, "", "shards: 5, replicas: 2, config: {timeout: 5}, users: [{name: default}]"),
+	Entry(nil, "", "image: valkey/valkey:9.1.0, terminationGracePeriodSeconds: 30, scheduling: {}"),
+	Entry(nil, "", "shards: 5, config: {timeout: 5, TCP-backlog: 100}", "spec.config[TCP-backlog]: this change restarts 6 of 6 pods"),
+	Entry(nil, "config: {tcp-backlog: 100}", "shards: 2", "spec.config[tcp-backlog]: this change restarts 4 of 4 pods"),
+	Entry(nil, "", "config: {shutdown-timeout: 60}", "spec.config: this change restarts 6 of 6 pods"),
+	Entry(nil, "", "podLabels: {a: b}, resources: {limits: {cpu: 1}}, config: {hz: 20}, paused: true",
+		"spec.resources: this change restarts 6 of 6 pods, as does that of spec.podLabels, once the cluster is no longer paused"),
+	Entry(nil, "", "scheduling: {node: {spread: {primaries: {mode: Required}}}}", "spec.scheduling.node.spread.primaries.mode: this change restarts 3 of 6 pods"),
+	Entry(nil, "scheduling: {nodeSelector: {topology.kubernetes.io/zone: a}}", "scheduling: {zone: {pinning: {zones: [a, b, c]}}}", "spec.scheduling: this change restarts 4 of 6 pods"),
+	Entry(nil, "image: valkey/valkey:9.1.1", "image: valkey/valkey:9.1", "spec.image: this change restarts"),
+	Entry(nil, "", "image: valkey/valkey:9.0.3", "spec.image: this change restarts", "spec.image: valkey/valkey:9.0.3 is a downgrade from valkey/valkey:9.1.0; an older server"),
+)
+
+var _ = Describe("the warning of a restart", func() {
+	It("names the restart annotation, and what a lone node loses", func() {
+		annotated := object("v1alpha2", "ValkeyNode", "annotations: {valkey.io/restart: now}", "")
+		Expect(review(node("v1alpha2", ""), annotated).Warnings).To(ConsistOf(WithTransform(fmt.Stringer.String,
+			Equal("metadata.annotations[valkey.io/restart]: this change restarts 1 pod; it has no volume, so its data is lost"))))
+	})
+
+	It("is left out where the write is refused", func() {
+		Expect(review(node("v1alpha2", ""), node("v1alpha2", "serviceAccountName: A")).Warnings).To(BeEmpty())
+	})
+})

@@ -1,0 +1,123 @@
+package validation_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
+)
+
+var updatePage = flag.Bool("update", false, "rewrite docs/rules.md")
+
+const (
+	rulesPage = "../../docs/rules.md"
+	pageStart = `<!-- Generated from webhooks/validation/testdata/rules.yaml: go test ./webhooks/validation -update -->
+# Rules
+
+Every rule of [admission](admission.md), with an example and the message that it draws. Each message ends with the fix. A rule's name is the reason in conditions and events, and the label of the refusals metric.
+
+An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shards and 1 replica unless it says otherwise. The rules on pods, placement and config hold for a ValkeyNode too, whose scheduling fields stand directly under ` + "`spec`" + `.
+`
+)
+
+// pageEntry is one rule of testdata/rules.yaml.
+type pageEntry struct {
+	Rule, About, Kind, Version, Name, Metadata, OldMetadata, Spec string
+	Old                                                           *string
+	Stored                                                        bool
+}
+
+func (e pageEntry) build(metadata, spec string) conversion.Object {
+	if e.Kind == "" {
+		spec = "shards: 3, replicas: 1, " + spec
+	}
+	return object(cmp.Or(e.Version, "v1alpha2"), cmp.Or(e.Kind, "ValkeyCluster"), "name: "+cmp.Or(e.Name, "c")+", "+metadata, spec)
+}
+
+func (e pageEntry) isUpdate() bool { return e.Old != nil || e.OldMetadata != "" }
+
+// fault runs the example. One of a refusal must break no other rule, and one of a warning none.
+func (e pageEntry) fault(warning bool) validation.Fault {
+	sent := e.build(e.Metadata, e.Spec)
+	var old conversion.Object
+	if e.isUpdate() {
+		old = e.build(e.OldMetadata, *cmp.Or(e.Old, new("")))
+	}
+	verdict := review(old, sent)
+	faults := verdict.Refused
+	if warning {
+		Expect(faults).To(BeEmpty(), e.Rule)
+		faults = verdict.Warnings
+	} else {
+		Expect(rulesOf(faults)).To(ConsistOf(e.Rule))
+	}
+	if e.Stored {
+		var err error
+		faults, err = validation.Stored(&unstructured.Unstructured{Object: sent}, false)
+		Expect(err).NotTo(HaveOccurred())
+	}
+	Expect(rulesOf(faults)).To(ContainElement(e.Rule))
+	return faults[slices.Index(rulesOf(faults), e.Rule)]
+}
+
+func (e pageEntry) markdown(warning bool) string {
+	var lines []string
+	add := func(shown bool, format, text string) {
+		if shown {
+			lines = append(lines, fmt.Sprintf(format, text))
+		}
+	}
+	add(e.Version != "", "apiVersion: valkey.io/%s", e.Version)
+	add(e.Kind != "", "kind: %s", e.Kind)
+	add(e.Name != "", "metadata: {name: %s}", e.Name)
+	add(e.OldMetadata != "", "# stored: {%s}", e.OldMetadata)
+	add(e.Metadata != "", "metadata: {%s}", e.Metadata)
+	add(e.Old != nil, "# stored: {%s}", *cmp.Or(e.Old, new("")))
+	add(e.Spec != "" || e.Old != nil, "spec: {%s}", e.Spec)
+	return fmt.Sprintf("\n### %s\n\n%s\n\n```yaml\n%s\n```\n> `%s`\n", e.Rule, e.About, strings.Join(lines, "\n"), e.fault(warning))
+}
+
+var _ = Describe("docs/rules.md", func() {
+	It("shows every rule once, with the message that its example draws", func() {
+		data, err := os.ReadFile("testdata/rules.yaml")
+		Expect(err).NotTo(HaveOccurred())
+		var sections []struct {
+			Title string
+			Rules []pageEntry
+		}
+		Expect(yaml.UnmarshalStrict(data, &sections)).To(Succeed())
+
+		index, body := "\n| Topic | Rules |\n|---|---|\n", ""
+		var shown []validation.Rule
+		for _, section := range sections {
+			body += "\n## " + section.Title + "\n"
+			var links []string
+			for _, entry := range section.Rules {
+				warning := section.Title == "Warnings"
+				shown = append(shown, validation.Rule{Name: entry.Rule, Warning: warning})
+				links = append(links, fmt.Sprintf("[%s](#%s)", entry.Rule, strings.ToLower(entry.Rule)))
+				body += entry.markdown(warning)
+			}
+			index += fmt.Sprintf("| %s | %s |\n", section.Title, strings.Join(links, ", "))
+		}
+		Expect(shown).To(ConsistOf(validation.Rules()), "each rule needs one example in testdata/rules.yaml")
+
+		page := pageStart + index + body
+		if *updatePage {
+			Expect(os.WriteFile(rulesPage, []byte(page), 0o644)).To(Succeed())
+		}
+		written, err := os.ReadFile(rulesPage)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(string(written)).To(Equal(page), "run: go test ./webhooks/validation -update")
+	})
+})
