@@ -26,6 +26,8 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 	if me := view.Myself(); !me.Primary || me.Slots.Empty() {
 		return !me.Primary, nil
 	}
+	h.hold(view.Myself())
+	defer h.hold(topology.Peer{})
 	for lastReason := ""; ; {
 		switch v := p.consultPeers(ctx, view, rec); v.kind {
 		case verdictResume:
@@ -33,10 +35,10 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 			return false, nil
 		case verdictFollow:
 			slog.Info("the shard has a new primary; starting as its replica", "primary", v.peer.ID)
-			return true, replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(text, v.peer)), 0o644)
+			return true, p.follow(text, v.peer)
 		case verdictPromote:
 			if p.promoteHeir(ctx, v) {
-				continue
+				return true, p.follow(text, v.peer)
 			}
 		case verdictWait:
 			if os.Remove(p.path(podfiles.RunDir, resumeFile)) == nil {
@@ -60,15 +62,22 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 
 // promoteAfterExit spares the shard the wait for a restart, or for a pod that will not return.
 func promoteAfterExit(p *pod, rec record) {
-	_, view, _ := p.readNodesFile() // the next boot reports a damaged file
+	text, view, _ := p.readNodesFile() // the next boot reports a damaged file
 	if me := view.Myself(); !me.Primary || me.Slots.Empty() || len(view.ReplicasOf(me.ID)) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), afterExitBudget)
 	defer cancel()
-	if v := p.consultPeers(ctx, view, rec); v.kind == verdictPromote && v.peer.Electable {
-		p.promoteHeir(ctx, v)
+	if v := p.consultPeers(ctx, view, rec); v.kind == verdictPromote && v.peer.Electable && p.promoteHeir(ctx, v) {
+		if err := p.follow(text, v.peer); err != nil {
+			slog.Error("could not record the new primary", "error", err)
+		}
 	}
+}
+
+// follow records the successor at once, since it may be out of reach by the next boot.
+func (p *pod) follow(nodesConf string, successor peer) error {
+	return replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
 }
 
 // readNodesFile returns a nil view where the server has no cluster history.
@@ -102,7 +111,10 @@ func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec re
 			}
 		}
 	}
-	s.answers = p.askPeers(ctx, append(ips, p.lookUpPeers(ctx)...))
+	ips = append(ips, p.lookUpPeers(ctx)...)
+	if s.answers = p.askPeers(ctx, ips); len(s.missingReplicas()) > 0 {
+		s.outranked = p.outranked(ctx, remembered, ips)
+	}
 	return s.decide()
 }
 

@@ -39,7 +39,7 @@ func (m *monitor) prepareStop(ctx context.Context) {
 	}
 	if err == nil && !info.Loading() {
 		m.record.StopOffset = info.Offset()
-		m.pendingAppendOnly = ""
+		m.startAppendOnly = false
 		check(m.trackAppendOnly(ctx, info))
 	}
 }
@@ -68,13 +68,14 @@ func (m *monitor) handOver(ctx context.Context) {
 		if me.Slots.Empty() {
 			return
 		}
-		heir, found := best(m.pod.askPeers(ctx, addressesOf(view.ReplicasOf(me.ID))), func(replica peer) bool {
-			return replica.Follows(me.ID) && replica.LinkUp && replica.Electable
-		})
-		if all, reachable := view.Voters(); !found || reachable <= all/2 {
+		replicas := m.pod.askPeers(ctx, addressesOf(view.ReplicasOf(me.ID)))
+		if all, reachable := view.Voters(); len(replicas) == 0 || reachable <= all/2 {
 			break
 		}
-		m.pod.promote(ctx, heir, topology.FailoverPlanned)
+		// A replica that does not qualify is either about to be linked, or about to stop answering.
+		if heir, found := best(replicas, func(replica peer) bool { return replica.Follows(me.ID) && replica.LinkUp && replica.Electable }); found {
+			m.pod.promote(ctx, heir, topology.FailoverPlanned)
+		}
 		sleep(ctx, 50*time.Millisecond)
 	}
 	slog.Info("no replica took the shard over; stopping as its primary")

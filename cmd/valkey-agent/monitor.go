@@ -23,21 +23,19 @@ type monitor struct {
 	record record
 	conn   *valkey.Conn
 
-	// pendingAppendOnly is the appendonly value to set once the data is loaded, if it differs.
-	pendingAppendOnly string
-	replicationHeld   bool
-	syncedAt          time.Time
-	joined            bool
-	loadedTLS         valkey.TLS
-	checkedMounts     time.Time
-	lastProblem       string
+	// startAppendOnly means that appendonly is to be turned on once the snapshot is loaded. Only the
+	// operator turns it off: on a stale mount's word, that would leave no current file at all.
+	startAppendOnly bool
+	replicationHeld bool
+	syncedAt        time.Time
+	joined          bool
+	loadedTLS       valkey.TLS
+	checkedMounts   time.Time
+	lastProblem     string
 }
 
 func newMonitor(p *pod, h *health, rec record, wantAppendOnly, replicationHeld bool) *monitor {
-	m := &monitor{pod: p, health: h, record: rec, replicationHeld: replicationHeld}
-	if wantAppendOnly != rec.AppendOnly {
-		m.pendingAppendOnly = yesNo(wantAppendOnly)
-	}
+	m := &monitor{pod: p, health: h, record: rec, replicationHeld: replicationHeld, startAppendOnly: wantAppendOnly && !rec.AppendOnly}
 	m.loadedTLS, _ = p.tls() // the server reports an unreadable certificate better
 	return m
 }
@@ -104,11 +102,11 @@ func (m *monitor) disconnect() {
 // trackAppendOnly records which file holds the newest data. The directive changes live and
 // its mounted copy lags, and a boot with the wrong value loads stale data or none.
 func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
-	if m.pendingAppendOnly != "" {
-		if err := m.conn.SetConfig(ctx, map[string]string{"appendonly": m.pendingAppendOnly}); err != nil {
+	if m.startAppendOnly {
+		if err := m.conn.SetConfig(ctx, map[string]string{"appendonly": "yes"}); err != nil {
 			return err
 		}
-		m.pendingAppendOnly = ""
+		m.startAppendOnly = false
 		return nil
 	}
 	enabled := info["aof_enabled"] == "1"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
@@ -26,6 +28,8 @@ type health struct {
 	reason string
 	// heard is the last answer of the server; zero before its first.
 	heard time.Time
+	// held is the former primary that is being held back; zero if there is none.
+	held heldPrimary
 }
 
 func (h *health) notReady(reason string) { h.set(false, reason) }
@@ -36,6 +40,12 @@ func (h *health) set(ready bool, reason string) {
 	h.ready, h.reason = ready, reason
 }
 
+func (h *health) hold(former topology.Peer) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.held = heldPrimary{ID: former.ID, Epoch: former.Epoch}
+}
+
 func (h *health) hear() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -44,10 +54,12 @@ func (h *health) hear() {
 
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
-	ready, reason, heard := h.ready, h.reason, h.heard
+	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held
 	h.mu.Unlock()
 	silentFor := func(limit time.Duration) bool { return !heard.IsZero() && time.Since(heard) > limit }
 	switch {
+	case r.URL.Path == heldPath:
+		_ = json.NewEncoder(w).Encode(held)
 	case r.URL.Path != podfiles.LivenessPath && r.URL.Path != podfiles.ReadinessPath:
 		http.NotFound(w, r)
 	case silentFor(liveSilence), r.URL.Path == podfiles.ReadinessPath && silentFor(readySilence):

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,8 @@ type succession struct {
 	name       string
 	peerCount  int
 	answers    []peer
+	// outranked are the IDs of former primaries that are held back too, and have an earlier epoch.
+	outranked []string
 }
 
 func (s succession) decide() verdict {
@@ -67,7 +70,8 @@ func (s succession) decide() verdict {
 	}
 	for _, answer := range s.answers {
 		if leader, known := answer.View[answer.PrimaryID]; known && leader.ID != me.ID && leader.Slots.Overlaps(me.Slots) && leader.Epoch > me.Epoch && s.inShard(answer) {
-			return verdict{reason: fmt.Sprintf("was a primary, and its successor %s has not answered", leader.ID)}
+			// The successor is silent. Its replicas, and we among them, are the operator's to sort out.
+			return verdict{kind: verdictFollow, peer: peer{Server: &topology.Server{Peer: leader}, address: cmp.Or(leader.IP, answer.address)}}
 		}
 	}
 	return verdict{kind: verdictResume}
@@ -86,7 +90,7 @@ func (s succession) isNewer(replica peer) bool {
 
 // missingReplicas lists the remembered replicas that must still be heard.
 func (s succession) missingReplicas() []string {
-	heard := 0
+	heard := len(s.outranked)
 	for _, answer := range s.answers {
 		if s.inShard(answer) {
 			heard++
@@ -98,7 +102,7 @@ func (s succession) missingReplicas() []string {
 	}
 	var missing []string
 	for _, replica := range s.remembered.ReplicasOf(s.remembered.Myself().ID) {
-		answered := slices.ContainsFunc(s.answers, func(answer peer) bool { return answer.ID == replica.ID })
+		answered := slices.Contains(s.outranked, replica.ID) || slices.ContainsFunc(s.answers, func(answer peer) bool { return answer.ID == replica.ID })
 		// A replica that had failed before we stopped cannot be ahead of a complete copy.
 		if !answered && (!replica.Failed || !s.own.complete) {
 			missing = append(missing, replica.ID)

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -120,12 +121,7 @@ func (p *pass) agentImage() string {
 	if template.Annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
 		return p.AgentImage
 	}
-	for _, container := range template.Spec.InitContainers {
-		if container.Name == render.AgentContainer {
-			return container.Image
-		}
-	}
-	return p.AgentImage
+	return cmp.Or(template.Annotations[render.AnnotationAgentImage], p.AgentImage)
 }
 
 // agentUnavailable reports a pod that is stuck pulling the agent of an earlier operator.

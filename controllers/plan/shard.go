@@ -139,17 +139,9 @@ func (s *shard) leader() *member {
 func best(candidates []*member) *member {
 	var chosen *member
 	for _, m := range candidates {
-		if chosen == nil || newer(m.Server, chosen.Server) {
+		if chosen == nil || m.Server.NewerThan(chosen.Server) {
 			chosen = m
 		}
 	}
 	return chosen
-}
-
-func newer(a, b *topology.Server) bool {
-	// A server that loaded an append-only file has no offset, which leaves only its size to go by.
-	if !a.Electable && !b.Electable && a.Offset == b.Offset && a.Keys != b.Keys {
-		return a.Keys > b.Keys
-	}
-	return a.NewerThan(b)
 }

@@ -47,6 +47,7 @@ func Deployment(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1.
 func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
 	template := *p.Template.DeepCopy()
 	template.Spec.InitContainers[0].Image = image
+	template.Annotations[AnnotationAgentImage] = image
 	return template
 }
 

@@ -17,6 +17,8 @@ const (
 	TLSVolume = "tls"
 	// AnnotationTLSServerName holds the name on the certificate that a pod was started with.
 	AnnotationTLSServerName = "valkey.io/tls-server-name"
+	// AnnotationAgentImage holds the agent that a workload keeps until it rolls, so that a hand edit of the image can be undone.
+	AnnotationAgentImage = "valkey.io/agent-image"
 
 	agentVolume = "agent"
 	runVolume   = "run"

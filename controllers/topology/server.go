@@ -55,6 +55,9 @@ func (s *Server) NewerThan(other *Server) bool {
 		return s.Keys > 0
 	case s.Offset != other.Offset:
 		return s.Offset > other.Offset
+	case s.Keys != other.Keys && !s.Electable:
+		// A server that loaded an append-only file has no offset, which leaves only its size to go by.
+		return s.Keys > other.Keys
 	}
 	return s.ID < other.ID
 }

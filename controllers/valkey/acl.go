@@ -17,7 +17,7 @@ type User struct {
 }
 
 // passwordRule matches a rule that adds or removes a password or a hash, as a server's error quotes it.
-var passwordRule = regexp.MustCompile(`'[<>#!].*'`)
+var passwordRule = regexp.MustCompile(`'(.*[( ])?[<>#!].*'`)
 
 // redacted is an error whose text shows no password.
 type redacted struct{ cause error }

@@ -70,22 +70,26 @@ func (w *world) boot(p *pod) {
 func (w *world) guardBoot(p *pod) (start bool) {
 	v := w.consultPeers(p)
 	if v.heir != nil && w.promoteHeir(v) {
-		v = w.consultPeers(p)
+		v.successor = v.heir.me
 	}
 	if v.successor != nil {
-		n := p.disk.nodes
-		n.view = slices.DeleteFunc(n.view, func(e *entry) bool { return e.id == v.successor.me.id })
-		n.view = append(n.view, &entry{id: v.successor.me.id, ip: v.successor.me.ip, primary: true, shard: n.me.shard, epoch: n.me.epoch, slots: n.me.slots})
-		n.me.primary, n.me.follows, n.me.slots = false, v.successor.me.id, nil
+		demote(p.disk.nodes, v.successor)
 	}
-	return v.resume || v.successor != nil || w.personResumes(p, v)
+	return v.resume || v.successor != nil
+}
+
+func demote(n *nodesFile, successor *entry) {
+	n.view = slices.DeleteFunc(n.view, func(e *entry) bool { return e.id == successor.id })
+	n.view = append(n.view, &entry{id: successor.id, ip: successor.ip, primary: true, shard: n.me.shard, epoch: n.me.epoch, slots: n.me.slots})
+	n.me.primary, n.me.follows, n.me.slots = false, successor.id, nil
 }
 
 // verdict is what a former primary must do. The zero value is to wait.
 type verdict struct {
-	resume, successorSilent bool
-	successor, heir         *server
-	modes                   []topology.FailoverMode
+	resume    bool
+	successor *entry
+	heir      *server
+	modes     []topology.FailoverMode
 }
 
 func (w *world) consultPeers(p *pod) verdict {
@@ -93,7 +97,7 @@ func (w *world) consultPeers(p *pod) verdict {
 	answers := w.shardPeers(p)
 	for _, s := range answers {
 		if s.me.owns() && s.me.slots.Overlaps(n.me.slots) && s.me.epoch > n.me.epoch {
-			return verdict{successor: s}
+			return verdict{successor: s.me}
 		}
 	}
 	missing := w.missesReplicas(p, answers)
@@ -107,11 +111,30 @@ func (w *world) consultPeers(p *pod) verdict {
 	if v.heir != nil && len(v.modes) > 0 && (v.heir.electable || !missing) {
 		return v
 	}
-	silent := !missing && slices.ContainsFunc(answers, func(s *server) bool {
-		leader := s.find(s.me.follows)
-		return leader != nil && leader.id != n.me.id && leader.slots.Overlaps(n.me.slots) && leader.epoch > n.me.epoch
-	})
-	return verdict{resume: !missing && !silent, successorSilent: silent}
+	if missing {
+		return verdict{}
+	}
+	for _, s := range answers {
+		if leader := s.find(s.me.follows); leader != nil && leader.id != n.me.id && leader.slots.Overlaps(n.me.slots) && leader.epoch > n.me.epoch {
+			return verdict{successor: leader}
+		}
+	}
+	return verdict{resume: true}
+}
+
+// heldEarlier are p's remembered replicas that are held back as primaries of an earlier epoch.
+func (w *world) heldEarlier(p *pod) []nodeID {
+	n := p.disk.nodes
+	var ids []nodeID
+	for _, other := range w.pods() {
+		if other.member.Shard != p.member.Shard || !other.agent || other.server != nil || other.disk.nodes == nil || !connected(p, other) {
+			continue
+		}
+		if held := other.disk.nodes.me; held.owns() && held.epoch < n.me.epoch && n.find(held.id) != nil && n.find(held.id).follows == n.me.id {
+			ids = append(ids, held.id)
+		}
+	}
+	return ids
 }
 
 func (w *world) peerCount(p *pod) int {
@@ -137,12 +160,13 @@ func (w *world) isNewer(replica *server, own *disk) bool {
 }
 
 func (w *world) missesReplicas(p *pod, answers []*server) bool {
-	if len(answers) >= w.peerCount(p) {
+	outranked := w.heldEarlier(p)
+	if len(answers)+len(outranked) >= w.peerCount(p) {
 		return false
 	}
 	n := p.disk.nodes
 	return slices.ContainsFunc(n.view, func(e *entry) bool {
-		answered := slices.ContainsFunc(answers, func(s *server) bool { return s.me.id == e.id })
+		answered := slices.Contains(outranked, e.id) || slices.ContainsFunc(answers, func(s *server) bool { return s.me.id == e.id })
 		return !e.primary && e.follows == n.me.id && !answered && (!e.failed || !w.complete(p.disk))
 	})
 }
@@ -197,8 +221,8 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 		}
 	}
 	if agentLives && s.me.owns() {
-		if v := w.consultPeers(p); v.heir != nil && v.heir.electable {
-			w.promoteHeir(v)
+		if v := w.consultPeers(p); v.heir != nil && v.heir.electable && w.promoteHeir(v) {
+			demote(p.disk.nodes, v.heir.me)
 		}
 	}
 }

@@ -24,7 +24,7 @@ var mutants = []mutant{
 	{"waiting for the other copies", "predicates.go", "func othersHoldData(c *cluster, s *shard, subject *member) string {", `return ""`, sim.OneCopyOut},
 	{"proof that a primary is dead", "failover.go", "func (c *cluster) mayBeAlive(s *shard, id string) string {", `return ""`, sim.OnePrimary},
 	{"waiting for every pod to answer", "shard.go", "func (s *shard) heard() bool {", `return true`, sim.NoFalseLoss},
-	{"choosing the newest replica", "shard.go", "func newer(a, b *topology.Server) bool {", `return b.NewerThan(a)`, sim.KeepsData},
+	{"choosing the newest replica", "shard.go", "for _, m := range candidates {", `if chosen == nil || chosen.Server.NewerThan(m.Server) { chosen = m }; continue`, sim.KeepsData},
 	{"waiting for a replica to sync", "shard.go", "func (m *member) healthy() bool {", `return m.usable()`, sim.OneCopyOut},
 	{"draining a shard before it goes", "remove.go", "for _, s := range c.shards {", `for _, m := range s.members { if s.leaving { c.remove(m) } }`, sim.ReplicasFirst},
 	{"telling an idle pod from a last copy", "roll.go", "func (c *cluster) idle(m *member) bool {", `return m.Server == nil`, sim.KeepsData},
