@@ -41,6 +41,10 @@ func (p *pod) bootConfig(appendOnly, holdReplication bool) string {
 	set("dbfilename", rdbFile)
 	set("appenddirname", aofDir)
 	set("appendonly", yesNo(appendOnly))
+	if name := p.appendFileName(); appendOnly && name != "" {
+		// Under any other name the server would find no file, and start empty.
+		set("appendfilename", name)
+	}
 	set("aclfile", p.path(podfiles.UsersDir, podfiles.ACLFile))
 	set("unixsocket", p.path(podfiles.RunDir, podfiles.SocketFile))
 	// Sidecars may run as other users. The folder is the pod's own, and ACLs apply as on TCP.

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"strings"
+	"time"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
 )
@@ -74,6 +76,19 @@ func (p *pod) writeRecord(rec record) error {
 		return err
 	}
 	return replaceFile(p.path(podfiles.DataDir, recordFile), text, 0o644)
+}
+
+// appendFileName is the appendfilename that was last in use; empty if there is no append-only file.
+func (p *pod) appendFileName() (name string) {
+	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
+	var newest time.Time
+	for _, entry := range entries {
+		base, isManifest := strings.CutSuffix(entry.Name(), ".manifest")
+		if info, err := entry.Info(); err == nil && isManifest && !strings.HasPrefix(base, "temp-") && info.ModTime().After(newest) {
+			name, newest = base, info.ModTime()
+		}
+	}
+	return name
 }
 
 // ownCopy is what the server would load if it started now.

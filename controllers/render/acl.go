@@ -115,10 +115,10 @@ func ParseACL(file string) (ACL, error) {
 			continue
 		}
 		field := fmt.Sprintf("%s, line %d", podfiles.ACLFile, i+1)
-		if len(words) < 2 || words[0] != "user" {
+		if len(words) < 2 || words[0] != "user" || !isWord(words[1]) {
 			return nil, stalled(field, `must begin with "user" and a name; the file has no comments`)
 		}
-		if problem := unsafeRules(words[1:]); problem != "" {
+		if problem := unsafeRules(words[2:]); problem != "" {
 			return nil, stalled(field, "%s", problem)
 		}
 		if acl.has(words[1]) {

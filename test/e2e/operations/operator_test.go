@@ -49,7 +49,7 @@ var _ = Describe("The operator", func() {
 				c.awaitReady()
 				all = slices.Concat(all, c.processes(), c.epochs())
 			}
-			return append(all, kubectl("get", "statefulsets,deployments,valkeynodes", "-o", "jsonpath={.items[*].metadata.generation}"))
+			return append(all, kubectl("get", "statefulsets,deployments,valkeynodes", "-l", "valkey.io/cluster in (a, b)", "-o", "jsonpath={.items[*].metadata.generation}"))
 		}
 		before := snapshot()
 		b := fleet[0].write()
