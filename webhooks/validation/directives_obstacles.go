@@ -95,6 +95,10 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 		if confgrammar.BlankTitle(value, s.clustered) {
 			return stops("gives an empty title while the server starts; add some text or {listen-addr}")
 		}
+	case "appendfilename":
+		if s.spec.Persistence != nil && value != "appendonly.aof" {
+			return mayStop("a server whose volume holds its log under another name starts with no data; set this only on a new object, and never change or remove it")
+		}
 	case "locale-collate":
 		if !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value) {
 			return mayStop("the server will not start unless its image has this locale; the official images have only C, POSIX and C.UTF-8")
@@ -207,8 +211,9 @@ var (
 		"TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256", "TLS_AES_128_CCM_SHA256", "TLS_AES_128_CCM_8_SHA256",
 	}
 	// usualCiphers are entries that select a cipher in every OpenSSL.
-	usualCiphers = regexp.MustCompile(`^(DEFAULT|ALL|HIGH|(ECDHE?|EECDH)(\+(AESGCM|CHACHA20|AES|AES128|AES256))?|` +
+	usualCiphers = regexp.MustCompile(`^(ALL|HIGH|(ECDHE?|EECDH)(\+(AESGCM|CHACHA20|AES|AES128|AES256))?|` +
 		`ECDHE-(RSA|ECDSA)-(AES128-GCM-SHA256|AES256-GCM-SHA384|CHACHA20-POLY1305))$`)
+	cipherEntry = regexp.MustCompile(`^([!+-]?[A-Za-z0-9][A-Za-z0-9.-]*(\+[A-Za-z0-9][A-Za-z0-9.-]*)*|@STRENGTH|@SECLEVEL=[0-5])$`)
 )
 
 // tlsObstacle covers what the server reads only when TLS is on.
@@ -231,8 +236,9 @@ func (s *serverSetup) tlsObstacle(name string, values map[string]string) obstacl
 		if !slices.ContainsFunc(ciphers, func(cipher string) bool { return !slices.Contains(tls13Suites, cipher) }) {
 			return stops("names no cipher of TLS 1.2; put TLS 1.3 suites in tls-ciphersuites")
 		}
-		if !slices.ContainsFunc(ciphers, usualCiphers.MatchString) {
-			return mayStop("the server will not start unless this selects a cipher; try it with `openssl ciphers` in the image")
+		selects := ciphers[0] == "DEFAULT" && value[0] == 'D' || slices.ContainsFunc(ciphers, usualCiphers.MatchString)
+		if !selects || slices.ContainsFunc(ciphers, func(cipher string) bool { return !cipherEntry.MatchString(cipher) }) {
+			return mayStop("the server will not start unless OpenSSL can read this and finds a cipher; try it with `openssl ciphers` in the image")
 		}
 	case "tls-client-cert-file", "tls-client-key-file", "tls-dh-params-file", "tls-ca-cert-dir":
 		return mayStop("the server will not start unless it can read this; the keys of the certificate's Secret are the files of %s", podfiles.TLSDir)

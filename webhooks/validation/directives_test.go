@@ -97,6 +97,7 @@ var _ = Describe("Config", func() {
 		Entry(nil, `config: {logfile: /var/log/valkey.log}, containers: [{name: server, volumeMounts: [{name: data, mountPath: /var/log}]}]`, ""),
 		Entry(nil, `config: {protected-mode: "yes"}`, `refuses UnusableDirective`),
 		Entry(nil, `config: {tls-protocols: junk}`, ""),
+		Entry(nil, `persistence: {size: 1Gi}, config: {appendfilename: a.aof}`, `warns UnverifiedDirective: .*no data`),
 	)
 
 	DescribeTable("of a cluster", func(spec, pattern string) { expectSaid(said(cluster("v1alpha2", spec)), pattern) }, describeSaid,
@@ -105,6 +106,8 @@ var _ = Describe("Config", func() {
 		Entry(nil, `config: {protected-mode: true}, users: [{name: default}]`, ""),
 		Entry(nil, `config: {protected-mode: true}, users: [{name: default, permissions: nopass}]`, `refuses UnusableDirective`),
 		Entry(nil, `replicas: 2, config: {maxclients: 8}`, `refuses UnusableDirective: .*at least 9`),
+		Entry(nil, withTLS+`config: {tls-ciphers: "DEFAULT:!MEDIUM:@STRENGTH"}`, ""),
+		Entry(nil, withTLS+`config: {tls-ciphers: "DEFAULT:!MEDIUM+"}`, `warns UnverifiedDirective`),
 		Entry(nil, withTLS+`config: {tls-protocols: junk}`, `refuses UnusableDirective`),
 		Entry(nil, withTLS+`config: {tls-ciphers: TLS_AES_256_GCM_SHA384}`, `refuses UnusableDirective: .*tls-ciphersuites`),
 	)
