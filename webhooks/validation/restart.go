@@ -16,6 +16,9 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
+// maxNamedCauses keeps the warning short enough for the API server to pass it on whole.
+const maxNamedCauses = 4
+
 // podsRestart compares real revisions, so it says what the reconcilers will do.
 func podsRestart(before, after *workload) []Fault {
 	if before.whole == nil || after.whole == nil {
@@ -30,14 +33,16 @@ func podsRestart(before, after *workload) []Fault {
 	if after.node != nil {
 		detail = "this change restarts 1 pod"
 	}
-	if len(causes) > 1 {
-		detail += ", as does that of " + strings.Join(causes[1:], ", ")
+	if others := causes[1:]; len(others) > 0 {
+		detail += ", as does that of " + strings.Join(others[:min(len(others), maxNamedCauses)], ", ")
+		if len(others) > maxNamedCauses {
+			detail += fmt.Sprintf(" and %d more", len(others)-maxNamedCauses)
+		}
 	}
 	switch {
 	case after.node != nil && after.spec.Persistence == nil && after.node.Spec.Peers == nil:
 		detail += "; it has no volume, so its data is lost"
-	case after.node != nil:
-	case ptr.Deref(after.cluster.Spec.Paused, false):
+	case after.cluster != nil && ptr.Deref(after.cluster.Spec.Paused, false):
 		detail += ", once the cluster is no longer paused"
 	}
 	return []Fault{{Path: causes[0], Detail: detail}}
@@ -101,32 +106,38 @@ func restartingPods(before, after *workload) (count, total int, example topology
 // restartCauses lists the changed fields without which the pod at a position would have another revision.
 func restartCauses(before, after *workload, at topology.Position) []string {
 	var causes []string
-	revision := after.revisionAt(at)
-	old := before.specValue()
-	for _, field := range reflect.VisibleFields(old.Type()) {
-		was, is := old.FieldByIndex(field.Index), after.specValue().FieldByIndex(field.Index)
-		if field.Anonymous || reflect.DeepEqual(was.Interface(), is.Interface()) {
-			continue
+	old, spec := before.specValue(), after.specValue()
+	changed := slices.DeleteFunc(reflect.VisibleFields(old.Type()), func(field reflect.StructField) bool {
+		return field.Anonymous || reflect.DeepEqual(old.FieldByIndex(field.Index).Interface(), spec.FieldByIndex(field.Index).Interface())
+	})
+	restartedByHand := before.metadata().Annotations[v1alpha2.AnnotationRestart] != after.metadata().Annotations[v1alpha2.AnnotationRestart]
+	soleSuspect := len(changed) == 1 && !restartedByHand && maps.Equal(before.metadata().Labels, after.metadata().Labels)
+	for _, field := range changed {
+		was := old.FieldByIndex(field.Index)
+		if !soleSuspect {
+			reverted := after.shallowCopy()
+			reverted.specValue().FieldByIndex(field.Index).Set(was)
+			if reverted.revisionAt(at) == after.revisionAt(at) {
+				continue
+			}
 		}
-		reverted := after.shallowCopy()
-		reverted.specValue().FieldByIndex(field.Index).Set(was)
-		if reverted.revisionAt(at) == revision {
-			continue
+		var paths []string
+		if field.Name == "Config" {
+			paths = bootChanges(before, after)
 		}
-		if boot := bootChanges(before, after); field.Name == "Config" && len(boot) > 0 {
-			causes = append(causes, boot...)
-		} else {
-			causes = append(causes, narrowed("spec."+jsonName(field), was, is))
+		if len(paths) == 0 {
+			paths = []string{narrowed("spec."+jsonName(field), was, spec.FieldByIndex(field.Index))}
 		}
+		causes = append(causes, paths...)
 	}
-	if before.metadata().Annotations[v1alpha2.AnnotationRestart] != after.metadata().Annotations[v1alpha2.AnnotationRestart] {
+	if restartedByHand {
 		causes = append(causes, "metadata.annotations["+v1alpha2.AnnotationRestart+"]")
 	}
 	if len(causes) > 0 {
 		return causes
 	}
-	if reflect.DeepEqual(old.Interface(), after.specValue().Interface()) {
-		return []string{"metadata"}
+	if len(changed) == 0 {
+		return []string{"metadata.labels"}
 	}
 	return []string{"spec"}
 }

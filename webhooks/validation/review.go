@@ -79,9 +79,9 @@ func judgeSpec(stored, sent conversion.Object) Verdict {
 	}
 
 	var old workload
-	after.renderPod()
+	after.renderPod(nil)
 	if before != nil {
-		before.renderPod()
+		before.renderPod(after)
 		old = *before
 	}
 	verdict.add(serverRules.judge(old.spec, after.spec))

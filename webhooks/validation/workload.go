@@ -3,6 +3,7 @@ package validation
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"regexp"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -38,12 +39,17 @@ type workload struct {
 }
 
 // renderPod renders as much as it can, so that one fault does not hide the others.
-func (w *workload) renderPod() {
+// It shares the pod of other, which may be nil, where that comes from the same node.
+func (w *workload) renderPod(other *workload) {
 	var sample v1alpha2.ValkeyNode
 	if w.cluster == nil {
 		sample = *w.node
 	} else {
 		sample = *render.MemberNode(w.renderedCluster(), render.Member{})
+	}
+	if other != nil && other.whole != nil && reflect.DeepEqual(&sample, other.sample) {
+		w.sample, w.pod, w.whole, w.containers = other.sample, other.pod, other.whole, other.containers
+		return
 	}
 	pod, err := render.NodePod(&sample)
 	w.whole = pod

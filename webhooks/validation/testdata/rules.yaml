@@ -114,7 +114,7 @@
   rules:
   - {rule: NoRedundancy, about: A cluster with no replica and no volume., spec: "replicas: 0"}
   - {rule: RedundancyRemoved, about: Removing the last replica or the disruption budget., old: "", spec: "podDisruptionBudget: {mode: Disabled}"}
-  - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names each field that causes it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
+  - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}
   - {rule: OpenDefaultUser, about: "Users are declared, and `default` is left with every command and no password.", spec: "users: [{name: app}]"}
   - {rule: ExporterOff, about: "`exporter` without `enabled`.", spec: "exporter: {args: [--debug]}"}
