@@ -98,9 +98,9 @@ var _ = DescribeTable("A real server's last words give the cause and no password
 )
 
 var _ = Describe("Current", func() {
-	aged := func(name string, minutes time.Duration, phase string) *corev1.Pod {
+	aged := func(name string, minutes int, phase string) *corev1.Pod {
 		p := pod("phase: " + phase)
-		p.Name, p.CreationTimestamp = name, metav1.NewTime(time.Now().Add(-minutes*time.Minute))
+		p.Name, p.CreationTimestamp = name, metav1.NewTime(time.Now().Add(-time.Duration(minutes)*time.Minute))
 		return p
 	}
 	expect := func(name string, lingering bool, pods ...corev1.Pod) {
