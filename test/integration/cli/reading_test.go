@@ -122,6 +122,7 @@ var inputs = []input{
 	refused("a List with a fault", list(jsonCluster(`"shards": 0`))),
 	refused("a typed list", "apiVersion: valkey.io/v1alpha2\nkind: ValkeyClusterList\nitems:\n- {metadata: {name: c}, spec: {shards: 0}}\n"),
 	unreadable("content after a separator", "--- "+jsonCluster(`"shards": 3`)),
+	unreadable("a comment against the first separator", "---# c\n"+with()),
 	unreadable("a directive", "%YAML 1.1\n---\n"+with()),
 	unreadable("a tab", typeMeta+"metadata:\n\tname: c\n"),
 

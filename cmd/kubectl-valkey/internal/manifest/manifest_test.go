@@ -136,7 +136,7 @@ func kubectlReads(data []byte) (values []any, err error) {
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		head + "a: [yes, 010, 1e3, 1.0, ~]\n1: x\n", "---\n---\n" + head + "--- # c\n" + head, jsonHead + "}" + jsonHead + "}",
-		jsonHead + "}\n---\n" + head, "\ufeff" + head + "a: &a {b: 1}\r\nc: {b: 2, <<: *a}\r\nd: |+\n  x\n\n", "{apiVersion: valkey.io/v1}",
+		jsonHead + "}\n---\n" + head, "\ufeff" + head + "a: &a {b: 1}\r\nc: {b: 2, <<: *a}\r\nd: |+\n  x\n\n", "{apiVersion: valkey.io/v1}", "---#",
 	} {
 		f.Add([]byte(seed))
 	}

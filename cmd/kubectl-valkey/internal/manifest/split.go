@@ -76,8 +76,8 @@ func splitYAML(text string, start int) (parts []part, faults []textFault) {
 	offset := start
 	for line := range strings.Lines(text[start:]) {
 		if rest, found := strings.CutPrefix(line, "---"); found {
-			if rest = strings.TrimSpace(rest); rest != "" && rest[0] != '#' {
-				faults = append(faults, textFault{offset, "kubectl allows only a comment after ---; " + separatorFix(rest)})
+			if fix := separatorFix(rest, fresh); fix != "" {
+				faults = append(faults, textFault{offset, "kubectl allows only a comment after ---; " + fix})
 			}
 			add(offset)
 			start, fresh, damaged = offset+len(line), !fresh, false
@@ -96,11 +96,21 @@ func splitYAML(text string, start int) (parts []part, faults []textFault) {
 	return parts, faults
 }
 
-func separatorFix(rest string) string {
-	if strings.Contains(rest, "\r") {
+var yamlSeparatorRest = regexp.MustCompile(`^([ \t]+(#.*)?)?$`)
+
+// separatorFix says what to do about the text after ---, or nothing if it is fine.
+// A separator that opens a document goes to the YAML parser too, which is stricter.
+func separatorFix(rest string, opens bool) string {
+	trimmed := strings.TrimSpace(rest)
+	switch {
+	case strings.Contains(trimmed, "\r"):
 		return loneCRFix
+	case trimmed != "" && trimmed[0] != '#':
+		return "put the rest on the next line"
+	case opens && !yamlSeparatorRest.MatchString(strings.TrimRight(rest, "\r\n")):
+		return "put one plain space before the #, or remove the rest"
 	}
-	return "put the rest on the next line"
+	return ""
 }
 
 const loneCRFix = "its lines end in CR alone, so save the file with LF or CRLF"
