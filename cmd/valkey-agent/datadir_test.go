@@ -85,6 +85,17 @@ var _ = Describe("The data folder", func() {
 		Expect(p.keys()).To(Equal("3"))
 	})
 
+	It("keeps its append-only file when appendfilename changes", func() {
+		p := newPlainPod(appendOnly("yes"))
+		p.boot()
+		p.fill(0, 10)
+		p.crash()
+		p.node.Spec.Config["appendfilename"] = v1alpha2.ConfigString("other.aof")
+		p.mount()
+		p.boot()
+		Expect(p.keys()).To(Equal("10"))
+	})
+
 	DescribeTable("is emptied once for each discard token", func(mode string) {
 		p := newPlainPod(appendOnly(mode))
 		p.boot()

@@ -35,7 +35,7 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	}
 	wasReplica, err := guardBoot(stopping, p, rec, health)
 	if stopping.Err() != nil {
-		return nil //nolint:nilerr // stopped before the server started
+		return nil // stopped before the server started
 	} else if err != nil {
 		return err
 	}

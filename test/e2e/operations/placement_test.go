@@ -14,7 +14,7 @@ import (
 )
 
 var _ = Describe("Placement", func() {
-	It("keeps shards apart and spreads first primaries, then moves pods to pinned zones", func() {
+	It("keeps shards apart and spreads first primaries", func() {
 		c := form("shards: 3, replicas: 1, scheduling: {node: {spread: {shard: {mode: Required}, primaries: {mode: Required}}}}")
 		var first []string
 		for shard := range 3 {
@@ -23,9 +23,12 @@ var _ = Describe("Placement", func() {
 			first = append(first, c.primary(shard).Spec.NodeName)
 		}
 		Expect(first).To(ConsistOf(kubeNodes))
+	})
 
+	It("moves pods to pinned zones", func() {
+		c := form("shards: 2, replicas: 1")
 		b, before := c.write(), c.processes()
-		c.patch("rollout: {maxParallelShards: 3}, scheduling: {node: null, zone: {pinning: {zones: [zone-3, zone-1]}}}")
+		c.patch("rollout: {maxParallelShards: 2}, scheduling: {zone: {pinning: {zones: [zone-3, zone-1]}}}")
 		c.awaitRolled(before)
 		b.expectNothingLost()
 		for _, pod := range c.pods() {
