@@ -88,7 +88,7 @@ var _ = Describe("on each admission case, validate says what kubectl apply says"
 			It(fmt.Sprintf("%s: %s: %s", version, e.Want, e.Case), func(ctx SpecContext) {
 				path := paths[version+e.Case]
 				report := reports[path]
-				output, err := server.Kubectl(ctx, "", "apply", "-f", path)
+				output, err := server.Kubectl(ctx, "", "apply", "--validate=false", "-f", path)
 				if e.Want != "deny" {
 					Expect(err).NotTo(HaveOccurred())
 					Expect(report.Verdict).To(Equal("accepted"), "%v", report)
