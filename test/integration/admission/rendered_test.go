@@ -152,7 +152,9 @@ var _ = Describe("a generated spec", func() {
 				continue
 			}
 			rules := refusingRules(object)
-			Expect(len(rules) > 0).To(Equal(answer != nil), "Review and the webhook differ on %s", toJSON(object))
+			if (len(rules) > 0) != (answer != nil) {
+				disagreements = append(disagreements, fmt.Sprintf("Review says %v and the webhook %v\n  %s", rules, answer, toJSON(object)))
+			}
 			if slices.Contains(rules, "LimitExceeded") || slices.Contains(rules, "UnreadableSpec") {
 				counts["refused unread"]++
 				continue
