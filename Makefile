@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
 IMG ?= valkey-operator:$(VERSION)
 CONTAINER_TOOL ?= docker
+COMMANDS ?= manager valkey-agent kubectl-valkey
 PACKAGES ?= ./...
 TEST_FLAGS ?=
 
@@ -24,8 +25,8 @@ help: ## List the targets
 demo: ## Start a cluster, upgrade a legacy object, show what is refused, and form a Valkey cluster
 	@$(MAKE) -C test/e2e demo
 
-build: ## Build bin/manager and bin/valkey-agent
-	go build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/manager ./cmd/valkey-agent
+build: ## Build bin/manager, bin/valkey-agent and bin/kubectl-valkey
+	go build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ $(addprefix ./cmd/,$(COMMANDS))
 
 image: ## Build the operator's image as IMG; BUILD_IMAGE and BASE_IMAGE replace its bases
 	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) $(if $(BUILD_IMAGE),--build-arg BUILD_IMAGE=$(BUILD_IMAGE)) \

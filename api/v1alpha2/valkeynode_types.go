@@ -126,7 +126,7 @@ type ValkeyNodeStatus struct {
 	// +optional
 	PodIP string `json:"podIP,omitempty"`
 
-	// VolumeSize is the size that the claim has accepted. persistence.size cannot go below it.
+	// VolumeSize is the size that the claim has accepted, once it is bound. persistence.size cannot go below it.
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
@@ -137,6 +137,11 @@ type ValkeyNodeStatus struct {
 	// ACLRevision identifies the users that were last confirmed on the server.
 	// +optional
 	ACLRevision string `json:"aclRevision,omitempty"`
+
+	// RefusedConfigRevision identifies run-time directives that the server refused. While
+	// the spec still asks for them, they are kept out of the file that the pod boots from.
+	// +optional
+	RefusedConfigRevision string `json:"refusedConfigRevision,omitempty"`
 
 	// ManagedDirectives are the run-time directives that the operator has set. One that
 	// leaves config is returned to its default.

@@ -26,6 +26,8 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 	if me := view.Myself(); !me.Primary || me.Slots.Empty() {
 		return !me.Primary, nil
 	}
+	// A word given before this wait began was not about it.
+	_ = os.Remove(p.path(podfiles.RunDir, resumeFile))
 	h.hold(view.Myself())
 	defer h.hold(topology.Peer{})
 	for lastReason := ""; ; {

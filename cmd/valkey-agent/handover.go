@@ -10,12 +10,16 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
-// prepareStop readies the server for SIGTERM. Each step is worth trying even if an earlier one failed.
-func (m *monitor) prepareStop(ctx context.Context) {
+// prepareStop readies the server for SIGTERM, and reports whether it knows the offset at which the
+// server stops. Each step is worth trying even if an earlier one failed.
+func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	info, err := m.info(ctx)
-	if err != nil {
-		slog.Warn("stopping a server that does not answer", "error", err)
-		return
+	// One slow command must not cost the hand-over.
+	for deadline := time.Now().Add(m.pod.grace / 3); err != nil; info, err = m.info(ctx) {
+		if time.Now().After(deadline) || !sleep(ctx, pollInterval) {
+			slog.Warn("stopping a server that does not answer", "error", err)
+			return false
+		}
 	}
 	check := func(err error) {
 		if err != nil && ctx.Err() == nil {
@@ -30,18 +34,19 @@ func (m *monitor) prepareStop(ctx context.Context) {
 		}
 	}
 	if m.pod.settings.Volume {
-		// Without "force" the server would refuse to exit while its first append-only file is written.
+		// This is the default with a volume, and the spec's own value must not lose the data.
 		check(m.conn.SetConfig(ctx, map[string]string{"shutdown-on-sigterm": "save force"}))
 	}
 	if info, err = m.info(ctx); err == nil && info.Primary() {
 		check(m.conn.PauseWrites(ctx, m.pod.grace))
 		info, err = m.info(ctx)
 	}
-	if err == nil && !info.Loading() {
-		m.record.StopOffset = info.Offset()
-		m.startAppendOnly = false
-		check(m.trackAppendOnly(ctx, info))
+	if err != nil || info.Loading() {
+		return false
 	}
+	m.record.StopOffset, m.startAppendOnly = info.Offset(), false
+	check(m.trackAppendOnly(ctx, info))
+	return true
 }
 
 // handOver runs a planned failover. Unlike the server's own hand-over, it works with one or two shards.

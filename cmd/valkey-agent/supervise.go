@@ -62,12 +62,12 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	m.watch(running, stopping.Done())
 	health.notReady("stopping")
 	if running.Err() == nil {
-		m.prepareStop(running)
+		offsetKnown := m.prepareStop(running)
 		if err := server.Process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return err
 		}
 		<-running.Done()
-		m.record.Clean = exitErr == nil && p.settings.Volume
+		m.record.Clean = exitErr == nil && p.settings.Volume && offsetKnown
 		if err := p.writeRecord(m.record); err != nil {
 			slog.Error("could not record the stop", "error", err)
 		}

@@ -27,8 +27,13 @@ type findings []finding
 
 func describe(faults []validation.Fault) findings {
 	found := make(findings, 0, len(faults))
-	for _, fault := range faults {
+	for i, fault := range faults {
 		text := fault.String()
+		if i > 0 && fault.Rule == validation.RuleGracePeriod && faults[i-1].Rule == fault.Rule {
+			// One period that is too short for both timers is one finding, and so one event.
+			text = found[len(found)-1].text + "; it also " + fault.Detail
+			found = found[:len(found)-1]
+		}
 		if len(text) > maxFindingSize {
 			text = strings.ToValidUTF8(text[:maxFindingSize], "") + "..."
 		}

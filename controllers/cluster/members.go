@@ -81,6 +81,25 @@ func (p *pass) updateMembers(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
+// retainVolumes passes a change to Retain on to the members, even if the cluster is paused or its spec
+// is stalled. They are the ones that delete the claims, after the cluster has gone.
+func (p *pass) retainVolumes(ctx context.Context) error {
+	if wanted := p.cluster.Spec.Persistence; wanted == nil || wanted.ReclaimPolicy == v1alpha2.ReclaimDelete {
+		return nil
+	}
+	for _, m := range p.members {
+		if m.node.Spec.Persistence == nil || m.node.Spec.Persistence.ReclaimPolicy != v1alpha2.ReclaimDelete {
+			continue
+		}
+		patch := client.MergeFrom(m.node.DeepCopy())
+		m.node.Spec.Persistence.ReclaimPolicy = v1alpha2.ReclaimRetain
+		if err := p.Client.Patch(ctx, m.node, patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("updating ValkeyNode %s: %w", m.node.Name, err)
+		}
+	}
+	return nil
+}
+
 func (p *pass) createNode(ctx context.Context, action plan.Action) error {
 	node, revision, err := p.desiredNode(action.Position, action.Temporary)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -49,6 +50,16 @@ func (p *pass) ensureServices(ctx context.Context) error {
 
 func (p *pass) ensureBudget(ctx context.Context) error {
 	desired := render.Budget(p.cluster)
+	// A stray's pod has the cluster's label and may never be ready, which would block every drain.
+	var strays []string
+	for _, s := range p.strays {
+		if len(validation.IsValidLabelValue(s.node.Name)) == 0 {
+			strays = append(strays, s.node.Name)
+		}
+	}
+	if len(strays) > 0 {
+		desired.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: render.LabelInstance, Operator: metav1.LabelSelectorOpNotIn, Values: strays}}
+	}
 	if budget := p.cluster.Spec.PodDisruptionBudget; budget == nil || budget.Mode != v1alpha2.BudgetDisabled {
 		return p.Ensure(ctx, p.cluster, desired)
 	}
@@ -66,6 +77,14 @@ func (p *pass) ensureCertificate(ctx context.Context) error {
 		return nil
 	}
 	desired := render.Certificate(p.cluster, p.nodeNames())
+	for _, m := range p.members {
+		// After a change of clusterDomain, a pod is verified by the old name until it has rolled.
+		if desired != nil && m.pod != nil {
+			if name := m.pod.Annotations[render.AnnotationTLSServerName]; name != "" && !slices.Contains(desired.Spec.DNSNames, name) {
+				desired.Spec.DNSNames = append(desired.Spec.DNSNames, name)
+			}
+		}
+	}
 	if revision := render.Hash(desired); p.notes.certificate != revision || time.Since(p.notes.certificateChecked) > owned.Resync/2 {
 		if err := p.writeCertificate(ctx, desired); err != nil {
 			return err

@@ -146,11 +146,14 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, re
 		}
 	}()
 
-	if p.cluster.Spec.Shards < 1 {
-		return ctrl.Result{}, &render.StalledError{Field: "spec.shards", Problem: "is missing; set it to the number of shards"}
-	}
 	if err := p.takeRoll(ctx, reader); err != nil {
 		return ctrl.Result{}, err
+	}
+	if err := p.retainVolumes(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	if p.cluster.Spec.Shards < 1 {
+		return ctrl.Result{}, &render.StalledError{Field: "spec.shards", Problem: "is missing; set it to the number of shards"}
 	}
 	paused := ptr.Deref(p.cluster.Spec.Paused, false)
 	var upkeep error

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/utils/ptr"
@@ -79,7 +80,8 @@ func (p *pass) passwordRules(ctx context.Context, user v1alpha2.User, last rende
 			"user %s needs a password under the key %s of Secret %s", user.Name, strings.Join(missing, ", "), name)})
 	}
 	if len(rules) == 0 && !optional {
-		return last.PasswordRules(user.Name), nil
+		// Those that permissions gives are added again, and would pile up.
+		return slices.DeleteFunc(last.PasswordRules(user.Name), func(rule string) bool { return strings.Contains(user.Permissions, rule) }), nil
 	}
 	return rules, nil
 }

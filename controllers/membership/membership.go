@@ -38,12 +38,20 @@ type Verdict struct {
 	Why      string
 }
 
+// WhyMalformed is the cause of a stray that no cluster could have as a member.
+const WhyMalformed = "its topology labels are malformed"
+
+// PositionOf reads a node's index labels, and reports whether both are well formed.
+func PositionOf(node *v1alpha2.ValkeyNode) (topology.Position, bool) {
+	return topology.ParsePosition(node.Labels[v1alpha2.LabelShardIndex], node.Labels[v1alpha2.LabelNodeIndex])
+}
+
 // Judge says what a node is to a cluster in its namespace.
 func Judge(cluster *v1alpha2.ValkeyCluster, node *v1alpha2.ValkeyNode) Verdict {
 	owner := metav1.GetControllerOf(node)
 	ownedByName := owner != nil && owner.Kind == v1alpha2.KindValkeyCluster && owner.Name == cluster.Name
 	labelled := node.Labels[v1alpha2.LabelCluster] == cluster.Name
-	position, wellFormed := topology.ParsePosition(node.Labels[v1alpha2.LabelShardIndex], node.Labels[v1alpha2.LabelNodeIndex])
+	position, wellFormed := PositionOf(node)
 	stray := func(format string, args ...any) Verdict {
 		return Verdict{Standing: Stray, Why: fmt.Sprintf(format, args...)}
 	}
@@ -54,7 +62,7 @@ func Judge(cluster *v1alpha2.ValkeyCluster, node *v1alpha2.ValkeyNode) Verdict {
 		}
 		return Verdict{}
 	case !labelled || !wellFormed:
-		return stray("its topology labels are malformed")
+		return stray(WhyMalformed)
 	case node.Name != position.NodeName(cluster.Name):
 		return stray("its labels call for the name %s", position.NodeName(cluster.Name))
 	case ownedByName && owner.UID == cluster.UID:

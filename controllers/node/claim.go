@@ -30,11 +30,18 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 			return fmt.Errorf("creating PersistentVolumeClaim %s: %w", claim.Name, err)
 		}
 	}
-	p.status.VolumeSize = claim.Spec.Resources.Requests.Storage()
+	p.status.VolumeSize = nil
 	switch {
 	case claim.DeletionTimestamp != nil:
 		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim is being deleted; a new one is made once it has gone")
+	case claim.Spec.VolumeName == "" && render.ClaimOutdated(p.node, claim):
+		// It holds nothing yet, and its class and size are immutable.
+		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim had no volume yet, and is replaced to match the spec")
+		if err := p.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
 	case claim.Status.Phase == corev1.ClaimBound:
+		p.status.VolumeSize = claim.Spec.Resources.Requests.Storage()
 		p.setCondition(v1alpha2.ConditionClaimReady, true, "Bound", "")
 		return p.growClaim(ctx, claim)
 	default:

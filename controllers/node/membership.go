@@ -15,6 +15,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/membership"
 	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 // checkMembership ends the pass for a node that must be left as it is.
@@ -31,21 +32,28 @@ func (p *pass) checkMembership(ctx context.Context) error {
 			p.cluster = cluster
 			return p.holdIfPaused(ctx)
 		case membership.Stray:
-			p.Observer.Forget(p.key)
-			p.status.Role = ""
-			p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonStray, Message: fmt.Sprintf(
-				"not a member of ValkeyCluster %s, since %s; it gets no new pod until it is repaired or deleted", name, verdict.Why)}
-			return cmp.Or(p.withholdPod(ctx), errDone)
+			return p.leaveAsStray(ctx, name, verdict.Why)
 		case membership.Adoptable, membership.Remnant:
 			return errDone
 		case membership.Unrelated, membership.Namesake:
 		}
+	}
+	if _, wellFormed := membership.PositionOf(p.node); render.Clustered(p.node) && !wellFormed {
+		return p.leaveAsStray(ctx, p.node.Labels[v1alpha2.LabelCluster], membership.WhyMalformed)
 	}
 	if membership.MadeByCluster(p.node) {
 		// Its cluster is being deleted or restored. With nobody to order a roll, nothing may restart.
 		return errDone
 	}
 	return nil
+}
+
+func (p *pass) leaveAsStray(ctx context.Context, cluster, why string) error {
+	p.Observer.Forget(p.key)
+	p.status.Role = ""
+	p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonStray, Message: fmt.Sprintf(
+		"not a member of ValkeyCluster %s, since %s; it gets no new pod until it is repaired or deleted", cluster, why)}
+	return cmp.Or(p.withholdPod(ctx), errDone)
 }
 
 // withholdPod keeps a workload that a stray already has from replacing its pod. A running pod stays, since it may hold data.

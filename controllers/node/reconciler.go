@@ -94,8 +94,6 @@ type pass struct {
 	acl      render.ACL
 	// filesRevision sums up the mounted files, as they should be.
 	filesRevision []any
-	// configRefused means that the running server refused a directive.
-	configRefused bool
 
 	// obstacle is why the node cannot be brought to its spec, where the pod does not show it.
 	obstacle podstate.Cause

@@ -52,11 +52,16 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	p.Observer.Watch(ctx, p.key, target)
 	s := &server{endpoint: endpoint}
 	if s.Conn, err = p.Pool.Get(ctx, endpoint); err == nil {
-		s.info, err = s.Info(ctx, "server", "replication")
+		s.info, err = s.Info(ctx, "server", "replication", "persistence")
 	}
 	if err != nil {
 		p.retryWithin(5 * time.Second)
 		return nil, "the server does not answer: " + valkey.Cause(err), nil
+	}
+	if s.info.Loading() {
+		// It refuses some valid directives until it is done.
+		p.retryWithin(time.Second)
+		return nil, valkey.ErrLoading.Error(), nil
 	}
 	p.status.Role = v1alpha2.RoleReplica
 	if s.info.Primary() {
@@ -114,7 +119,7 @@ func (p *pass) once(condition string, applied *string, revision string, apply fu
 
 func (p *pass) applyConfig(ctx context.Context, s *server, state *liveState) {
 	values := p.liveValues(s)
-	p.configRefused = valkey.Refused(p.once(v1alpha2.ConditionLiveConfigApplied, &state.config, render.Hash(values), func() error {
+	err := p.once(v1alpha2.ConditionLiveConfigApplied, &state.config, render.Hash(values), func() error {
 		if err := s.SetConfig(ctx, values); !valkey.Refused(err) {
 			return err
 		}
@@ -126,7 +131,12 @@ func (p *pass) applyConfig(ctx context.Context, s *server, state *liveState) {
 			}
 		}
 		return errors.Join(failures...)
-	}))
+	})
+	if err == nil {
+		p.status.RefusedConfigRevision = ""
+	} else if valkey.Refused(err) {
+		p.status.RefusedConfigRevision = render.Hash(p.rendered.Directives.Live)
+	}
 }
 
 // liveValues are the managed directives that this server can take: as in the spec, or else at their defaults.

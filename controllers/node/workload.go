@@ -57,7 +57,10 @@ func (p *pass) ensureConfigMap(ctx context.Context) error {
 	}
 	current, exists := live.(*corev1.ConfigMap)
 	podIsCurrent := podstate.Revision(p.pod) == p.rendered.Revision
-	if exists && p.workload != nil && (!p.mayRestart() || (podIsCurrent && p.configRefused)) {
+	// A new revision gets its file regardless: another image may accept the value, and the canary shows if not.
+	refused := p.status.RefusedConfigRevision == render.Hash(p.rendered.Directives.Live) &&
+		templateOf(p.workload).Annotations[v1alpha2.AnnotationRevision] == p.rendered.Revision
+	if exists && p.workload != nil && (!p.mayRestart() || refused) {
 		desired.Data[podfiles.ConfigFile] = current.Data[podfiles.ConfigFile]
 	}
 	p.filesRevision = append(p.filesRevision, desired.Data)

@@ -124,6 +124,10 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequi
 			values["cluster-preferred-endpoint-type"] = "hostname"
 		}
 	}
+	if node.Spec.Persistence != nil {
+		// Without "force" the server would refuse to exit while its first append-only file is written.
+		values["shutdown-on-sigterm"] = "save force"
+	}
 	return values
 }
 

@@ -74,14 +74,29 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
 
 // Claim is a node's volume claim. It has no owner, so that it can outlive the node.
 func Claim(node *v1alpha2.ValkeyNode) *corev1.PersistentVolumeClaim {
+	meta := nodeMeta(node, ClaimName(node.Name))
+	meta.Annotations = map[string]string{annotationRequest: claimRequest(node)}
 	return &corev1.PersistentVolumeClaim{
-		ObjectMeta: nodeMeta(node, ClaimName(node.Name)),
+		ObjectMeta: meta,
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			StorageClassName: node.Spec.Persistence.StorageClassName,
 			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: node.Spec.Persistence.Size}},
 		},
 	}
+}
+
+// annotationRequest records what a claim was made for, since the API server fills in an absent class.
+const annotationRequest = "valkey.io/request"
+
+func claimRequest(node *v1alpha2.ValkeyNode) string {
+	return Hash(node.Spec.Persistence.StorageClassName, node.Spec.Persistence.Size.Value())
+}
+
+// ClaimOutdated reports whether the operator made a claim for another class or size than the node's.
+func ClaimOutdated(node *v1alpha2.ValkeyNode, claim *corev1.PersistentVolumeClaim) bool {
+	made, ours := claim.Annotations[annotationRequest]
+	return ours && made != claimRequest(node)
 }
 
 // NodeService gives a node a DNS name. It works alike for both workload types, and for a

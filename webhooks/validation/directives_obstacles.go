@@ -97,7 +97,7 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 		}
 	case "appendfilename":
 		if s.spec.Persistence != nil && value != "appendonly.aof" {
-			return mayStop("a server whose volume holds its log under another name starts with no data; set this only on a new object, and never change or remove it")
+			return mayStop("a volume that already holds an append-only file keeps the name of that file; this applies to new volumes only")
 		}
 	case "locale-collate":
 		if !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value) {

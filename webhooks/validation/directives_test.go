@@ -97,7 +97,7 @@ var _ = Describe("Config", func() {
 		Entry(nil, `config: {logfile: /var/log/valkey.log}, containers: [{name: server, volumeMounts: [{name: data, mountPath: /var/log}]}]`, ""),
 		Entry(nil, `config: {protected-mode: "yes"}`, `refuses UnusableDirective`),
 		Entry(nil, `config: {tls-protocols: junk}`, ""),
-		Entry(nil, `persistence: {size: 1Gi}, config: {appendfilename: a.aof}`, `warns UnverifiedDirective: .*no data`),
+		Entry(nil, `persistence: {size: 1Gi}, config: {appendfilename: a.aof}`, `warns UnverifiedDirective: .*new volumes only`),
 	)
 
 	DescribeTable("of a cluster", func(spec, pattern string) { expectSaid(said(cluster("v1alpha2", spec)), pattern) }, describeSaid,

@@ -11,6 +11,9 @@ import (
 // RuleLegacyFields names the rule against fields that have moved.
 const RuleLegacyFields = "LegacyFields"
 
+// RuleGracePeriod names the rule against a grace period that is too short.
+const RuleGracePeriod = "GracePeriodTooShort"
+
 const (
 	ruleUnreadableSpec   = "UnreadableSpec"
 	ruleLegacyFieldsLost = "LegacyFieldsLost"
@@ -79,7 +82,7 @@ var limitRules = ruleSet[workload]{
 // serverRules hold for the fields that both kinds have.
 var serverRules = ruleSet[v1alpha2.ServerSpec]{
 	object: []rule[v1alpha2.ServerSpec]{
-		{"GracePeriodTooShort", gracePeriodTooShort},
+		{RuleGracePeriod, gracePeriodTooShort},
 		{"InvalidTimeout", unparsableTimeouts},
 		{"InvalidConfigType", configTypes},
 		{"PersistenceOnDeployment", persistenceOnDeployment},

@@ -1703,6 +1703,8 @@ spec:
                 type: string
               ready:
                 type: boolean
+              refusedConfigRevision:
+                type: string
               role:
                 type: string
               volumeSize:
@@ -3522,6 +3524,11 @@ spec:
                 description: 'Ready is true when the pod is ready: its data is loaded
                   and, in a cluster, it owns slots or has synced.'
                 type: boolean
+              refusedConfigRevision:
+                description: |-
+                  RefusedConfigRevision identifies run-time directives that the server refused. While
+                  the spec still asks for them, they are kept out of the file that the pod boots from.
+                type: string
               role:
                 description: Role is primary or replica, and absent while the server
                   does not answer.
@@ -3530,8 +3537,8 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: VolumeSize is the size that the claim has accepted. persistence.size
-                  cannot go below it.
+                description: VolumeSize is the size that the claim has accepted, once
+                  it is bound. persistence.size cannot go below it.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
             type: object

@@ -201,6 +201,15 @@ func (c *cluster) write() *book {
 	return &book{Ledger: running, cluster: c, began: time.Now()}
 }
 
+// writeAWhile goes on until some live writes are too old to pass for the tail of a fault that follows.
+func (c *cluster) writeAWhile() *book {
+	GinkgoHelper()
+	b := c.write()
+	Eventually(b.Acknowledged).Should(BeNumerically(">", topology.SlotCount+500))
+	b.began = time.Now()
+	return b
+}
+
 func (b *book) settle() ledger.Report {
 	GinkgoHelper()
 	took, sofar := time.Since(b.began), b.Acknowledged()

@@ -37,9 +37,8 @@ var _ = Describe("A failure", func() {
 			if operatorDown {
 				startOperator = stopOperator()
 			}
-			b, primary, killed := c.write(), c.primary(0), time.Now()
-			c.killServer(primary)
-			until := time.Now()
+			b, primary, killed := c.writeAWhile(), c.primary(0), time.Now()
+			until := c.killServer(primary)
 			Eventually(func() (string, error) { return c.ask(primary, "INFO", "replication") }).Should(ContainSubstring("master_link_status:up"))
 			startOperator()
 			c.awaitReady()
@@ -52,7 +51,7 @@ var _ = Describe("A failure", func() {
 
 	It("of a primary's whole pod, with no chance to hand over and no majority, ends in a takeover", Label("crash"), func() {
 		c := form("shards: 2, replicas: 1")
-		b, primary, frozen := c.write(), c.primary(0), time.Now()
+		b, primary, frozen := c.writeAWhile(), c.primary(0), time.Now()
 		signalContainer(primary.Spec.NodeName, serverContainerID(primary), "SIGSTOP")
 		until := time.Now()
 		c.awaitReason(plan.ReasonPrimaryUnreachable, "not known to be dead")
@@ -119,8 +118,7 @@ var _ = Describe("A failure", func() {
 	It("of a node's network heals when the node returns", Label("crash"), func() {
 		c := form("shards: 3, replicas: 1, " + pinned)
 		// node1 carries the route to Service addresses, so it is not the one to cut.
-		b, cut := c.write(), time.Now()
-		old := c.primary(1)
+		b, old, cut := c.writeAWhile(), c.primary(1), time.Now()
 		Expect(old.Spec.NodeName).To(Equal("node2"))
 		heal := cutOff("node2")
 		until := time.Now()

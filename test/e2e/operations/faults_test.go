@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -32,13 +33,15 @@ func signalContainer(node, containerID, signal string) {
 	onNode(node, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", signal, containerID)
 }
 
-// killServer sends SIGKILL to valkey-server alone, as the OOM killer would.
-func (c *cluster) killServer(pod corev1.Pod) {
+// killServer sends SIGKILL to valkey-server alone, as the OOM killer would. It returns when the signal had been sent.
+func (c *cluster) killServer(pod corev1.Pod) time.Time {
 	GinkgoHelper()
 	pid := regexp.MustCompile(`process_id:(\d+)`).FindStringSubmatch(must(c.ask(pod, "INFO", "server")))[1]
 	// The container may end before kubectl hears back, so the proof is that it did end.
 	_, _ = tryKubectl("", "exec", pod.Name, "-c", "server", "--", "kill", "-9", pid)
+	killed := time.Now()
 	Eventually(c.processes).ShouldNot(ContainElement(serverContainerID(pod)))
+	return killed
 }
 
 // cutOff takes a Kubernetes node off the network until heal is called or the spec ends.

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +30,7 @@ func followOutages() *outages {
 	GinkgoHelper()
 	watching, stop := context.WithCancel(ctx)
 	DeferCleanup(stop)
-	events, err := api.Watch(watching, &corev1.PodList{}, client.InNamespace(namespace))
+	events, err := api.Watch(watching, &corev1.PodList{}, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	Expect(err).NotTo(HaveOccurred())
 	o := &outages{}
 	go func() {

@@ -107,6 +107,20 @@ var _ = Describe("Security", func() {
 		b.expectNothingLost()
 	})
 
+	It("keeps the old name on the certificate while a change of clusterDomain rolls", func() {
+		apply(issuers)
+		c := declare("c", "shards: 1, replicas: 1, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}")
+		c.trust("valkey-c-tls")
+		c.awaitReady()
+		names := func() string { return kubectl("get", "certificate", "valkey-c", "-o", "jsonpath={.spec.dnsNames}") }
+		before := c.processes()
+		c.patch("networking: {clusterDomain: example.test}")
+		Eventually(names).Should(And(ContainSubstring("svc.example.test"), ContainSubstring("svc.cluster.local")))
+		c.tls.ServerName = "valkey-c." + namespace + ".svc.example.test"
+		c.awaitRolled(before)
+		Eventually(names).ShouldNot(ContainSubstring("svc.cluster.local"))
+	})
+
 	It("waits for a certificate in a Secret, and names one that does not fit", func() {
 		apply(issuers)
 		c := declare("c", "shards: 1, replicas: 1, networking: {tls: {certificates: {server: {secretName: mine}}}}")

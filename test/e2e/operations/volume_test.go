@@ -50,6 +50,17 @@ var _ = Describe("Volumes", func() {
 		b.expectNothingLost()
 	})
 
+	It("follow a corrected storage class, and a change to Retain while the cluster is paused", func() {
+		c := declare("c", "shards: 1, persistence: {size: 1Gi, storageClassName: standrad, reclaimPolicy: Delete}")
+		c.awaitReason(v1alpha2.ReasonUnschedulable, "PersistentVolumeClaim")
+		c.patch("persistence: {storageClassName: standard}")
+		c.awaitReady()
+		c.patch("paused: true, persistence: {reclaimPolicy: Retain}")
+		c.awaitReason("Paused", "")
+		kubectl("delete", "valkeycluster", "c", "--cascade", "foreground")
+		Expect(kubectl("get", "pvc", "valkey-c-0-0-data", "-o", "jsonpath={.status.phase}{.metadata.deletionTimestamp}")).To(Equal("Bound"))
+	})
+
 	It("grow where the storage class allows it, and say so where it does not", func() {
 		c := form("shards: 1, persistence: {size: 1Gi}")
 		before := c.processes()

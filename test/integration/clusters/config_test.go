@@ -70,8 +70,15 @@ var _ = Describe("A change of config", Ordered, ContinueOnFailure, func() {
 			Eventually(loopback.Config).WithArguments(ip, "timeout").Should(Equal("200"))
 			Expect(get[corev1.ConfigMap](ctx, s, "valkey-"+node+"-config").Data["valkey.conf"]).NotTo(ContainSubstring("sometimes"))
 		}
-		s.settle(ctx, "{config: null}")
 		Expect(s.runs(ctx)).To(Equal(runs))
+
+		By("letting a replaced pod boot all the same")
+		replaced := s.pod(ctx, "db-0-1")
+		Expect(server.Client.Delete(ctx, replaced)).To(Succeed())
+		Eventually(find[corev1.Pod]).WithArguments(ctx, s, replaced.Name).Should(And(
+			HaveField("UID", Not(Equal(replaced.UID))), HaveField("Status.ContainerStatuses", ContainElement(HaveField("Ready", true)))))
+		s.settle(ctx, "{config: null}")
+		runs = s.runs(ctx)
 	})
 
 	It("that renders the same pod rolls nothing", func(ctx SpecContext) {

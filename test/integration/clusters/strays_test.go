@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -87,6 +88,11 @@ var _ = Describe("Strays that were stored before the webhooks", Ordered, Continu
 		Expect(dial(s.pod(ctx, live).Status.PodIP).Do("AUTH", "_operator", string(password))).To(Equal("OK"))
 	})
 
+	It("do not count against the disruption budget", func(ctx SpecContext) {
+		Expect(get[policyv1.PodDisruptionBudget](ctx, s, "valkey-db").Spec.Selector.MatchExpressions).To(ConsistOf(And(
+			HaveField("Operator", metav1.LabelSelectorOpNotIn), HaveField("Values", ContainElements(live, malformed)))))
+	})
+
 	It("get no new pod when the one that they had goes", func(ctx SpecContext) {
 		// A finalizer keeps the pod terminating for as long as the operator needs on a loaded machine.
 		pod := s.pod(ctx, live)
@@ -108,6 +114,10 @@ var _ = Describe("Strays that were stored before the webhooks", Ordered, Continu
 		for _, name := range []string{live, malformed, squatter} {
 			Expect(s.node(ctx, name).ObjectMeta).To(And(HaveField("DeletionTimestamp", BeNil()), HaveField("OwnerReferences", BeEmpty())))
 		}
+		Consistently(func() bool {
+			_, err := find[appsv1.StatefulSet](ctx, s, "valkey-"+malformed)
+			return apierrors.IsNotFound(err)
+		}, "2s").Should(BeTrue())
 	})
 })
 
