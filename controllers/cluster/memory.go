@@ -29,6 +29,7 @@ func (p *pass) makePlan(observed plan.Observed) {
 		Replicas:          p.replicas(),
 		Volumes:           p.cluster.Spec.Persistence != nil,
 		MaxParallelShards: render.MaxParallelShards(p.cluster),
+		FirstPodFirst:     render.RequiresSpreadPrimaries(p.cluster),
 	}, observed, memoryOf(p.status))
 	p.plan = &next
 

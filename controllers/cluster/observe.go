@@ -83,6 +83,7 @@ func (m *member) describe(silence string) plan.Member {
 	}
 	if m.pod != nil {
 		described.Pod.IP, described.Pod.Terminating = m.pod.Status.PodIP, m.pod.DeletionTimestamp != nil
+		described.Pod.Placed = m.pod.Spec.NodeName != ""
 	}
 	return described
 }

@@ -45,6 +45,16 @@ var _ = Describe("Forming", func() {
 		Entry("3x2", 3, 2, "0-5460", "5461-10921", "10922-16383"),
 	)
 
+	It("creates replicas only once a first pod that must spread has its place", func() {
+		s := wanting(1, 1)
+		s.FirstPodFirst = true
+		Expect(s.next()).To(Equal([]string{"Create c-0-0"}))
+		s.Members = []plan.Member{{Name: "c-0-0", Pod: plan.Pod{ServerDown: true, NeverServed: true, Blank: true}}}
+		Expect(s.next()).To(BeEmpty())
+		s.Members[0].Pod.Placed = true
+		Expect(s.next()).To(Equal([]string{"Create c-0-1"}))
+	})
+
 	It("introduces two strangers with one meeting", func() {
 		s := started(1, 1)
 		for _, m := range s.Members {

@@ -12,6 +12,8 @@ type Desired struct {
 	// Volumes is true where data outlives a pod.
 	Volumes           bool
 	MaxParallelShards int
+	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
+	FirstPodFirst bool
 }
 
 // Observed is one pass's picture of the cluster. Its parts were not read at one instant.
@@ -45,6 +47,8 @@ type Pod struct {
 	IP          string
 	Ready       bool
 	Terminating bool
+	// Placed means that the scheduler has given it a machine.
+	Placed bool
 	// ServerDown means that there is no pod, or that its server container is not running.
 	// A pod that is merely unreachable is not down.
 	ServerDown bool

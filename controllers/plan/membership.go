@@ -18,6 +18,10 @@ func (c *cluster) createMembers() {
 				c.progress(ReasonCreatingNodes, "waiting for ValkeyNode %s of a deleted cluster to go", name)
 				continue
 			}
+			if c.FirstPodFirst && index > 0 && s.firstPodUnplaced() {
+				c.progress(ReasonCreatingNodes, "ValkeyNode %s waits for the shard's first pod to be placed", name)
+				continue
+			}
 			c.act(Action{
 				Verb:        Create,
 				Member:      name,
@@ -28,6 +32,10 @@ func (c *cluster) createMembers() {
 			c.progress(ReasonCreatingNodes, "creating ValkeyNode %s", name)
 		}
 	}
+}
+
+func (s *shard) firstPodUnplaced() bool {
+	return slices.Contains(s.missing, 0) || s.find(func(m *member) bool { return m.Index == 0 && !m.Pod.Placed && !m.Pod.stuck() }) != nil
 }
 
 // everySlotPlaced means that each slot is known to belong to some shard, or to a live server outside the cluster.

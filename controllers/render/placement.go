@@ -15,8 +15,7 @@ import (
 func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placement {
 	scheduling := ptr.Deref(cluster.Spec.Scheduling.DeepCopy(), v1alpha2.Scheduling{})
 	zone := ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{})
-	byNode := ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{})
-	byZone := ptr.Deref(zone.Spread, v1alpha2.Spread{})
+	byNode, byZone := spreads(scheduling)
 	shard := permanentPods(cluster.Name, v1alpha2.LabelShardIndex, strconv.Itoa(member.Shard))
 
 	p := scheduling.Placement
@@ -41,6 +40,17 @@ func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placemen
 		dropRequiredSpreading(&p)
 	}
 	return p
+}
+
+// RequiresSpreadPrimaries reports whether the pods of index 0 must spread, by node or by zone.
+func RequiresSpreadPrimaries(cluster *v1alpha2.ValkeyCluster) bool {
+	byNode, byZone := spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
+	return byNode.Primaries.EffectiveMode() == v1alpha2.SpreadRequired || byZone.Primaries.EffectiveMode() == v1alpha2.SpreadRequired
+}
+
+func spreads(scheduling v1alpha2.Scheduling) (byNode, byZone v1alpha2.Spread) {
+	return ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{}),
+		ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
 }
 
 // permanentPods leaves temporary replicas out. Anti-affinity binds both ways, so being exempt

@@ -20,7 +20,7 @@ var _ = Describe("Volumes", func() {
 		b := c.write()
 		kubectl("delete", "valkeycluster", "c")
 		Eventually(c.pods).Should(BeEmpty())
-		c = form(fmt.Sprintf(spec, "Delete"))
+		form(fmt.Sprintf(spec, "Delete"))
 		b.expectNothingLost()
 		kubectl("delete", "valkeycluster", "c")
 		Eventually(claims).Should(BeEmpty())
