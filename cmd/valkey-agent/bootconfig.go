@@ -77,15 +77,9 @@ func (p *pod) certificateConfig() map[string]string {
 	}
 }
 
-// serverArgs are the user's arguments, less a leading program or config file name,
-// which people copy from a plain valkey-server command line.
+// serverArgs have the server read its config from standard input, and then the user's arguments.
 func serverArgs(args []string) []string {
-	for _, copied := range []string{"valkey-server", podfiles.ConfigDir + "/" + podfiles.ConfigFile} {
-		if len(args) > 0 && args[0] == copied {
-			args = args[1:]
-		}
-	}
-	return append([]string{"-"}, args...)
+	return append([]string{"-"}, podfiles.OwnArguments(args)...)
 }
 
 func replicationUser(held bool) string {

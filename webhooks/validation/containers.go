@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
@@ -52,6 +53,24 @@ func unstartableContainers(w *workload, p *podspec.Problems) {
 			p.Add(c.locate(".resources.limits[memory]"), limit.String(), "no container starts with less than 6Mi; check the unit, since m is a thousandth of a byte and Mi a mebibyte")
 		}
 		undeclaredProbePorts(c, p)
+		takenPorts(w, c, p)
+	}
+}
+
+// takenPorts finds a sidecar on a port that the operator's own containers listen on.
+func takenPorts(w *workload, c *podContainer, p *podspec.Problems) {
+	if c.Name == render.ServerContainer || c.Name == render.ExporterContainer {
+		return
+	}
+	for i, port := range c.Ports {
+		path := c.locate(podspec.Item(".ports", i) + ".containerPort")
+		switch number := port.ContainerPort; {
+		case cmp.Or(port.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
+		case number == podfiles.ClientPort, number == podfiles.ProbePort, number == podfiles.BusPort && render.Clustered(w.sample):
+			p.Add(path, number, "the container server listens on this port; choose another")
+		case number == podfiles.ExporterPort && w.sample.Spec.Exporter.IsEnabled() && len(w.sample.Spec.Exporter.Args) == 0:
+			p.Add(path, number, "the exporter listens on this port; choose another, or set exporter.enabled to false")
+		}
 	}
 }
 

@@ -18,6 +18,7 @@ var directiveRules = []rule[serverSetup]{
 	{"InvalidDirectiveValue", invalidDirectiveValues},
 	{"ConflictingDirectives", conflictingDirectives},
 	{"UnusableDirective", unusableDirectives},
+	{"InvalidServerArgument", invalidServerArguments},
 }
 
 var directiveWarnings = []rule[serverSetup]{

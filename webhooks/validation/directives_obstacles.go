@@ -103,6 +103,11 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 		if !slices.Contains([]string{"", "C", "POSIX", "C.UTF-8", "C.utf8"}, value) {
 			return mayStop("the server will not start unless its image has this locale; the official images have only C, POSIX and C.UTF-8")
 		}
+	case "min-replicas-to-write":
+		// A read-only cluster may be what is wanted, so this is no refusal.
+		if s.clustered && number > s.replicas && values["min-replicas-max-lag"] != "0" {
+			return mayStop("with %d replicas in a shard, every write is refused with NOREPLICAS; lower this, or raise replicas", s.replicas)
+		}
 	case "mptcp", "repl-mptcp":
 		if value == "yes" {
 			return mayStop("works only where the kernel of every Kubernetes node has Multipath TCP turned on")

@@ -67,7 +67,7 @@ var _ = DescribeTable("the pod of either kind", func(spec string, places ...stri
 	Entry(nil, "containers: [{name: server, securityContext: {privileged: true}}]", "InvalidContainer spec.containers[0].securityContext.privileged"),
 	Entry(nil, "containers: [{name: server, readinessProbe: {exec: {command: [a]}}, livenessProbe: {periodSeconds: 5}, startupProbe: {periodSeconds: 5}}]",
 		"InvalidContainer spec.containers[0].startupProbe"),
-	Entry(nil, "config: {a b: 1}, containers: [{name: a}]", "UnknownDirective spec.config[a b]", "InvalidContainer spec.containers[0].image"),
+	Entry(nil, "config: {a b: 1}, containers: [{name: a}]", "UnknownDirective spec.config[a ...]", "InvalidContainer spec.containers[0].image"),
 
 	Entry(nil, "containers: [{name: server, args: [--loadmodule, /m.so], command: []}, {name: a, image: a, command: [sh]}]"),
 	Entry(nil, "containers: [{name: server, command: [sh]}]", "ServerOverridden spec.containers[0].command"),

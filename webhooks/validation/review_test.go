@@ -200,9 +200,10 @@ var _ = Describe("the ratchet", func() {
 
 var _ = Describe("a message", func() {
 	It("stays on one line and repeats only the start of a long value", func() {
-		faults := review(nil, cluster("v1alpha2", `config: {"a\nb": [`+strings.Repeat("long, ", 500)+`]}`)).Refused
-		Expect(faults).To(HaveLen(1))
-		Expect(faults[0].String()).To(MatchRegexp(`^spec.config\[a b\]: Invalid value: .{100}\.\.\.: must be[^\n]*$`))
+		faults := review(nil, cluster("v1alpha2", `config: {save: [`+strings.Repeat("long, ", 500)+`]}, podLabels: {"a\nb": c}`)).Refused
+		Expect(faults).To(HaveLen(2))
+		Expect(faults[0].String()).To(MatchRegexp(`^spec.config\[save\]: Invalid value: .{100}\.\.\.: must be[^\n]*$`))
+		Expect(faults[1].String()).To(MatchRegexp(`^spec.podLabels\[a b\]: [^\n]*$`))
 	})
 })
 

@@ -1,12 +1,17 @@
 package validation
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
@@ -45,6 +50,36 @@ func openDefaultUser(cluster *v1alpha2.ValkeyCluster) []Fault {
 	if slices.Contains(ptr.Deref(users[i].Commands, v1alpha2.CommandRules{}).Allow, "@all") || allCommands.MatchString(users[i].Permissions) {
 		return []Fault{{Path: podspec.Item("spec.users", i) + ".nopass", identity: "nopass",
 			Detail: `the user "default" has every command and no password, so anyone can run them; give it a password, or fewer commands`}}
+	}
+	return nil
+}
+
+// defaultUserOpened covers the removal of all users, about which openDefaultUser is silent.
+func defaultUserOpened(before, after *v1alpha2.ValkeyCluster) []Fault {
+	if defaultNeedsNoPassword(before.Spec.Users) || len(after.Spec.Users) > 0 {
+		return nil
+	}
+	return []Fault{{Path: "spec.users", Detail: `with no users, anyone can run every command with no password again; keep the user "default" declared`}}
+}
+
+// databasesRemoved only warns: nobody knows here whether they hold keys, and a refusal would block a revert.
+func databasesRemoved(before, after *workload) []Fault {
+	name, fallback := "cluster-databases", int64(1)
+	if after.cluster == nil && !render.Clustered(after.node) {
+		name, fallback = "databases", 16
+	}
+	count := func(w *workload) int64 {
+		n := fallback
+		for _, written := range slices.Sorted(maps.Keys(w.spec.Config)) {
+			if text, _ := w.spec.Config[written].Text(); strings.EqualFold(written, name) {
+				n, _ = strconv.ParseInt(text, 10, 64)
+			}
+		}
+		return n
+	}
+	if now := count(after); now > 0 && now < count(before) {
+		return []Fault{{Path: configPath(name), Detail: fmt.Sprintf(
+			"a server with keys in database %d or above will not start or sync, or will load them into another database; empty those databases first", now)}}
 	}
 	return nil
 }

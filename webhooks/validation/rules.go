@@ -112,6 +112,7 @@ var clusterRules = ruleSet[v1alpha2.ValkeyCluster]{
 	}, directivesOfCluster(directiveWarnings), userWarnings),
 	changeWarnings: []changeRule[v1alpha2.ValkeyCluster]{
 		{"RedundancyRemoved", redundancyRemoved},
+		{"OpenDefaultUser", defaultUserOpened},
 	},
 }
 
@@ -158,6 +159,7 @@ var workloadRules = ruleSet[workload]{
 	},
 	changeWarnings: []changeRule[workload]{
 		{"ImageDowngraded", imageDowngraded},
+		{"DatabasesRemoved", databasesRemoved},
 		{rulePodsRestart, podsRestart},
 	},
 }

@@ -121,7 +121,11 @@ var listIndex = regexp.MustCompile(`\[\d+\]`)
 func asFaults(problems podspec.Problems) []Fault {
 	var faults []Fault
 	for _, p := range problems {
-		faults = append(faults, Fault{Path: p.Path, Value: p.Value, Detail: p.Detail, identity: listIndex.ReplaceAllString(p.Path, "[]") + "=" + asJSON(p.Value)})
+		fault := Fault{Path: p.Path, Value: p.Value, Detail: p.Detail, identity: listIndex.ReplaceAllString(p.Path, "[]"), excess: max(0, p.Excess)}
+		if fault.excess == 0 {
+			fault.identity += "=" + asJSON(p.Value)
+		}
+		faults = append(faults, fault)
 	}
 	return faults
 }

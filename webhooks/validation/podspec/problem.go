@@ -19,6 +19,8 @@ type Problem struct {
 	Value any
 	// Detail says what is wrong and how to fix it.
 	Detail string
+	// Excess, where it is above 0, is how far the value is from a valid one, so that a stored one may improve.
+	Excess int64
 }
 
 // Problems collects what its methods find. Each takes the path at which to report.

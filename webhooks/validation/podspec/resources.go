@@ -42,6 +42,8 @@ func (p *Problems) resources(path string, r corev1.ResourceRequirements) {
 			p.Add(Item(path+".requests", name), request.String(), "this resource cannot be overcommitted; set the same amount under limits")
 		case limited && order > 0:
 			p.Add(Item(path+".requests", name), request.String(), "must not be above the limit of %s; lower it, or raise the limit", limit.String())
+			request.Sub(limit)
+			(*p)[len(*p)-1].Excess = request.MilliValue()
 		}
 	}
 	if hugePages && !cpuOrMemory {

@@ -33,6 +33,7 @@
   - rule: ContainerCannotStart
     about: "What the kubelet would never bring to Ready: root under `runAsNonRoot`, a memory limit below 6Mi, `volumeDevices`, or a readiness or startup probe on an undeclared port name."
     spec: "resources: {limits: {memory: 512m}}"
+  - {rule: InvalidServerArgument, about: "`args` of the container `server` that name a directive wrongly, give it a bad value, or set one that the operator owns.", spec: "containers: [{name: server, args: [--maxmemory-polcy, noeviction]}]"}
   - {rule: ServerOverridden, about: "A `command` on the container `server`, or a mount that displaces one of the operator's.", spec: "containers: [{name: server, command: [valkey-server]}]"}
   - {rule: InvalidPodSecurityContext, about: "A `podSecurityContext` that the API server would refuse once it is laid over the default.", spec: "podSecurityContext: {seccompProfile: {type: Localhost}}"}
   - {rule: InvalidImage, about: "An image reference that the kubelet cannot parse, in any container.", spec: "image: https://example.com/valkey:9.1.0"}
@@ -116,7 +117,8 @@
   - {rule: RedundancyRemoved, about: Removing the last replica or the disruption budget., old: "", spec: "podDisruptionBudget: {mode: Disabled}"}
   - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}
-  - {rule: OpenDefaultUser, about: "Users are declared, and `default` is left with every command and no password.", spec: "users: [{name: app}]"}
+  - {rule: DatabasesRemoved, about: "Fewer databases than the stored spec has.", old: "config: {cluster-databases: 16}", spec: "config: {cluster-databases: 1}"}
+  - {rule: OpenDefaultUser, about: "Users are declared and `default` is left with every command and no password, or an update removes the last user of a closed cluster.", spec: "users: [{name: app}]"}
   - {rule: ExporterOff, about: "`exporter` without `enabled`.", spec: "exporter: {args: [--debug]}"}
   - {rule: SpreadWithoutSelector, about: "A spread constraint with no `labelSelector`.", spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule}]}"}
   - {rule: UnverifiedDirective, about: "A directive that cannot be checked: the version is unknown or newer, a module may claim it, or it depends on the machine.", spec: "image: example.com/valkey:nightly, config: {brand-new-thing: 1}"}

@@ -123,6 +123,9 @@ func (r *review) mistyped(path manifest.Path) string {
 	return wanted
 }
 
+// mayHoldPassword matches the fields whose text stays out of CI logs.
+var mayHoldPassword = regexp.MustCompile(`\.(env|args|command)\[|\.permissions$`)
+
 // typeMessage explains a value of the wrong type by how it was written.
 func (r *review) typeMessage(path manifest.Path, wanted string) string {
 	value := path.In(map[string]any(r.source.Content))
@@ -133,6 +136,8 @@ func (r *review) typeMessage(path manifest.Path, wanted string) string {
 	switch {
 	case value == nil:
 		return message + "; give it a value, or remove it"
+	case wanted == typeText && written.Plain && mayHoldPassword.MatchString(path.String()):
+		return message + "; write it in quotes"
 	case (wanted == typeText || wanted == typeEither) && written.Plain:
 		return fmt.Sprintf("%s; write it in quotes: %q", message, written.Text)
 	case wanted == typeInteger && !written.Plain && notNumber == nil,

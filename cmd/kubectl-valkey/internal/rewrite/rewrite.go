@@ -21,7 +21,7 @@ type Result struct {
 	Migrated, Current int
 	// Refusals say why objects could not be rewritten. With any, Text is not to be used.
 	Refusals []manifest.Problem
-	// Warnings are about objects that are left as they are, but will not apply.
+	// Warnings are about what still needs a person: an object that will not apply, or a null that is dropped.
 	Warnings []manifest.Problem
 }
 
@@ -59,6 +59,7 @@ func (r *Result) plan(document *manifest.Document) []*task {
 		t, problems := newTask(object)
 		tasks, r.Refusals = append(tasks, t), append(r.Refusals, problems...)
 		r.Migrated++
+		r.Warnings = append(r.Warnings, droppedNulls(object)...)
 	}
 	for _, list := range document.Lists {
 		if list.Content.APIVersion() == conversion.V1alpha1 {
@@ -75,6 +76,18 @@ func leftovers(object manifest.Object) []manifest.Problem {
 		if _, written := spelling.Value(object.Content); written {
 			problems = append(problems, *(&task{object: object}).problem(spelling.Legacy,
 				"v1alpha2 refuses this older form; set apiVersion back to %s and migrate again", conversion.V1alpha1))
+		}
+	}
+	return problems
+}
+
+// droppedNulls finds older fields set to null. That means absent in a manifest, but "delete" in a patch.
+func droppedNulls(object manifest.Object) []manifest.Problem {
+	var problems []manifest.Problem
+	for _, spelling := range conversion.Spellings(object.Content.Kind()) {
+		if spelling.Moved() && object.Content.Has(spelling.Legacy) && object.Content.Get(spelling.Legacy) == nil {
+			problems = append(problems, *(&task{object: object}).problem(spelling.Legacy,
+				"is null, and so is left out; if this is a patch that deletes the field, set %s to null instead", spelling.Current))
 		}
 	}
 	return problems

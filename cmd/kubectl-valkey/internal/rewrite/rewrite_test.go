@@ -111,3 +111,9 @@ var _ = It("joins YAML and JSON streams into one stream", func() {
 	Expect(rewrite.Join([]rewrite.Result{migrate(`{"a": 1} {"b": 2}`), migrate("c: 3"), migrate(""), migrate("---\nd: 4\n")})).
 		To(Equal("{\"a\": 1}\n---\n{\"b\": 2}\n---\nc: 3\n---\nd: 4\n"))
 })
+
+var _ = It("warns that a null, which deletes a field in a patch, is left out", func() {
+	patch := "apiVersion: valkey.io/v1alpha1\nkind: ValkeyCluster\nmetadata: {name: c}\nspec:\n  shards: 1\n  nodeSelector: null\n"
+	Expect(rewrite.File(manifest.Parse("patch.yaml", []byte(patch))).Warnings).To(ConsistOf(
+		HaveField("Message", ContainSubstring("set spec.scheduling.nodeSelector to null"))))
+})

@@ -1,0 +1,102 @@
+package validation
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
+)
+
+// argumentGroup is one directive on valkey-server's command line. A bare first word has no name.
+type argumentGroup struct {
+	path  string
+	name  string
+	words []string
+}
+
+// serverArguments groups the server's args as the server does.
+func (s *serverSetup) serverArguments() []argumentGroup {
+	var groups []argumentGroup
+	for i, container := range s.spec.Containers {
+		if container.Name != render.ServerContainer || len(container.Command) > 0 || len(container.Args) == 0 {
+			continue
+		}
+		groups = nil // a later entry's args replace an earlier one's
+		args := podfiles.OwnArguments(container.Args)
+		for j, arg := range args {
+			path := fmt.Sprintf("spec.containers[%d].args[%d]", i, len(container.Args)-len(args)+j)
+			option, isOption := strings.CutPrefix(arg, "--")
+			last := len(groups) - 1
+			// What follows a name is its value, whatever it looks like. Only save may have none.
+			awaitsValue := last >= 0 && groups[last].name != "" && len(groups[last].words) == 0 && !strings.EqualFold(groups[last].name, "save")
+			switch words := strings.Fields(option); {
+			case isOption && !awaitsValue && len(words) > 0:
+				groups = append(groups, argumentGroup{path: path, name: words[0], words: words[1:]})
+			case last < 0:
+				groups = append(groups, argumentGroup{path: path, words: []string{arg}})
+			default:
+				groups[last].words = append(groups[last].words, arg)
+			}
+		}
+	}
+	return groups
+}
+
+// invalidServerArguments holds args to the names and grammar of config. No value is shown, since any may be a password.
+func invalidServerArguments(setup *serverSetup) []Fault {
+	var faults []Fault
+	for _, group := range setup.serverArguments() {
+		text := strings.Join(group.words, " ")
+		if detail := setup.argumentProblem(group.name, text); detail != "" {
+			faults = append(faults, Fault{Path: group.path, Detail: detail, identity: group.name + "=" + text})
+		}
+	}
+	return faults
+}
+
+func (s *serverSetup) argumentProblem(name, text string) string {
+	// The kubelet expands $(NAME) into what nobody knows yet.
+	expands := strings.Contains(text, "$(")
+	switch {
+	case strings.Contains(name, "$("), name == "" && expands, strings.EqualFold(name, "include"):
+		return ""
+	case name == "":
+		return "the server would read this as a config file; begin with a directive, such as --loadmodule, or use config"
+	}
+	entry := s.classify(name, s.mayLoadModule())
+	entry.text = text
+	switch entry.class {
+	case entryForbidden:
+		return "--" + entry.name + " " + forbiddenWords[entry.name]
+	case entryOwned:
+		instead, _ := render.OwnedDirective(entry.name, s.clustered)
+		return "the operator controls --" + entry.name + "; " + instead
+	case entryUnknown:
+		return fmt.Sprintf("Valkey %s has no such directive; %s", s.release, confgrammar.NameHint(s.release, name))
+	case entryRetired, entryUnverified:
+		return ""
+	case entryKnown, entryModule:
+	}
+	if _, problem := s.parse(entry); problem != nil && !expands && (s.versionKnown || !problem.ByRelease) {
+		return "--" + entry.name + " " + problem.Detail
+	}
+	if bytes, ok := catalog.ParseMemory(text); ok && entry.name == "maxmemory" && s.memoryLimit() > 0 && bytes >= s.memoryLimit() {
+		return "--maxmemory must be below the server's memory limit; lower it, or set it in config"
+	}
+	return ""
+}
+
+// memoryLimit is the server's memory limit; 0 if it has none.
+func (s *serverSetup) memoryLimit() (limit int64) {
+	if s.spec.Resources != nil {
+		limit = s.spec.Resources.Limits.Memory().Value()
+	}
+	for _, patch := range s.patches {
+		limit = cmp.Or(patch.Resources.Limits.Memory().Value(), limit)
+	}
+	return limit
+}
