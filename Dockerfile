@@ -1,5 +1,5 @@
-ARG BUILD_IMAGE=docker.io/library/golang:1.26
-ARG BASE_IMAGE=gcr.io/distroless/static:nonroot
+ARG BUILD_IMAGE=golang:1.26
+ARG BASE_IMAGE=scratch
 
 FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
 WORKDIR /src
