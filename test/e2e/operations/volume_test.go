@@ -57,7 +57,7 @@ var _ = Describe("Volumes", func() {
 		c.awaitReady()
 		c.patch("paused: true, persistence: {reclaimPolicy: Retain}")
 		c.awaitReason("Paused", "")
-		kubectl("delete", "valkeycluster", "c", "--cascade", "foreground")
+		kubectl("delete", "valkeycluster", "c", "--cascade=foreground")
 		Expect(kubectl("get", "pvc", "valkey-c-0-0-data", "-o", "jsonpath={.status.phase}{.metadata.deletionTimestamp}")).To(Equal("Bound"))
 	})
 
