@@ -104,10 +104,7 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 			return mayStop("the server will not start unless its image has this locale; the official images have only C, POSIX and C.UTF-8")
 		}
 	case "min-replicas-to-write":
-		// A read-only cluster may be what is wanted, so this is no refusal.
-		if s.clustered && number > s.replicas && values["min-replicas-max-lag"] != "0" {
-			return mayStop("with %d replicas in a shard, every write is refused with NOREPLICAS; lower this, or raise replicas", s.replicas)
-		}
+		return s.minReplicasObstacle(number, values["min-replicas-max-lag"])
 	case "mptcp", "repl-mptcp":
 		if value == "yes" {
 			return mayStop("works only where the kernel of every Kubernetes node has Multipath TCP turned on")
@@ -120,6 +117,14 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 		if flags := strings.Fields(value); s.clustered && slices.Contains(flags, "safe") && !slices.Contains(flags, "force") {
 			return mayStop(`with "safe", a primary that cannot hand over its slots refuses to stop, and is killed without saving; remove that word`)
 		}
+	}
+	return obstacle{}
+}
+
+// minReplicasObstacle is no refusal, since a read-only cluster may be what is wanted.
+func (s *serverSetup) minReplicasObstacle(least int64, maxLag string) obstacle {
+	if s.clustered && least > s.replicas && maxLag != "0" {
+		return mayStop("with %d replicas in a shard, every write is refused with NOREPLICAS; lower this, or raise replicas", s.replicas)
 	}
 	return obstacle{}
 }

@@ -109,7 +109,10 @@ func (c *cluster) ask(pod corev1.Pod, words ...string) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	answer, err := conn.Do(limited, conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()).ToAny()
-	return strings.TrimPrefix(fmt.Sprint(answer), "txt:"), err
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimPrefix(fmt.Sprint(answer), "txt:"), nil
 }
 
 func (c *cluster) shardPods(shard int) []corev1.Pod {
