@@ -10,6 +10,8 @@ TIMEOUT ?= 5m
 LABELS ?=
 SPEC_FLAGS ?=
 export PROVIDER KIND_CLUSTER NODE_IMAGE OPERATOR_NS OVERLAY TIMEOUT
+# As in the top Makefile, so that both share one build cache.
+export CGO_ENABLED := 0
 
 ifeq ($(filter kind local,$(PROVIDER)),)
 $(error PROVIDER must be kind or local, not '$(PROVIDER)')
