@@ -58,18 +58,21 @@ func patched(container corev1.Container, patches []corev1.Container) (corev1.Con
 		if patch.Name != container.Name {
 			continue
 		}
-		dropReplaced(&container, patch)
+		dropReplacedProbes(&container, patch)
+		env := mergedEnv(container.Env, patch.Env)
+		container.Env, patch.Env = nil, nil
 		var merged corev1.Container
 		if err := mergeInto(&merged, container, patch); err != nil {
 			return container, stalled(fmt.Sprintf("spec.containers[%d]", i), "cannot be merged into container %q: %v", patch.Name, err)
 		}
+		merged.Env = env
 		container = merged
 	}
 	return container, nil
 }
 
-// dropReplaced removes what a merge would keep beside the patch's alternative, where only one may be set.
-func dropReplaced(container *corev1.Container, patch corev1.Container) {
+// dropReplacedProbes removes a handler that a merge would keep beside the patch's, where only one may be set.
+func dropReplacedProbes(container *corev1.Container, patch corev1.Container) {
 	for base, given := range map[*corev1.Probe]*corev1.Probe{
 		container.LivenessProbe: patch.LivenessProbe, container.ReadinessProbe: patch.ReadinessProbe,
 	} {
@@ -77,13 +80,21 @@ func dropReplaced(container *corev1.Container, patch corev1.Container) {
 			base.ProbeHandler = corev1.ProbeHandler{}
 		}
 	}
-	for _, given := range patch.Env {
-		for i := range container.Env {
-			if container.Env[i].Name == given.Name {
-				container.Env[i] = corev1.EnvVar{Name: given.Name}
-			}
+}
+
+// mergedEnv replaces variables by name and adds the rest at the end, where they can refer to the
+// operator's. A strategic merge would take quadratic time, and admission renders on every write.
+func mergedEnv(base, patch []corev1.EnvVar) []corev1.EnvVar {
+	var merged []corev1.EnvVar
+	places := map[string]int{}
+	for _, variable := range slices.Concat(base, patch) {
+		if i, seen := places[variable.Name]; seen {
+			merged[i] = *variable.DeepCopy()
+		} else {
+			places[variable.Name], merged = len(merged), append(merged, *variable.DeepCopy())
 		}
 	}
+	return merged
 }
 
 func mergeInto[T any](merged *T, base, patch T) error {
