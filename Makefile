@@ -48,7 +48,8 @@ lint: ## Run golangci-lint, go vet and shellcheck
 	@.tools/provide bin golangci-lint shellcheck
 	bin/shellcheck -x $(SCRIPTS)
 	go vet -tags e2e $(PACKAGES)
-	bin/golangci-lint run $(PACKAGES)
+	@# Its cache holds absolute paths, so one shared between checkouts gives wrong findings.
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run $(PACKAGES)
 
 generate: bin/controller-gen ## Regenerate deep copies, CRDs, RBAC and the webhook configuration
 	bin/controller-gen object paths=./api/v1alpha1 paths=./api/v1alpha2

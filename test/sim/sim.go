@@ -93,7 +93,7 @@ func Trace(seed uint64) string {
 }
 
 func newWorld(seed uint64, tally Tally) *world {
-	w := &world{seed: seed, tally: tally, rand: rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // seeded on purpose
+	w := &world{seed: seed, tally: tally, rand: rand.New(rand.NewPCG(seed, 0))}
 	w.desired = plan.Desired{
 		Name: "c", Shards: 1 + w.rand.IntN(maxShards), Replicas: w.rand.IntN(maxReplicas + 1),
 		Volumes: w.chance(0.5), MaxParallelShards: 1 + w.rand.IntN(3),
