@@ -1,13 +1,16 @@
 package v1alpha2
 
-// Conditions of both kinds.
+// Conditions of every kind.
 const (
 	ConditionReady = "Ready"
+	// ConditionReconciling and ConditionStalled exist only while they are true, as kstatus expects.
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
 	// ConditionConfigurationWarning reports a stored object that today's admission rules would refuse.
 	ConditionConfigurationWarning = "ConfigurationWarning"
 )
 
-// Conditions of a ValkeyCluster.
+// Conditions of a ValkeyCluster and, but for the two about slots, of a Valkey.
 const (
 	ConditionProgressing   = "Progressing"
 	ConditionDegraded      = "Degraded"
@@ -45,5 +48,8 @@ const (
 	ReasonRefused = "Refused"
 )
 
-// ReasonClusterHealthy is the reason of a Ready cluster.
-const ReasonClusterHealthy = "ClusterHealthy"
+// The reasons of a Ready ValkeyCluster and of a Ready Valkey.
+const (
+	ReasonClusterHealthy = "ClusterHealthy"
+	ReasonHealthy        = "Healthy"
+)

@@ -16,6 +16,7 @@ import (
 
 // The kinds of this group.
 const (
+	KindValkey        = "Valkey"
 	KindValkeyCluster = "ValkeyCluster"
 	KindValkeyNode    = "ValkeyNode"
 )
@@ -25,7 +26,7 @@ var GroupVersion = schema.GroupVersion{Group: "valkey.io", Version: "v1alpha2"}
 
 // AddToScheme registers this version's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &ValkeyCluster{}, &ValkeyClusterList{}, &ValkeyNode{}, &ValkeyNodeList{})
+	scheme.AddKnownTypes(GroupVersion, &Valkey{}, &ValkeyList{}, &ValkeyCluster{}, &ValkeyClusterList{}, &ValkeyNode{}, &ValkeyNodeList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

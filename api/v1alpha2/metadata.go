@@ -7,8 +7,16 @@ const (
 	LabelNodeIndex  = "valkey.io/node-index"
 )
 
+// Topology labels place a ValkeyNode in a Valkey. They come together, and never beside those of a cluster.
+const (
+	LabelInstance      = "valkey.io/instance"
+	LabelInstanceIndex = "valkey.io/instance-index"
+)
+
 // Labels that the operator sets.
 const (
+	// LabelRole is RolePrimary on the pod of a Valkey's primary, and RoleReplica on those of its replicas that are in sync.
+	LabelRole = "valkey.io/role"
 	// LabelTemporary marks a replica that exists only to carry a shard through a roll.
 	LabelTemporary = "valkey.io/temporary"
 	// LabelPeerService names the headless Service through which a pod's peers find it.
@@ -19,6 +27,9 @@ const (
 const (
 	// AnnotationRestart rolls every pod whenever its value changes.
 	AnnotationRestart = "valkey.io/restart"
+	// AnnotationFailover names the ValkeyNode that is to become its shard's primary, once for each value.
+	// Anything after an "@" only makes the value new.
+	AnnotationFailover = "valkey.io/failover"
 	// AnnotationAcknowledgeLoss holds an RFC 3339 time. Losses recorded up to then leave the status.
 	AnnotationAcknowledgeLoss = "valkey.io/acknowledge-loss"
 )

@@ -168,6 +168,10 @@ type ValkeyClusterStatus struct {
 	// +optional
 	SlotsToMove int32 `json:"slotsToMove,omitempty"`
 
+	// FailoverRequest is the last value of the annotation valkey.io/failover that has been dealt with.
+	// +optional
+	FailoverRequest *FailoverRequestStatus `json:"failoverRequest,omitempty"`
+
 	// VolumeSize is the largest size that any member's claim has accepted. persistence.size cannot go below it.
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
@@ -178,8 +182,8 @@ type ValkeyClusterStatus struct {
 	// +optional
 	Losses []DataLoss `json:"losses,omitempty"`
 
-	// Conditions are Ready, Progressing, Degraded, ClusterFormed, SlotsAssigned,
-	// StrayNodes, DataLost and ConfigurationWarning.
+	// Conditions are Ready, Progressing, Degraded, Reconciling, Stalled, ClusterFormed,
+	// SlotsAssigned, StrayNodes, DataLost and ConfigurationWarning.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

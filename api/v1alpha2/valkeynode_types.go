@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ValkeyNode is one Valkey server in one pod. With the topology labels it runs in
-// cluster mode; without them it is a plain server.
+// ValkeyNode is one Valkey server in one pod. With a cluster's topology labels it runs in
+// cluster mode; with a Valkey's it waits to be promoted; with none it is a plain server.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion

@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - bases/valkey.io_valkeyclusters.yaml
   - bases/valkey.io_valkeynodes.yaml
+  - bases/valkey.io_valkeys.yaml
 patches:
   - path: conversion.yaml
-    target: {kind: CustomResourceDefinition}
+    target: {kind: CustomResourceDefinition, name: (valkeyclusters|valkeynodes)\.valkey\.io}

@@ -2352,6 +2352,7 @@ spec:
             type: object
           status:
             default:
+              observedGeneration: -1
               readyShards: 0
               state: Initializing
             properties:
@@ -2394,6 +2395,15 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failoverRequest:
+                properties:
+                  refusal:
+                    type: string
+                  value:
+                    type: string
+                required:
+                - value
+                type: object
               losses:
                 items:
                   properties:
@@ -4493,14 +4503,15 @@ spec:
             type: object
           status:
             default:
+              observedGeneration: -1
               readyShards: 0
               state: Initializing
             description: Status is the cluster as last observed.
             properties:
               conditions:
                 description: |-
-                  Conditions are Ready, Progressing, Degraded, ClusterFormed, SlotsAssigned,
-                  StrayNodes, DataLost and ConfigurationWarning.
+                  Conditions are Ready, Progressing, Degraded, Reconciling, Stalled, ClusterFormed,
+                  SlotsAssigned, StrayNodes, DataLost and ConfigurationWarning.
                 items:
                   properties:
                     lastTransitionTime:
@@ -4539,6 +4550,20 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failoverRequest:
+                description: FailoverRequest is the last value of the annotation valkey.io/failover
+                  that has been dealt with.
+                properties:
+                  refusal:
+                    description: Refusal is why the request was not carried out; absent
+                      if it was.
+                    type: string
+                  value:
+                    description: Value is the annotation's value.
+                    type: string
+                required:
+                - value
+                type: object
               losses:
                 description: |-
                   Losses are the times a shard lost every copy of its data. They stay until the

@@ -1645,6 +1645,8 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               aclRevision:
                 type: string
@@ -1745,8 +1747,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          ValkeyNode is one Valkey server in one pod. With the topology labels it runs in
-          cluster mode; without them it is a plain server.
+          ValkeyNode is one Valkey server in one pod. With a cluster's topology labels it runs in
+          cluster mode; with a Valkey's it waits to be promoted; with none it is a plain server.
         properties:
           apiVersion:
             description: |-
@@ -3449,6 +3451,8 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: Status is the server as last observed.
             properties:
               aclRevision:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -34,6 +35,12 @@ func finish(crd *apiextensionsv1.CustomResourceDefinition) error {
 		return err
 	}
 
+	for _, served := range crd.Spec.Versions {
+		if err := defaultToUnobserved(served.Schema.OpenAPIV3Schema); err != nil {
+			return err
+		}
+	}
+
 	legacy := version(crd, v1alpha1.GroupVersion.Version)
 	if legacy == nil {
 		return nil
@@ -53,6 +60,22 @@ func version(crd *apiextensionsv1.CustomResourceDefinition, name string) *apiext
 		}
 	}
 	return nil
+}
+
+// defaultToUnobserved gives a new object the observedGeneration -1, which a marker cannot spell.
+// Without one, kstatus takes an object that the operator has never seen for a healthy one.
+func defaultToUnobserved(root *schema) error {
+	status, fields := root.Properties["status"], map[string]any{}
+	if status.Default != nil {
+		if err := json.Unmarshal(status.Default.Raw, &fields); err != nil {
+			return err
+		}
+	}
+	fields["observedGeneration"] = -1
+	raw, err := json.Marshal(fields)
+	status.Default = &apiextensionsv1.JSON{Raw: raw}
+	root.Properties["status"] = status
+	return err
 }
 
 // addTombstones declares each legacy path with no type. Otherwise the API server
