@@ -57,6 +57,8 @@ type Settings struct {
 	Name string `json:"name"`
 	// Cluster is true in cluster mode.
 	Cluster bool `json:"cluster,omitempty"`
+	// Replicated is true in a Valkey, where the server boots as a replica and the operator promotes it.
+	Replicated bool `json:"replicated,omitempty"`
 	// Volume is true where the data folder outlives the pod.
 	Volume bool `json:"volume,omitempty"`
 	// PeerService is the DNS name that lists the shard's pods.

@@ -19,9 +19,10 @@ const (
 	LabelInstance  = "app.kubernetes.io/instance"
 	LabelComponent = "app.kubernetes.io/component"
 	ManagedBy      = "valkey-operator"
-	// ComponentNode marks what belongs to one node, and ComponentCluster what a cluster's nodes share.
-	ComponentNode    = "valkey-node"
-	ComponentCluster = "valkey-cluster"
+	// ComponentNode marks what belongs to one node, and the others what the nodes of a cluster or a Valkey share.
+	ComponentNode     = "valkey-node"
+	ComponentCluster  = "valkey-cluster"
+	ComponentInstance = "valkey-instance"
 )
 
 // ObjectName names a node's workload and Service, and a cluster's Service, budget and Certificate.
@@ -40,6 +41,12 @@ func NodeSecretName(node string) string { return ObjectName(node) + "-internal" 
 func PeerServiceName(cluster string, shard int) string {
 	return fmt.Sprintf("%s-shard-%d", ObjectName(cluster), shard)
 }
+
+// PrimaryServiceName names the Service that reaches a Valkey's primary.
+func PrimaryServiceName(instance string) string { return ObjectName(instance) + "-primary" }
+
+// ReplicasServiceName names the Service that reaches a Valkey's replicas.
+func ReplicasServiceName(instance string) string { return ObjectName(instance) + "-replicas" }
 
 // ACLSecretName names a cluster's ACL file.
 func ACLSecretName(cluster string) string { return "internal-" + cluster + "-acl" }
@@ -75,6 +82,24 @@ func serviceHost(owner, namespace, domain string) string {
 // Clustered reports whether a node's server runs in cluster mode.
 func Clustered(node *v1alpha2.ValkeyNode) bool { return node.Labels[v1alpha2.LabelCluster] != "" }
 
+// Replicated reports whether a node's server is one of a Valkey's.
+func Replicated(node *v1alpha2.ValkeyNode) bool {
+	return node.Labels[v1alpha2.LabelInstance] != "" && !Clustered(node)
+}
+
+// Naming is how a set names its nodes.
+func Naming(set v1alpha2.NodeSet) topology.Naming {
+	return topology.Naming{Owner: set.GetName(), Unsharded: set.KindName() == v1alpha2.KindValkey}
+}
+
+// SetLabel is the label that holds a set's name on its nodes, pods and claims.
+func SetLabel(set v1alpha2.NodeSet) string {
+	if Naming(set).Unsharded {
+		return v1alpha2.LabelInstance
+	}
+	return v1alpha2.LabelCluster
+}
+
 func baseLabels(component, instance string) map[string]string {
 	return map[string]string{
 		"app.kubernetes.io/name":    "valkey",
@@ -88,7 +113,11 @@ func baseLabels(component, instance string) map[string]string {
 // selectorLabels are a workload's immutable selector. They equal upstream's, so that its workloads can be adopted.
 func selectorLabels(node *v1alpha2.ValkeyNode) map[string]string {
 	labels := baseLabels(ComponentNode, node.Name)
-	for _, key := range []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex} {
+	keys := []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex}
+	if Replicated(node) {
+		keys = []string{v1alpha2.LabelInstance, v1alpha2.LabelInstanceIndex}
+	}
+	for _, key := range keys {
 		if value, ok := node.Labels[key]; ok {
 			labels[key] = value
 		}
@@ -96,9 +125,12 @@ func selectorLabels(node *v1alpha2.ValkeyNode) map[string]string {
 	return labels
 }
 
-func positionLabels(cluster string, position topology.Position) map[string]string {
+func positionLabels(set v1alpha2.NodeSet, position topology.Position) map[string]string {
+	if Naming(set).Unsharded {
+		return map[string]string{v1alpha2.LabelInstance: set.GetName(), v1alpha2.LabelInstanceIndex: strconv.Itoa(position.Index)}
+	}
 	return map[string]string{
-		v1alpha2.LabelCluster:    cluster,
+		v1alpha2.LabelCluster:    set.GetName(),
 		v1alpha2.LabelShardIndex: strconv.Itoa(position.Shard),
 		v1alpha2.LabelNodeIndex:  strconv.Itoa(position.Index),
 	}
@@ -108,8 +140,11 @@ func nodeMeta(node *v1alpha2.ValkeyNode, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Namespace: node.Namespace, Labels: selectorLabels(node)}
 }
 
-func clusterMeta(cluster *v1alpha2.ValkeyCluster, name string) metav1.ObjectMeta {
-	labels := baseLabels(ComponentCluster, cluster.Name)
-	labels[v1alpha2.LabelCluster] = cluster.Name
-	return metav1.ObjectMeta{Name: name, Namespace: cluster.Namespace, Labels: labels}
+func setMeta(set v1alpha2.NodeSet, name string) metav1.ObjectMeta {
+	labels := baseLabels(ComponentCluster, set.GetName())
+	if Naming(set).Unsharded {
+		labels[LabelComponent] = ComponentInstance
+	}
+	labels[SetLabel(set)] = set.GetName()
+	return metav1.ObjectMeta{Name: name, Namespace: set.GetNamespace(), Labels: labels}
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,11 +11,12 @@ import (
 )
 
 // placement turns a cluster's scheduling into one member's flat fields.
-func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placement {
-	scheduling := ptr.Deref(cluster.Spec.Scheduling.DeepCopy(), v1alpha2.Scheduling{})
+func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
+	scheduling := ptr.Deref(set.SharedSpec().Scheduling.DeepCopy(), v1alpha2.Scheduling{})
 	zone := ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{})
 	byNode, byZone := spreads(scheduling)
-	shard := permanentPods(cluster.Name, v1alpha2.LabelShardIndex, strconv.Itoa(member.Shard))
+	labels := positionLabels(set, member.Position)
+	shard := permanentPods(labels, v1alpha2.LabelShardIndex)
 
 	p := scheduling.Placement
 	keepApart(&p, byNode.Shard.EffectiveMode(), shard, member.Temporary)
@@ -25,10 +25,10 @@ func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placemen
 		key string
 		v1alpha2.Spread
 	}{{corev1.LabelHostname, byNode}, {corev1.LabelTopologyZone, byZone}} {
-		if member.Index == 0 {
-			spread(&p, rules.Primaries.EffectiveMode(), rules.key, permanentPods(cluster.Name, v1alpha2.LabelNodeIndex, "0"))
+		if member.Index == 0 && !Naming(set).Unsharded {
+			spread(&p, rules.Primaries.EffectiveMode(), rules.key, permanentPods(labels, v1alpha2.LabelNodeIndex))
 		}
-		spread(&p, rules.Pods.EffectiveMode(), rules.key, permanentPods(cluster.Name, v1alpha2.LabelCluster, cluster.Name))
+		spread(&p, rules.Pods.EffectiveMode(), rules.key, permanentPods(labels, v1alpha2.LabelCluster))
 	}
 	if zone.Pinning != nil && len(zone.Pinning.Zones) > 0 {
 		if p.NodeSelector == nil {
@@ -43,8 +43,8 @@ func placement(cluster *v1alpha2.ValkeyCluster, member Member) v1alpha2.Placemen
 }
 
 // RequiresSpreadPrimaries reports whether the pods of index 0 must spread, by node or by zone.
-func RequiresSpreadPrimaries(cluster *v1alpha2.ValkeyCluster) bool {
-	byNode, byZone := spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
+func RequiresSpreadPrimaries(set v1alpha2.NodeSet) bool {
+	byNode, byZone := spreads(ptr.Deref(set.SharedSpec().Scheduling, v1alpha2.Scheduling{}))
 	return byNode.Primaries.EffectiveMode() == v1alpha2.SpreadRequired || byZone.Primaries.EffectiveMode() == v1alpha2.SpreadRequired
 }
 
@@ -55,7 +55,7 @@ func spreads(scheduling v1alpha2.Scheduling) (byNode, byZone v1alpha2.Spread) {
 
 // permanentPods leaves temporary replicas out. Anti-affinity binds both ways, so being exempt
 // from one's own rule is not enough.
-func permanentPods(cluster, key, value string) *metav1.LabelSelector {
+func permanentPods(set, key, value string) *metav1.LabelSelector {
 	labels := map[string]string{v1alpha2.LabelCluster: cluster}
 	labels[key] = value
 	return &metav1.LabelSelector{

@@ -41,6 +41,31 @@ func PositionOfName(cluster, node string) (Position, bool) {
 	return ParsePosition(shard, index)
 }
 
+// Naming is how one owner names its nodes.
+type Naming struct {
+	Owner string
+	// Unsharded is true of a Valkey, whose nodes are all in shard 0 and do not say so.
+	Unsharded bool
+}
+
+// NodeName is the name of the ValkeyNode at a position.
+func (n Naming) NodeName(at Position) string {
+	if n.Unsharded {
+		return fmt.Sprintf("%s-%d", n.Owner, at.Index)
+	}
+	return at.NodeName(n.Owner)
+}
+
+// Position is the inverse of NodeName.
+func (n Naming) Position(node string) (Position, bool) {
+	if !n.Unsharded {
+		return PositionOfName(n.Owner, node)
+	}
+	index, found := strings.CutPrefix(node, n.Owner+"-")
+	at, ok := ParsePosition("0", index)
+	return at, found && ok
+}
+
 // ParsePosition reads a position from the values of the two index labels.
 func ParsePosition(shard, index string) (Position, bool) {
 	s, shardOK := ParseIndex(shard)

@@ -2,7 +2,7 @@ package topology
 
 import "time"
 
-// Server is what a cluster-mode server said about itself. A server that did not answer
+// Server is what a server said about itself. A server that did not answer
 // has no Server value at all: it is Unknown, which is never the same as empty.
 type Server struct {
 	// Peer is the server's own line of its view.
@@ -27,6 +27,16 @@ type Server struct {
 	MaxMemory     int64
 	// Migrations are the server's slot migration jobs, newest first.
 	Migrations []Migration
+	// Replication is nil in cluster mode. Outside it, there is no view, and Peer has only the role.
+	Replication *Replication
+}
+
+// Hears reports whether a primary is in touch with one of its replicas.
+func (s *Server) Hears(replica *Server) bool {
+	if s.Replication != nil {
+		return replica.Replication.ID == s.Replication.ID && replica.Replication.PrimarySilence <= StaleLink
+	}
+	return s.View[replica.ID].Reachable()
 }
 
 // OwnsSlots reports whether the server claims to be a primary with slots.

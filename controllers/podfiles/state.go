@@ -1,0 +1,21 @@
+package podfiles
+
+// StatePath is where the agent serves State, on ProbePort. It needs no login, so State holds nothing secret.
+const StatePath = "/state"
+
+// State is the server as its agent last saw it, a quarter of a second ago at most.
+// The agent answers 503 while it has nothing that recent to tell.
+type State struct {
+	// Name is the ValkeyNode's name.
+	Name    string `json:"name"`
+	Primary bool   `json:"primary"`
+	// LinkUp is true of a replica that is connected to its primary and past its first transfer.
+	LinkUp bool `json:"linkUp"`
+	// Offset is how far the data reaches in the replication stream, in bytes.
+	Offset int64 `json:"offset"`
+	// UsedMemory and MaxMemory are bytes. MaxMemory is 0 without a limit.
+	UsedMemory int64 `json:"usedMemory"`
+	MaxMemory  int64 `json:"maxMemory"`
+	// NotReady is why the pod is not ready; absent if it is.
+	NotReady string `json:"notReady,omitempty"`
+}

@@ -1,0 +1,44 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+)
+
+// AnnotationManaged lists the annotations that came from a spec, so that they go when they leave it.
+const AnnotationManaged = "valkey.io/managed-annotations"
+
+// InstanceServices are a Valkey's Services, given the ValkeyNode that is its primary, which may be none yet.
+func InstanceServices(instance *v1alpha2.Valkey, primary string) []*corev1.Service {
+	services := ptr.Deref(instance.Spec.Services, v1alpha2.Services{})
+	// Only members' pods get this label.
+	headless := ObjectName(instance.Name)
+	return []*corev1.Service{
+		// The selector names one node, so a single write moves it and it never matches two primaries.
+		clientService(instance, PrimaryServiceName(instance.Name), services.Primary,
+			map[string]string{v1alpha2.LabelPeerService: headless, LabelInstance: primary}),
+		clientService(instance, ReplicasServiceName(instance.Name), services.Replicas,
+			map[string]string{v1alpha2.LabelPeerService: headless, v1alpha2.LabelRole: v1alpha2.RoleReplica}),
+		headlessService(setMeta(instance, headless), map[string]string{v1alpha2.LabelPeerService: headless}, true),
+	}
+}
+
+func clientService(instance *v1alpha2.Valkey, name string, given *v1alpha2.Service, selector map[string]string) *corev1.Service {
+	options := ptr.Deref(given, v1alpha2.Service{})
+	service := &corev1.Service{
+		ObjectMeta: setMeta(instance, name),
+		Spec:       corev1.ServiceSpec{Type: cmp.Or(options.Type, corev1.ServiceTypeClusterIP), Selector: selector, Ports: clientPorts()},
+	}
+	if len(options.Annotations) > 0 {
+		service.Annotations = maps.Clone(options.Annotations)
+		service.Annotations[AnnotationManaged] = strings.Join(slices.Sorted(maps.Keys(options.Annotations)), ",")
+	}
+	return service
+}

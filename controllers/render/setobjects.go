@@ -1,0 +1,159 @@
+package render
+
+import (
+	"cmp"
+	"maps"
+
+	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
+	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// Member says which of a set's nodes to render.
+type Member struct {
+	topology.Position
+	// Temporary marks a replica that only carries its shard through a roll.
+	Temporary bool
+	// Peers is the number of other members in the shard.
+	Peers int
+}
+
+// MemberNode is a set's ValkeyNode, with no owner and no workload revision yet.
+func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
+	name, spec := Naming(set).NodeName(member.Position), set.SharedSpec()
+	peers := PeerServiceName(set.GetName(), member.Shard)
+	if Naming(set).Unsharded {
+		peers = ObjectName(set.GetName())
+	}
+	node := &v1alpha2.ValkeyNode{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Namespace:   set.GetNamespace(),
+			Labels:      baseLabels(ComponentNode, name),
+			Annotations: map[string]string{v1alpha2.AnnotationCreatedAs: name},
+		},
+		Spec: v1alpha2.ValkeyNodeSpec{
+			ServerSpec:                *spec.ServerSpec.DeepCopy(),
+			Placement:                 placement(set, member),
+			Exporter:                  spec.Exporter.DeepCopy(),
+			UsersACLSecretName:        ACLSecretName(set.GetName()),
+			SystemPasswordsSecretName: SystemPasswordsName(set.GetName()),
+			Peers:                     &v1alpha2.Peers{ServiceName: peers, Count: int32(member.Peers)},
+		},
+	}
+	maps.Copy(node.Labels, positionLabels(set, member.Position))
+	if member.Temporary {
+		node.Labels[v1alpha2.LabelTemporary] = "true"
+	}
+	if value, ok := set.GetAnnotations()[v1alpha2.AnnotationRestart]; ok {
+		if node.Spec.PodAnnotations == nil {
+			node.Spec.PodAnnotations = map[string]string{}
+		}
+		node.Spec.PodAnnotations[v1alpha2.AnnotationRestart] = value
+	}
+	if secret := TLSSecretName(set); secret != "" {
+		node.Spec.TLS = &v1alpha2.NodeTLS{
+			Certificates: v1alpha2.NodeCertificates{Server: v1alpha2.CertificateSecret{SecretName: secret}},
+			ServerName:   serviceHost(set.GetName(), set.GetNamespace(), clusterDomain(set)),
+		}
+	}
+	if announcesHostnames(set) {
+		node.Spec.AnnounceHostname = serviceHost(name, set.GetNamespace(), clusterDomain(set))
+	}
+	return node
+}
+
+func networking(set v1alpha2.NodeSet) v1alpha2.Networking {
+	return ptr.Deref(set.SharedSpec().Networking, v1alpha2.Networking{})
+}
+
+func clusterDomain(set v1alpha2.NodeSet) string {
+	return cmp.Or(networking(set).ClusterDomain, v1alpha2.DefaultClusterDomain)
+}
+
+func announcesHostnames(set v1alpha2.NodeSet) bool {
+	return ptr.Deref(networking(set).Discovery, v1alpha2.Discovery{}).PreferredEndpointType == v1alpha2.EndpointHostname
+}
+
+// TLSSecretName names the Secret with a set's certificate; empty without TLS.
+// A stored spec that asks for TLS and names nothing waits for the default name, and never runs in plaintext.
+func TLSSecretName(set v1alpha2.NodeSet) string {
+	tls := networking(set).TLS
+	if tls == nil {
+		return ""
+	}
+	return cmp.Or(tls.Certificates.Server.SecretName, ObjectName(set.GetName())+"-tls")
+}
+
+// Certificate asks cert-manager for the certificate of a set with these nodes; nil without an issuer.
+func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificate {
+	issuer := ptr.Deref(networking(set).TLS, v1alpha2.TLS{}).Certificates.Server.IssuerRef
+	if issuer == nil {
+		return nil
+	}
+	service, domain := ObjectName(set.GetName()), clusterDomain(set)
+	services := []string{service}
+	if Naming(set).Unsharded {
+		services = append(services, PrimaryServiceName(set.GetName()), ReplicasServiceName(set.GetName()))
+	}
+	var names []string
+	for _, name := range services {
+		local := name + "." + set.GetNamespace()
+		names = append(names, local+".svc."+domain, local+".svc", local, name)
+	}
+	if announcesHostnames(set) {
+		for _, node := range nodes {
+			names = append(names, serviceHost(node, set.GetNamespace(), domain))
+		}
+	}
+	return &certmanagerv1.Certificate{
+		ObjectMeta: setMeta(set, service),
+		Spec: certmanagerv1.CertificateSpec{
+			SecretName: TLSSecretName(set),
+			CommonName: service,
+			DNSNames:   names,
+			IssuerRef:  cmmeta.IssuerReference{Name: issuer.Name, Kind: issuer.Kind, Group: issuer.Group},
+			PrivateKey: &certmanagerv1.CertificatePrivateKey{Algorithm: certmanagerv1.ECDSAKeyAlgorithm},
+			// The cluster bus demands client certificates, whatever tls-auth-clients says.
+			Usages: []certmanagerv1.KeyUsage{certmanagerv1.UsageDigitalSignature, certmanagerv1.UsageServerAuth, certmanagerv1.UsageClientAuth},
+		},
+	}
+}
+
+// Budget lets one of a set's pods be evicted at a time.
+func Budget(set v1alpha2.NodeSet) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		ObjectMeta: setMeta(set, ObjectName(set.GetName())),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MaxUnavailable: ptr.To(intstr.FromInt32(1)),
+			Selector:       &metav1.LabelSelector{MatchLabels: map[string]string{SetLabel(set): set.GetName()}},
+		},
+	}
+}
+
+// InternalSecret is a set's ACL file or its system passwords.
+func InternalSecret(set v1alpha2.NodeSet, name string, data map[string][]byte) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: setMeta(set, name), Type: secretType, Data: data}
+}
+
+// PasswordSecret is a new Secret for generated passwords.
+func PasswordSecret(set v1alpha2.NodeSet, name string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: setMeta(set, name), Type: corev1.SecretTypeOpaque}
+}
+
+// PasswordSource is the Secret and the keys that hold a user's passwords.
+func PasswordSource(set v1alpha2.NodeSet, user v1alpha2.User) (secret string, keys []string) {
+	source := ptr.Deref(user.PasswordSecret, v1alpha2.PasswordSecret{})
+	if len(source.Keys) == 0 {
+		source.Keys = []string{user.Name}
+	}
+	return cmp.Or(source.Name, set.GetName()+"-users"), source.Keys
+}
+
