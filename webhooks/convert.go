@@ -3,6 +3,7 @@ package webhooks
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,13 +19,17 @@ const maxConversionBytes = 256 << 20
 // serveConversion answers a ConversionReview. controller-runtime's handler is no use
 // here: it decodes into structs, which cannot tell absent from empty.
 func serveConversion(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
 	var review apiextensionsv1.ConversionReview
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxConversionBytes)).Decode(&review)
 	if err != nil || review.Request == nil {
 		http.Error(w, "the body must be a ConversionReview with a request", http.StatusBadRequest)
+		countConversion(start, "", nil)
 		return
 	}
+	apiVersion := review.Request.DesiredAPIVersion
 	review.Response, review.Request = convertAll(review.Request), nil
+	defer countConversion(start, apiVersion, review.Response)
 	w.Header().Set("Content-Type", "application/json")
 	if err := json.NewEncoder(w).Encode(review); err != nil {
 		log.FromContext(r.Context()).Error(err, "Could not send a conversion response")
