@@ -201,9 +201,13 @@ type ValkeyStatus struct {
 
 // ReplicationStatus is the operator's memory of a Valkey's servers.
 type ReplicationStatus struct {
-	// Term counts promotions. Of two copies, the one of the later term is the newer.
+	// Term numbers the primary's promotion. Of two copies, the one of the later term is the newer.
 	// +optional
 	Term int64 `json:"term,omitempty"`
+
+	// LastTerm is the highest number that any promotion was given, whether or not it came about.
+	// +optional
+	LastTerm int64 `json:"lastTerm,omitempty"`
 
 	// ReplicationID is the primary's replication ID.
 	// +optional

@@ -1,4 +1,4 @@
-// Package membership holds the one predicate that says whether a ValkeyNode belongs to a cluster.
+// Package membership holds the one predicate that says whether a ValkeyNode belongs to a cluster or a Valkey.
 // Counting, dialling, status and deletion all go through it.
 package membership
 
@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -41,31 +42,35 @@ type Verdict struct {
 // WhyMalformed is the cause of a stray that no cluster could have as a member.
 const WhyMalformed = "its topology labels are malformed"
 
-// PositionOf reads a node's index labels, and reports whether both are well formed.
+// PositionOf reads a node's index labels, and reports whether they are well formed.
 func PositionOf(node *v1alpha2.ValkeyNode) (topology.Position, bool) {
+	if render.Replicated(node) {
+		return topology.ParsePosition("0", node.Labels[v1alpha2.LabelInstanceIndex])
+	}
 	return topology.ParsePosition(node.Labels[v1alpha2.LabelShardIndex], node.Labels[v1alpha2.LabelNodeIndex])
 }
 
-// Judge says what a node is to a cluster in its namespace.
-func Judge(cluster *v1alpha2.ValkeyCluster, node *v1alpha2.ValkeyNode) Verdict {
-	owner := metav1.GetControllerOf(node)
-	ownedByName := owner != nil && owner.Kind == v1alpha2.KindValkeyCluster && owner.Name == cluster.Name
-	labelled := node.Labels[v1alpha2.LabelCluster] == cluster.Name
+// Judge says what a node is to a set in its namespace.
+func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
+	owner, naming := metav1.GetControllerOf(node), render.Naming(set)
+	ownedByName := owner != nil && owner.Kind == set.KindName() && owner.Name == set.GetName()
+	// A cluster's labels outrank a Valkey's, so that no node is ever both.
+	labelled := node.Labels[render.SetLabel(set)] == set.GetName() && naming.Unsharded == render.Replicated(node)
 	position, wellFormed := PositionOf(node)
 	stray := func(format string, args ...any) Verdict {
 		return Verdict{Standing: Stray, Why: fmt.Sprintf(format, args...)}
 	}
 	switch {
 	case !labelled && !ownedByName:
-		if _, ok := topology.PositionOfName(cluster.Name, node.Name); ok {
+		if _, ok := naming.Position(node.Name); ok {
 			return Verdict{Standing: Namesake}
 		}
 		return Verdict{}
 	case !labelled || !wellFormed:
 		return stray(WhyMalformed)
-	case node.Name != position.NodeName(cluster.Name):
-		return stray("its labels call for the name %s", position.NodeName(cluster.Name))
-	case ownedByName && owner.UID == cluster.UID:
+	case node.Name != naming.NodeName(position):
+		return stray("its labels call for the name %s", naming.NodeName(position))
+	case ownedByName && owner.UID == set.GetUID():
 		return Verdict{Standing: Member, Position: position}
 	case ownedByName:
 		return Verdict{Standing: Remnant, Position: position}
@@ -74,28 +79,35 @@ func Judge(cluster *v1alpha2.ValkeyCluster, node *v1alpha2.ValkeyNode) Verdict {
 	case node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name:
 		return Verdict{Standing: Adoptable, Position: position}
 	}
-	return stray("the cluster did not create it")
+	return stray("the operator did not create it")
 }
 
 // ClustersOf names the clusters to which a node could be more than Unrelated.
-func ClustersOf(node metav1.Object) []string {
+func ClustersOf(node metav1.Object) []string { return SetsOf(&v1alpha2.ValkeyCluster{}, node) }
+
+// SetsOf names the sets of the same kind as like to which a node could be more than Unrelated.
+func SetsOf(like v1alpha2.NodeSet, node metav1.Object) []string {
 	var names []string
-	if owner := metav1.GetControllerOf(node); owner != nil && owner.Kind == v1alpha2.KindValkeyCluster {
+	if owner := metav1.GetControllerOf(node); owner != nil && owner.Kind == like.KindName() {
 		names = append(names, owner.Name)
 	}
-	if name := node.GetLabels()[v1alpha2.LabelCluster]; name != "" {
+	if name := node.GetLabels()[render.SetLabel(like)]; name != "" {
 		names = append(names, name)
 	}
-	if parts := strings.Split(node.GetName(), "-"); len(parts) > 2 {
-		names = append(names, strings.Join(parts[:len(parts)-2], "-"))
+	indices := 2
+	if render.Naming(like).Unsharded {
+		indices = 1
+	}
+	if parts := strings.Split(node.GetName(), "-"); len(parts) > indices {
+		names = append(names, strings.Join(parts[:len(parts)-indices], "-"))
 	}
 	return slices.Compact(names)
 }
 
-// MadeByCluster reports whether some cluster made the node, whether or not that cluster exists now.
+// MadeByCluster reports whether some cluster or Valkey made the node, whether or not that exists now.
 func MadeByCluster(node *v1alpha2.ValkeyNode) bool {
 	if owner := metav1.GetControllerOf(node); owner != nil {
-		return owner.Kind == v1alpha2.KindValkeyCluster
+		return owner.Kind == v1alpha2.KindValkeyCluster || owner.Kind == v1alpha2.KindValkey
 	}
 	return node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name
 }

@@ -18,7 +18,7 @@ import (
 var SystemUsers = []string{podfiles.OperatorUser, podfiles.ReplicationUser, podfiles.ExporterUser}
 
 var systemRights = map[string]string{
-	podfiles.OperatorUser: "+ping +info +config|get +config|set +client|pause +client|kill " +
+	podfiles.OperatorUser: "+ping +info +config|get +config|set +replicaof +client|pause +client|unpause +client|kill +client|list " +
 		"+acl|users +acl|getuser +acl|setuser +acl|deluser " +
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations",

@@ -45,6 +45,24 @@ var ownedInCluster = map[string]string{
 	"cluster-replica-no-failover": fixByNothing, "primaryuser": fixByNothing, "primaryauth": fixByNothing,
 }
 
+// ownedInInstance are owned as well in a Valkey, and so is every cluster-* directive.
+var ownedInInstance = map[string]string{
+	"replicaof": "use the replicas field", "primaryuser": fixByNothing, "primaryauth": fixByNothing,
+	"replica-read-only":        "remove it; a former primary must refuse writes",
+	"repl-ping-replica-period": "remove it; failover depends on a ping every second",
+}
+
+// OwnedDirectiveOf is OwnedDirective for any node, those of a Valkey included.
+func OwnedDirectiveOf(node *v1alpha2.ValkeyNode, name string) (instead string, owned bool) {
+	if Replicated(node) && strings.HasPrefix(name, "cluster-") {
+		return "remove it, or use a ValkeyCluster for cluster mode", true
+	}
+	if instead, owned = OwnedDirective(name, Clustered(node)); !owned && Replicated(node) {
+		instead, owned = ownedInInstance[name]
+	}
+	return instead, owned
+}
+
 // OwnedDirective reports whether the operator sets a directive itself, given its canonical
 // name, and what to do instead. Rendering passes over a spec's value for it.
 func OwnedDirective(name string, clustered bool) (instead string, owned bool) {
@@ -89,7 +107,7 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 				value = "" // as one writes it in a file: save ""
 			}
 		}
-		if _, owned := OwnedDirective(name, Clustered(node)); !owned {
+		if _, owned := OwnedDirectiveOf(node, name); !owned {
 			values[name] = value
 		}
 	}
@@ -113,12 +131,14 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequi
 	if node.Spec.TLS != nil {
 		values["tls-auth-clients"] = "optional"
 	}
+	if Clustered(node) || Replicated(node) {
+		// Replicas arrive one at a time, so waiting for more only delays each.
+		values["repl-diskless-sync-delay"] = "0"
+	}
 	if Clustered(node) {
 		values["cluster-node-timeout"] = "2000"
 		values["cluster-replica-validity-factor"] = "0"
 		values["shutdown-on-sigterm"] = "failover"
-		// Replicas arrive one at a time, so waiting for more only delays each.
-		values["repl-diskless-sync-delay"] = "0"
 		if node.Spec.AnnounceHostname != "" {
 			values["cluster-announce-hostname"] = node.Spec.AnnounceHostname
 			values["cluster-preferred-endpoint-type"] = "hostname"
@@ -141,6 +161,9 @@ func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {
 		values["cluster-enabled"] = "yes"
 		// With yes, a drained primary and its replicas would join the shard that took their last slot.
 		values["cluster-allow-replica-migration"] = "no"
+	}
+	if Replicated(node) {
+		values["repl-ping-replica-period"] = "1"
 	}
 	return values
 }

@@ -56,6 +56,7 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
 	settings := podfiles.Settings{
 		Name:          node.Name,
 		Cluster:       Clustered(node),
+		Replicated:    Replicated(node),
 		Volume:        node.Spec.Persistence != nil,
 		TLSServerName: TLSServerName(node),
 		DiscardToken:  node.Annotations[v1alpha2.AnnotationDiscardData],
@@ -117,7 +118,11 @@ func headlessService(meta metav1.ObjectMeta, selector map[string]string, publish
 			ClusterIP:                corev1.ClusterIPNone,
 			Selector:                 selector,
 			PublishNotReadyAddresses: publishUnready,
-			Ports:                    []corev1.ServicePort{{Name: "valkey", Port: podfiles.ClientPort, TargetPort: intstr.FromInt32(podfiles.ClientPort)}},
+			Ports:                    clientPorts(),
 		},
 	}
+}
+
+func clientPorts() []corev1.ServicePort {
+	return []corev1.ServicePort{{Name: "valkey", Port: podfiles.ClientPort, TargetPort: intstr.FromInt32(podfiles.ClientPort)}}
 }

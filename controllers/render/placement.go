@@ -10,7 +10,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-// placement turns a cluster's scheduling into one member's flat fields.
+// placement turns a set's scheduling into one member's flat fields.
 func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 	scheduling := ptr.Deref(set.SharedSpec().Scheduling.DeepCopy(), v1alpha2.Scheduling{})
 	zone := ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{})
@@ -53,11 +53,13 @@ func spreads(scheduling v1alpha2.Scheduling) (byNode, byZone v1alpha2.Spread) {
 		ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
 }
 
-// permanentPods leaves temporary replicas out. Anti-affinity binds both ways, so being exempt
-// from one's own rule is not enough.
-func permanentPods(set, key, value string) *metav1.LabelSelector {
-	labels := map[string]string{v1alpha2.LabelCluster: cluster}
-	labels[key] = value
+// permanentPods selects the pods that share a member's set and, in a cluster, one more of its labels.
+// It leaves temporary replicas out: anti-affinity binds both ways, so being exempt from one's own rule is not enough.
+func permanentPods(member map[string]string, shared string) *metav1.LabelSelector {
+	labels := map[string]string{v1alpha2.LabelInstance: member[v1alpha2.LabelInstance]}
+	if cluster := member[v1alpha2.LabelCluster]; cluster != "" {
+		labels = map[string]string{v1alpha2.LabelCluster: cluster, shared: member[shared]}
+	}
 	return &metav1.LabelSelector{
 		MatchLabels:      labels,
 		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha2.LabelTemporary, Operator: metav1.LabelSelectorOpDoesNotExist}},
@@ -107,8 +109,8 @@ func dropRequiredSpreading(p *v1alpha2.Placement) {
 // scopedToShard fills in missing selectors, which would otherwise match no pod at all.
 func scopedToShard(node *v1alpha2.ValkeyNode, constraints []corev1.TopologySpreadConstraint) []corev1.TopologySpreadConstraint {
 	for i := range constraints {
-		if constraints[i].LabelSelector == nil && Clustered(node) {
-			constraints[i].LabelSelector = permanentPods(node.Labels[v1alpha2.LabelCluster], v1alpha2.LabelShardIndex, node.Labels[v1alpha2.LabelShardIndex])
+		if constraints[i].LabelSelector == nil && (Clustered(node) || Replicated(node)) {
+			constraints[i].LabelSelector = permanentPods(node.Labels, v1alpha2.LabelShardIndex)
 		}
 	}
 	return constraints

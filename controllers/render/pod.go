@@ -85,6 +85,9 @@ func podMeta(node *v1alpha2.ValkeyNode) metav1.ObjectMeta {
 	for _, key := range []string{v1alpha2.LabelCluster, v1alpha2.LabelPeerService, v1alpha2.LabelTemporary} {
 		delete(labels, key)
 	}
+	if Replicated(node) {
+		delete(labels, v1alpha2.LabelRole)
+	}
 	maps.Copy(labels, selectorLabels(node))
 	if value, ok := node.Labels[v1alpha2.LabelTemporary]; ok {
 		labels[v1alpha2.LabelTemporary] = value

@@ -156,4 +156,3 @@ func PasswordSource(set v1alpha2.NodeSet, user v1alpha2.User) (secret string, ke
 	}
 	return cmp.Or(source.Name, set.GetName()+"-users"), source.Keys
 }
-

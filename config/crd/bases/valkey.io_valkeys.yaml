@@ -2158,6 +2158,11 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  lastTerm:
+                    description: LastTerm is the highest number that any promotion
+                      was given, whether or not it came about.
+                    format: int64
+                    type: integer
                   primaryRun:
                     description: PrimaryRun identifies the primary's process.
                     type: string
@@ -2176,8 +2181,8 @@ spec:
                       the data through a roll.
                     type: boolean
                   term:
-                    description: Term counts promotions. Of two copies, the one of
-                      the later term is the newer.
+                    description: Term numbers the primary's promotion. Of two copies,
+                      the one of the later term is the newer.
                     format: int64
                     type: integer
                 type: object
