@@ -34,14 +34,14 @@ func wantsAppendOnly(config string) bool {
 
 // bootConfig is the lines that only the pod can know. They follow the mounted ones, and reach
 // the server on its standard input, so that the password is in no file and no argument.
-func (p *pod) bootConfig(appendOnly, holdReplication bool) string {
+func (p *pod) bootConfig(rec record, holdReplication bool) string {
 	var config strings.Builder
 	set := func(name, value string) { config.WriteString(podfiles.ConfigLine(name, value)) }
 	set("dir", p.path(podfiles.DataDir))
 	set("dbfilename", rdbFile)
 	set("appenddirname", aofDir)
-	set("appendonly", yesNo(appendOnly))
-	if name := p.appendFileName(); appendOnly && name != "" {
+	set("appendonly", yesNo(rec.AppendOnly))
+	if name := p.appendFileName(); rec.AppendOnly && name != "" {
 		// Under any other name the server would find no file, and start empty.
 		set("appendfilename", name)
 	}
@@ -63,8 +63,14 @@ func (p *pod) bootConfig(appendOnly, holdReplication bool) string {
 		set("cluster-announce-ip", p.ip)
 		set(valkey.DirectiveNodeName, p.settings.Name)
 		set(valkey.DirectiveNoFailover, "yes")
+	}
+	if p.settings.Cluster || p.settings.Replicated {
 		set("primaryuser", replicationUser(holdReplication))
 		set("primaryauth", p.replicationPassword)
+	}
+	if p.settings.Replicated && !rec.Lineage.Alone {
+		// Whatever it loads, it can neither take writes nor pass that on, until the operator has compared the copies.
+		set("replicaof", valkey.NobodyHost+" "+valkey.NobodyPort)
 	}
 	return config.String()
 }

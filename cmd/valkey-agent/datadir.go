@@ -32,6 +32,8 @@ type record struct {
 	StopOffset int64 `json:"stopOffset,omitempty"`
 	// DiscardToken is the last token that was acted on.
 	DiscardToken string `json:"discardToken,omitempty"`
+	// Lineage is empty outside a Valkey.
+	Lineage lineage `json:"lineage,omitzero"`
 }
 
 func (p *pod) hasData(name string) bool {
@@ -60,7 +62,7 @@ func (p *pod) openData(wantAppendOnly bool) (record, error) {
 	}
 	for _, name := range []string{nodesFile, rdbFile, aofDir} {
 		if p.hasData(name) {
-			slog.Info("removing what an earlier node left on this volume; every slot is served elsewhere", "file", name)
+			slog.Info("removing what an earlier node left on this volume; its data is served elsewhere", "file", name)
 		}
 		if err := os.RemoveAll(p.path(podfiles.DataDir, name)); err != nil {
 			return rec, err

@@ -33,6 +33,9 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 			m.handOver(ctx)
 		}
 	}
+	if m.pod.settings.Replicated {
+		m.awaitSwitchOver(ctx)
+	}
 	if m.pod.settings.Volume {
 		// This is the default with a volume, and the spec's own value must not lose the data.
 		check(m.conn.SetConfig(ctx, map[string]string{"shutdown-on-sigterm": "save force"}))
@@ -45,6 +48,13 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 		return false
 	}
 	m.record.StopOffset, m.startAppendOnly = info.Offset(), false
+	if m.pod.settings.Replicated {
+		// A replica with no primary gives its offset in another field, and one that never synced has none.
+		m.record.StopOffset = info.StreamOffset()
+		if m.live {
+			m.record.Lineage.Offset = info.StreamOffset()
+		}
+	}
 	check(m.trackAppendOnly(ctx, info))
 	return true
 }

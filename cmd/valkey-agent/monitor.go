@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
@@ -32,6 +34,15 @@ type monitor struct {
 	loadedTLS       valkey.TLS
 	checkedMounts   time.Time
 	lastProblem     string
+
+	// The rest is for a Valkey's server. booted is what it started from, and live that it has led or synced since.
+	booted   ownCopy
+	live     bool
+	stopping bool
+	// armed means that the server must fence itself once contact, with the operator or any replica, is lost.
+	armed        bool
+	contact      topology.Contact
+	checkedFence time.Time
 }
 
 func newMonitor(p *pod, h *health, rec record, wantAppendOnly, replicationHeld bool) *monitor {
@@ -74,7 +85,12 @@ func (m *monitor) poll(ctx context.Context) error {
 		m.health.notReady("loading data")
 		return nil
 	}
-	return errors.Join(m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.followMounts(ctx))
+	if m.pod.settings.Replicated {
+		if _, err = m.followReplication(ctx); errors.Is(err, errFenced) {
+			return err
+		}
+	}
+	return errors.Join(err, m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.followMounts(ctx))
 }
 
 func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
@@ -85,9 +101,15 @@ func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
 		}
 		m.conn = conn
 	}
-	info, err := m.conn.Info(ctx, "replication", "persistence")
+	info, err := m.conn.Info(ctx, "replication", "persistence", "memory")
 	if err == nil || valkey.Refused(err) {
 		m.health.hear()
+	}
+	if err == nil {
+		m.health.describe(podfiles.State{
+			Name: m.pod.settings.Name, Primary: info.Primary(), LinkUp: info.LinkUp(), Offset: info.Offset(),
+			UsedMemory: info.Int("used_memory"), MaxMemory: info.Int("maxmemory"),
+		})
 	}
 	return info, err
 }

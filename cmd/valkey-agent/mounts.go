@@ -45,7 +45,7 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 			m.conn.AddPassword(ctx, podfiles.OperatorUser, next.operatorPassword),
 			m.conn.AddPassword(ctx, podfiles.ReplicationUser, next.replicationPassword),
 		)
-		if err == nil && next.settings.Cluster {
+		if err == nil && (next.settings.Cluster || next.settings.Replicated) {
 			err = m.conn.SetConfig(ctx, map[string]string{"primaryauth": next.replicationPassword})
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,6 +31,9 @@ type health struct {
 	heard time.Time
 	// held is the former primary that is being held back; zero if there is none.
 	held heldPrimary
+	// state is as of described.
+	state     podfiles.State
+	described time.Time
 }
 
 func (h *health) notReady(reason string) { h.set(false, reason) }
@@ -52,14 +56,27 @@ func (h *health) hear() {
 	h.heard = time.Now()
 }
 
+func (h *health) describe(state podfiles.State) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.state, h.described = state, time.Now()
+}
+
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held
+	state, recent := h.state, time.Since(h.described) < readySilence
 	h.mu.Unlock()
 	silentFor := func(limit time.Duration) bool { return !heard.IsZero() && time.Since(heard) > limit }
 	switch {
 	case r.URL.Path == heldPath:
 		_ = json.NewEncoder(w).Encode(held)
+	case r.URL.Path == podfiles.StatePath && recent:
+		state.NotReady = reason
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(state)
+	case r.URL.Path == podfiles.StatePath:
+		http.Error(w, cmp.Or(reason, "the server does not answer"), http.StatusServiceUnavailable)
 	case r.URL.Path != podfiles.LivenessPath && r.URL.Path != podfiles.ReadinessPath:
 		http.NotFound(w, r)
 	case silentFor(liveSilence), r.URL.Path == podfiles.ReadinessPath && silentFor(readySilence):

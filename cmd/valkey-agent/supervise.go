@@ -39,15 +39,17 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	rec.Clean, rec.StopOffset = false, 0
+	own := p.ownCopy(rec)
+	rec.Clean, rec.StopOffset, rec.Lineage = false, 0, rec.Lineage.atBoot(own)
 	if err := p.writeRecord(rec); err != nil {
 		return fmt.Errorf("the data folder must be writable: %w", err)
 	}
 
 	m := newMonitor(p, health, rec, wantsAppendOnly(config), wasReplica)
+	m.booted = own
 	defer m.disconnect()
 	server := exec.Command("valkey-server", serverArgs(args)...) //nolint:noctx // it must outlive SIGTERM
-	server.Stdin = strings.NewReader(config + p.bootConfig(rec.AppendOnly, wasReplica))
+	server.Stdin = strings.NewReader(config + p.bootConfig(rec, wasReplica))
 	server.Stdout, server.Stderr = os.Stdout, os.Stderr
 	if err := server.Start(); err != nil {
 		return fmt.Errorf("starting the server; the image must have valkey-server on its PATH: %w", err)

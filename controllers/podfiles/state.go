@@ -3,8 +3,8 @@ package podfiles
 // StatePath is where the agent serves State, on ProbePort. It needs no login, so State holds nothing secret.
 const StatePath = "/state"
 
-// State is the server as its agent last saw it, a quarter of a second ago at most.
-// The agent answers 503 while it has nothing that recent to tell.
+// State is the server as its agent last saw it. The agent looks four times a second,
+// and answers 503 while the server does not run or has been silent for five.
 type State struct {
 	// Name is the ValkeyNode's name.
 	Name    string `json:"name"`

@@ -31,6 +31,14 @@ type Server struct {
 	Replication *Replication
 }
 
+// Term is the promotion that a Valkey's server has its data from. A primary's agent takes a moment to record it.
+func (s *Server) Term() int64 {
+	if s.Primary {
+		return max(s.Replication.Word.Term, s.Replication.Charter.Term)
+	}
+	return s.Replication.Word.Term
+}
+
 // Hears reports whether a primary is in touch with one of its replicas.
 func (s *Server) Hears(replica *Server) bool {
 	if s.Replication != nil {

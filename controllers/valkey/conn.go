@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
@@ -39,10 +40,30 @@ func Address(ip string, port int) string {
 // Conn is a connection to one server. It is safe for concurrent use.
 type Conn struct {
 	client valkeygo.Client
+	heard  atomic.Pointer[time.Time]
+}
+
+// Heard is when the server last sent anything, an error included.
+func (c *Conn) Heard() time.Time { return *c.heard.Load() }
+
+// stamped notes each read in its Conn.
+type stamped struct {
+	net.Conn
+	owner *Conn
+}
+
+func (s stamped) Read(buffer []byte) (int, error) {
+	n, err := s.Conn.Read(buffer)
+	if n > 0 {
+		s.owner.heard.Store(new(time.Now()))
+	}
+	return n, err
 }
 
 // Dial connects and logs in. A successful login is what proves that the server is one of ours.
-func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
+func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) { return dial(ctx, endpoint, "") }
+
+func dial(ctx context.Context, endpoint Endpoint, clientName string) (*Conn, error) {
 	tlsConfig, err := endpoint.TLS.config()
 	if err != nil {
 		return nil, err
@@ -51,18 +72,25 @@ func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = max(time.Millisecond, min(timeout, time.Until(deadline)))
 	}
+	conn := &Conn{}
 	client, err := valkeygo.NewClient(valkeygo.ClientOption{
 		InitAddress: []string{endpoint.Address},
 		Username:    endpoint.Username,
 		Password:    endpoint.Password,
-		DialCtxFn: func(ctx context.Context, address string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+		ClientName:  clientName,
+		DialCtxFn: func(ctx context.Context, address string, dialer *net.Dialer, _ *tls.Config) (raw net.Conn, err error) {
 			switch {
 			case endpoint.Unix:
-				return dialer.DialContext(ctx, "unix", address)
+				raw, err = dialer.DialContext(ctx, "unix", address)
 			case tlsConfig != nil:
-				return (&tls.Dialer{NetDialer: dialer, Config: tlsConfig}).DialContext(ctx, "tcp", address)
+				raw, err = (&tls.Dialer{NetDialer: dialer, Config: tlsConfig}).DialContext(ctx, "tcp", address)
+			default:
+				raw, err = dialer.DialContext(ctx, "tcp", address)
 			}
-			return dialer.DialContext(ctx, "tcp", address)
+			if err != nil {
+				return nil, err
+			}
+			return stamped{Conn: raw, owner: conn}, nil
 		},
 		// The defaults suit applications: they route by slot, retry, and take 1 MiB per connection.
 		ForceSingleClient:   true,
@@ -82,7 +110,8 @@ func Dial(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 		}
 		return nil, fmt.Errorf("connecting to %s: %w", endpoint.Address, err)
 	}
-	return &Conn{client: client}, nil
+	conn.client = client
+	return conn, nil
 }
 
 // Close ends the connection.
@@ -94,13 +123,21 @@ func Refused(err error) bool {
 	return errors.As(err, &answer)
 }
 
+// CauseTimeout is the Cause of an error that TimedOut.
+const CauseTimeout = "no answer in time"
+
+// TimedOut reports whether err is a wait for a server that came to nothing.
+func TimedOut(err error) bool {
+	var timeout net.Error
+	return errors.As(err, &timeout) && timeout.Timeout()
+}
+
 // Cause words a failure to reach a server without the details that change from try to try.
 func Cause(err error) string {
 	var network *net.OpError
-	var timeout net.Error
 	switch {
-	case errors.As(err, &timeout) && timeout.Timeout():
-		return "no answer in time"
+	case TimedOut(err):
+		return CauseTimeout
 	case errors.As(err, &network):
 		return network.Err.Error()
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -128,7 +129,8 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	var text strings.Builder
-	for _, reply := range c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication")) {
+	replies := c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication"), c.command("CONFIG", "GET", directiveWord))
+	for _, reply := range replies[:2] {
 		part, err := textOf(reply)
 		// A plain server refuses CLUSTER INFO.
 		if err != nil && !Refused(err) {
@@ -137,7 +139,9 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 		text.WriteString(part)
 	}
 	info := parseInfo(text.String())
+	notes, _ := replies[2].AsStrMap()
 	return strings.Join([]string{
+		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
 		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
 		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
 	}, " "), nil

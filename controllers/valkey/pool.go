@@ -9,6 +9,9 @@ import (
 // idleLimit is longer than any reconciler's resync, so only connections to departed pods reach it.
 const idleLimit = 2 * time.Minute
 
+// poolClientName lets an agent tell the operator's connections from those of other agents.
+const poolClientName = "valkey-operator"
+
 // Pool keeps one connection to each endpoint in use. Its zero value is ready.
 type Pool struct {
 	mu    sync.Mutex
@@ -25,7 +28,7 @@ func (p *Pool) Get(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 	if conn := p.keep(endpoint, nil); conn != nil {
 		return conn, nil
 	}
-	dialled, err := Dial(ctx, endpoint)
+	dialled, err := dial(ctx, endpoint, poolClientName)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +37,14 @@ func (p *Pool) Get(ctx context.Context, endpoint Endpoint) (*Conn, error) {
 		dialled.Close()
 	}
 	return conn, nil
+}
+
+// Heard is when the endpoint last sent anything; zero if it never has.
+func (p *Pool) Heard(endpoint Endpoint) time.Time {
+	if conn := p.keep(endpoint, nil); conn != nil {
+		return conn.Heard()
+	}
+	return time.Time{}
 }
 
 // keep returns the endpoint's connection, storing fresh as that if there is none.

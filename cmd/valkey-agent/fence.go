@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+const (
+	// drainTime lets a server that was frozen read what piled up meanwhile, such as a replica's goodbye.
+	drainTime = 50 * time.Millisecond
+	// switchOverWait is how long a stopping primary goes on serving, for the operator to move its role.
+	switchOverWait = 5 * time.Second
+)
+
+var errFenced = errors.New("cut off from the operator and from every replica; refusing writes until the operator decides")
+
+// followReplication is the agent's part in a Valkey, where only the operator promotes.
+func (m *monitor) followReplication(ctx context.Context) (*topology.Server, error) {
+	server, err := m.conn.ObserveOwn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// First, since it must not wait for the disk.
+	if err := m.fenceIfCutOff(ctx, server); err != nil {
+		return server, err
+	}
+	return server, m.trackLineage(ctx, server)
+}
+
+// fenceIfCutOff stops writes for good once the operator and every replica have been silent for FenceAfter.
+// The operator promotes another server some time after that, and cannot reach this one to tell it.
+func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (err error) {
+	now := time.Now()
+	if !server.Primary || !server.Replication.Charter.Fence {
+		m.contact, m.armed = topology.Contact{}, false
+		return nil
+	}
+	if !m.armed {
+		m.contact.Touch(now)
+		m.armed, m.checkedFence = true, now
+	}
+	// After a freeze the operator may have moved on, and its old commands prove nothing.
+	frozen := now.Sub(m.checkedFence) > topology.FenceAfter
+	if frozen {
+		sleep(ctx, drainTime)
+		if server, err = m.conn.ObserveOwn(ctx); err != nil {
+			return err
+		}
+	}
+	silence := server.Replication.ReplicaSilence
+	if silence > time.Second && !frozen {
+		operator, _ := m.conn.OperatorSilence(ctx) // what cannot be told counts as silence
+		silence = min(silence, operator)
+	}
+	if silence != topology.Never {
+		m.contact.Heard(now, silence)
+	}
+	if m.contact.Lost(now) < topology.FenceAfter {
+		m.checkedFence = now
+		return nil
+	}
+	if err := m.conn.Hold(ctx); err != nil {
+		return err
+	}
+	m.joined = false
+	m.health.notReady(errFenced.Error())
+	return errors.Join(errFenced, m.conn.DisconnectClients(ctx, podfiles.OperatorUser))
+}
+
+// awaitSwitchOver tells the operator that the pod is stopping, and gives it time to move the primary's role.
+// Promoting a replica from here would help nobody: only the operator can move the Service.
+func (m *monitor) awaitSwitchOver(ctx context.Context) {
+	m.stopping = true
+	for deadline := time.Now().Add(min(switchOverWait, m.pod.grace/3)); time.Now().Before(deadline); {
+		server, err := m.followReplication(ctx)
+		done := server != nil && (!server.Primary || server.Replication.ReplicaSilence > topology.StaleLink)
+		if done || errors.Is(err, valkey.ErrLoading) || !sleep(ctx, 20*time.Millisecond) {
+			return
+		}
+	}
+	slog.Info("no replica took over; stopping as the primary")
+}

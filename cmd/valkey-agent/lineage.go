@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// lineage is what the agent of a Valkey's server remembers of where its data comes from.
+type lineage struct {
+	// Term and ReplicationID are those of the primary that the data last came from.
+	Term          int64  `json:"term,omitempty"`
+	ReplicationID string `json:"replicationID,omitempty"`
+	// Offset is the furthest that the data is known to have reached in that term.
+	Offset int64 `json:"offset,omitempty"`
+	// Led is true while the server has every write that it acknowledged as the primary of that term.
+	Led bool `json:"led,omitempty"`
+	// Alone is true where the operator has said that there is no other copy.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// atBoot takes back what the files do not bear out.
+func (l lineage) atBoot(own ownCopy) lineage {
+	if !own.exists && !l.Alone {
+		return lineage{}
+	}
+	l.Led = l.Led && own.complete
+	return l
+}
+
+// trackLineage records the term of the server's data, and gives the operator its word on it.
+func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) error {
+	next, id := m.record.Lineage, server.Replication.ID
+	var problem error
+	switch charter := server.Replication.Charter; {
+	case server.Primary && charter.Term >= max(1, next.Term):
+		next.Term, next.ReplicationID, next.Led, next.Alone = charter.Term, id, true, charter.Alone
+		m.live = true
+	case server.Primary:
+		// It has restarted alone, or a person has promoted it.
+		next.ReplicationID, next.Led = id, next.Led || next.Alone
+		m.live = true
+	case server.LinkUp && (!m.live || next.Led || id != next.ReplicationID):
+		var term int64
+		if term, problem = m.termOfPrimary(ctx, server); problem == nil {
+			next, m.live = lineage{Term: term, ReplicationID: id}, true
+		}
+	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Term > 1:
+		// The snapshot that it has just loaded is from before the recorded term.
+		next = lineage{Term: next.Term - 1, ReplicationID: id}
+	}
+	next.Alone = next.Alone && server.Primary
+	if next.Term != m.record.Lineage.Term {
+		next.Offset = 0
+	}
+	if next != m.record.Lineage {
+		stored := m.record
+		stored.Lineage = next
+		if err := m.pod.writeRecord(stored); err == nil {
+			m.record = stored
+		} else {
+			// A full disk must not keep the server from being led. Only Alone promises anything about the file.
+			next.Alone, problem = m.record.Lineage.Alone, err
+			m.record.Lineage = next
+		}
+	}
+	return errors.Join(problem, m.giveWord(ctx, server))
+}
+
+func (m *monitor) giveWord(ctx context.Context, server *topology.Server) error {
+	l := m.record.Lineage
+	word := topology.Word{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: !m.booted.exists && l.Alone, Stopping: m.stopping}
+	if !m.live && m.record.AppendOnly {
+		word.Offset = l.Offset
+	}
+	if server.Name != "" && word == server.Replication.Word {
+		return nil
+	}
+	if word.Term != server.Replication.Word.Term {
+		slog.Info("the data is of a new term", "term", word.Term, "primary", server.Primary)
+	}
+	return m.conn.GiveWord(ctx, m.pod.settings.Name, word)
+}
+
+func (m *monitor) termOfPrimary(ctx context.Context, replica *topology.Server) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	conn, err := m.pod.dialPeer(ctx, replica.Replication.PrimaryIP)
+	if err != nil {
+		return 0, err
+	}
+	defer conn.Close()
+	primary, err := conn.ObserveReplicated(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if primary.Replication.ID != replica.Replication.ID {
+		return 0, errors.New("the primary has changed")
+	}
+	return primary.Term(), nil
+}
