@@ -14,10 +14,14 @@ MAKEFLAGS += --no-print-directory
 
 PROGRAMS := $(CURDIR)/bin/programs
 SERVERS := valkey-server-9.0.3 valkey-server-9.1.0
-GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml
+CHART := config/charts/valkey-operator
+# A chart can read only its own files, so it gets copies of these. Its templates do the rest.
+CHART_SOURCES := config/crd/bases/*.yaml config/rbac/role.yaml config/rbac/user_roles.yaml config/certmanager/rbac.yaml \
+	config/webhook/manifests.yaml
+GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml $(CHART)/generated
 SCRIPTS = $(shell grep -rlE '^(\#!/usr/bin/env bash|\# shellcheck shell=)' .ci .tools test)
 
-.PHONY: help build image generate check-generated catalog lint test demo FORCE
+.PHONY: help build image generate generate-chart check-generated catalog lint test demo FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -33,7 +37,7 @@ image: ## Build the operator's image as IMG; BUILD_IMAGE and BASE_IMAGE replace 
 		$(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) -t $(IMG) .
 
 test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the programs that they need
-	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl valkey-server valkey-cli
+	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm promtool valkey-server valkey-cli
 	@servers=; \
 	for server in $(SERVERS); do \
 		if .tools/provide "$(PROGRAMS)" $$server; then servers+=:"$(PROGRAMS)/$$server"; \
@@ -51,12 +55,18 @@ lint: ## Run golangci-lint, go vet and shellcheck
 	@# Its cache holds absolute paths, so one shared between checkouts gives wrong findings.
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run $(PACKAGES)
 
-generate: bin/controller-gen ## Regenerate deep copies, CRDs, RBAC and the webhook configuration
+generate: bin/controller-gen ## Regenerate deep copies, CRDs, RBAC, the webhook configuration and the chart's copies
 	bin/controller-gen object paths=./api/v1alpha1 paths=./api/v1alpha2
 	go run ./config/crd/generate
 	bin/controller-gen rbac:roleName=manager-role webhook \
 		paths='{./certs/...,./cmd/manager/...,./controllers/...,./webhooks/...}' \
 		output:rbac:dir=config/rbac output:webhook:dir=config/webhook
+	@$(MAKE) generate-chart
+
+generate-chart:
+	@mkdir -p $(CHART)/generated
+	cp $(CHART_SOURCES) $(CHART)/generated
+	@find $(CHART)/generated -type f $(foreach file,$(notdir $(wildcard $(CHART_SOURCES))),! -name $(file)) -delete
 
 check-generated: ## Fail if `make generate` changes anything
 	@sums() { find $(GENERATED) -type f -exec cksum {} + | sort -k 3; }; \

@@ -5,3 +5,4 @@ resources:
   - role.yaml
   - role_binding.yaml
   - metrics_reader_role.yaml
+  - user_roles.yaml

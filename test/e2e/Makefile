@@ -2,14 +2,18 @@
 ifndef PROVIDER
 PROVIDER := $(shell docker info >/dev/null 2>&1 && echo kind || echo local)
 endif
+VALUES ?= minimal
 KIND_CLUSTER ?= valkey-operator
 NODE_IMAGE ?=
 OPERATOR_NS ?= valkey-operator-system
+CLUSTER_NS ?= valkey
+RELEASE ?= my-cluster
 OVERLAY ?= default
 TIMEOUT ?= 5m
+EXAMPLES ?= $(basename $(notdir $(wildcard ../../config/charts/valkey-resources/examples/*.yaml)))
 LABELS ?=
 SPEC_FLAGS ?=
-export PROVIDER KIND_CLUSTER NODE_IMAGE OPERATOR_NS OVERLAY TIMEOUT
+export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT
 # As in the top Makefile, so that both share one build cache.
 export CGO_ENABLED := 0
 
@@ -17,24 +21,58 @@ ifeq ($(filter kind local,$(PROVIDER)),)
 $(error PROVIDER must be kind or local, not '$(PROVIDER)')
 endif
 
+SET_UP := preflight lint template kind-up operator-install crd-check admission-check conversion-check
+TRY_VALUES := install wait-ready verify-topology smoke uninstall-check
+
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: help cluster-up cluster-down kind-up kind-down operator-install demo operations shell
+.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations packaging shell
+
+# One at a time, so that not even `make -k` goes on to stop the cluster after a failure.
+e2e: ## Run every phase from preflight to kind-down (the default)
+	@for phase in $(SET_UP) $(TRY_VALUES) kind-down; do $(MAKE) $$phase || exit; done
+	@printf '\nPASSED: e2e with VALUES=%s\n' "$$VALUES"
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9 -]+:.*## / {printf "  %-24s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
+preflight: ## Check the variables, and the tools that the provider needs
+lint: ## Run helm lint on both charts
+template: ## Render both charts into bin/e2e
+
 cluster-up kind-up: ## Start the cluster, or reuse a running one
-	@providers/$(PROVIDER) up
+	@phases/run cluster-up
+
+operator-install: ## Build and load the image, install the operator's chart and wait until it answers
+crd-check: ## Name the CRDs that are missing
+admission-check: ## See mistakes refused and VALUES admitted
+conversion-check: ## See old spellings read in both versions
+install: ## Install the resources chart with VALUES
+wait-ready: ## Wait for status.state=Ready
+verify-topology: ## Check shards, replicas, nodes and pods against VALUES
+smoke: ## Check the servers' state, and SET and GET a key
+uninstall-check: ## Uninstall, and see nodes and pods collected
+demo: ## Upgrade a legacy object, show what is refused, and form a cluster
+
+$(filter-out kind-up,$(SET_UP)) $(TRY_VALUES) demo:
+	@phases/run $@
+
+# demo/legacy.yaml has this name, and the shape of the minimal example.
+demo: override CLUSTER_NS := valkey-demo
+demo: override RELEASE := legacy
+demo: override VALUES := minimal
 
 cluster-down kind-down: ## Stop the cluster and delete its state
 	@providers/$(PROVIDER) down
 
-operator-install: ## Build and load the image, install the operator and wait until it answers
-	@phases/operator-install
+diagnostics: ## Print objects, events and logs
+	@phases/diagnostics
 
-demo: ## Upgrade a legacy object, show what is refused, and form a cluster
-	@phases/demo
+clean: cluster-down ## Stop the cluster and remove temporary files
+	rm -rf ../../bin/e2e ../../bin/operations.test ../../bin/packaging.test
+
+examples: ## Run install to uninstall-check for each of EXAMPLES, with the operator installed
+	@for example in $(EXAMPLES); do for phase in $(TRY_VALUES); do $(MAKE) $$phase VALUES=$$example || exit; done; done
 
 operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS
 	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
@@ -43,5 +81,5 @@ operations: ## Run the specs of rolls, scaling and failures on localkube: all, o
 	cd operations && ../providers/local run ../../../bin/operations.test \
 		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
-shell: ## Open a shell in which kubectl talks to the cluster
-	@providers/$(PROVIDER) run "$${SHELL:-bash}"
+shell: ## Open a shell in which kubectl and helm talk to the cluster
+	@PATH="$(abspath ../../bin/programs):$$PATH" providers/$(PROVIDER) run "$${SHELL:-bash}"
