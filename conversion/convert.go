@@ -73,6 +73,9 @@ func (o Object) convert(to string) error {
 		return fmt.Errorf("cannot convert kind %q", o.Kind())
 	}
 	for _, version := range []string{from, to} {
+		if version != V1alpha2 && !HasV1alpha1(o.Kind()) {
+			return fmt.Errorf("cannot convert %s from %q to %q: its only version is %s", o.Kind(), from, to, V1alpha2)
+		}
 		if version != V1alpha1 && version != V1alpha2 {
 			return fmt.Errorf("cannot convert %s from %q to %q: the versions are %s and %s", o.Kind(), from, to, V1alpha1, V1alpha2)
 		}

@@ -33,21 +33,31 @@ func (s Spelling) Value(object Object) (any, bool) {
 }
 
 // Spellings lists a kind's older spellings. Where two name one setting, the newer comes first, and wins.
+// A Valkey never had any: it gets a cluster's, which people copy from old manifests, so that they can be refused.
 func Spellings(kind string) []Spelling {
 	return slices.Clone(spellings[kind])
 }
 
+// HasV1alpha1 reports whether a kind exists in v1alpha1 too.
+func HasV1alpha1(kind string) bool {
+	return kind == v1alpha2.KindValkeyCluster || kind == v1alpha2.KindValkeyNode
+}
+
+var movedFields = []Spelling{
+	flat("affinity"),
+	flat("nodeSelector"),
+	flat("tolerations"),
+	flat("topologySpreadConstraints"),
+	flat("priorityClassName"),
+	certificate("spec.networking.tls"),
+	{Legacy: "spec.tls", Current: "spec.networking.tls", up: flatTLSUp, down: flatTLSDown},
+}
+
 var spellings = map[string][]Spelling{
-	v1alpha2.KindValkeyCluster: {
-		flat("affinity"),
-		flat("nodeSelector"),
-		flat("tolerations"),
-		flat("topologySpreadConstraints"),
-		flat("priorityClassName"),
-		certificate("spec.networking.tls"),
-		{Legacy: "spec.tls", Current: "spec.networking.tls", up: flatTLSUp, down: flatTLSDown},
+	v1alpha2.KindValkeyCluster: slices.Concat(movedFields, []Spelling{
 		{Legacy: "spec.podDisruptionBudget", Current: "spec.podDisruptionBudget", up: budgetUp, down: budgetDown},
-	},
+	}),
+	v1alpha2.KindValkey: movedFields,
 	v1alpha2.KindValkeyNode: {
 		certificate("spec.tls"),
 	},

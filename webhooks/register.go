@@ -1,10 +1,11 @@
-// Package webhooks serves conversion and validating admission. The handlers make
-// no API calls, so they answer before any cache has synced.
+// Package webhooks serves conversion and validating admission. The handlers use
+// no cache, so they answer before any has synced. Conversion makes no API call at all.
 package webhooks
 
 import (
 	"net/http"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -13,9 +14,11 @@ import (
 
 // The paths that the API server calls.
 const (
-	PathConvert         = "/convert"
-	PathValidateCluster = "/validate-valkeycluster"
-	PathValidateNode    = "/validate-valkeynode"
+	PathConvert             = "/convert"
+	PathValidateCluster     = "/validate-valkeycluster"
+	PathValidateNode        = "/validate-valkeynode"
+	PathValidateValkey      = "/validate-valkey"
+	PathValidateValkeyScale = "/validate-valkey-scale"
 )
 
 // Both versions are listed so that each request arrives in its own spelling.
@@ -23,20 +26,32 @@ const (
 // +kubebuilder:webhook:name=valkeycluster.valkey.io,path=/validate-valkeycluster,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeyclusters,verbs=create;update,versions=v1alpha1;v1alpha2,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=valkeynode.valkey.io,path=/validate-valkeynode,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeynodes,verbs=create;update,versions=v1alpha1;v1alpha2,admissionReviewVersions=v1
 
+// A rule on a resource does not match its subresources, and /scale changes the spec.
+//
+// +kubebuilder:webhook:name=valkey.valkey.io,path=/validate-valkey,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=valkey-scale.valkey.io,path=/validate-valkey-scale,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys/scale,verbs=update,versions=v1alpha2,admissionReviewVersions=v1
+
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeys,verbs=get
+
 // Options configures the webhooks.
 type Options struct {
 	// OperatorUsername is the operator's own user, system:serviceaccount:NAMESPACE:NAME.
 	// Its ValkeyNode writes skip the spec rules. When empty, nobody's do.
 	OperatorUsername string
+	// Reader must read from the API server, not from a cache. It finds the Valkey behind a write to /scale, and
+	// the object of the other kind whose name a new one would take. When nil, /scale is refused and names are not compared.
+	Reader client.Reader
 }
 
 // Register adds the conversion and validation handlers to server.
 func Register(server webhook.Server, opts Options) {
+	server = measuredServer{server}
 	server.Register(PathConvert, http.HandlerFunc(serveConversion))
-	server.Register(PathValidateCluster, &admission.Webhook{
-		Handler: validator{kind: v1alpha2.KindValkeyCluster, operator: opts.OperatorUsername},
-	})
-	server.Register(PathValidateNode, &admission.Webhook{
-		Handler: validator{kind: v1alpha2.KindValkeyNode, operator: opts.OperatorUsername},
-	})
+	of := func(kind string) validator {
+		return validator{kind: kind, operator: opts.OperatorUsername, reader: opts.Reader}
+	}
+	server.Register(PathValidateCluster, &admission.Webhook{Handler: of(v1alpha2.KindValkeyCluster)})
+	server.Register(PathValidateNode, &admission.Webhook{Handler: of(v1alpha2.KindValkeyNode)})
+	server.Register(PathValidateValkey, &admission.Webhook{Handler: of(v1alpha2.KindValkey)})
+	server.Register(PathValidateValkeyScale, &admission.Webhook{Handler: scaleValidator{of(v1alpha2.KindValkey)}})
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -19,10 +21,11 @@ import (
 type validator struct {
 	kind     string
 	operator string
+	reader   client.Reader
 }
 
 // Handle runs the rules on a create or an update.
-func (v validator) Handle(_ context.Context, request admission.Request) admission.Response {
+func (v validator) Handle(ctx context.Context, request admission.Request) admission.Response {
 	if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
 		return admission.Allowed("")
 	}
@@ -30,7 +33,29 @@ func (v validator) Handle(_ context.Context, request admission.Request) admissio
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	// A stored cluster that breaks a newer rule must still get its nodes.
+	var unchecked []string
+	if request.Operation == admissionv1.Create {
+		write.RivalExists, err = v.rivalExists(ctx, request.Namespace, nameOf(write))
+	}
+	switch {
+	case apierrors.IsForbidden(err):
+		// An operator that is confined to other namespaces still admits this one's objects.
+		unchecked = []string{fmt.Sprintf("metadata.name: not checked against the namespace's %ss, which the operator may not read; make sure that none has this name",
+			validation.RivalKind(v.kind))}
+	case err != nil:
+		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("could not tell whether the name is free; try again: %w", err))
+	}
+	return v.judge(request, write).WithWarnings(unchecked...)
+}
+
+func nameOf(write validation.Write) string {
+	name, _ := write.Object.Get("metadata.name").(string)
+	return name
+}
+
+// judge turns the rules' verdict into the answer.
+func (v validator) judge(request admission.Request, write validation.Write) admission.Response {
+	// A stored cluster or Valkey that breaks a newer rule must still get its nodes.
 	byOperator := v.operator != "" && request.UserInfo.Username == v.operator
 	write.SkipSpec = byOperator && v.kind == v1alpha2.KindValkeyNode
 
@@ -40,8 +65,7 @@ func (v validator) Handle(_ context.Context, request admission.Request) admissio
 	}
 	response := admission.Allowed("")
 	if len(verdict.Refused) > 0 {
-		name, _ := write.Object.Get("metadata.name").(string)
-		response = refusal(v.kind, name, verdict.Refused)
+		response = refusal(v.kind, nameOf(write), verdict.Refused)
 		countRefusal(verdict.Refused)
 	}
 	if !byOperator {

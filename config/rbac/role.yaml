@@ -161,6 +161,7 @@ rules:
   resources:
   - valkeyclusters/status
   - valkeynodes/status
+  - valkeys/status
   verbs:
   - patch
 - apiGroups:
@@ -173,6 +174,14 @@ rules:
   - get
   - list
   - patch
+  - watch
+- apiGroups:
+  - valkey.io
+  resources:
+  - valkeys
+  verbs:
+  - get
+  - list
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

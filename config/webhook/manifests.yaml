@@ -10,6 +10,45 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-valkey-scale
+  failurePolicy: Fail
+  name: valkey-scale.valkey.io
+  rules:
+  - apiGroups:
+    - valkey.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - UPDATE
+    resources:
+    - valkeys/scale
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-valkey
+  failurePolicy: Fail
+  name: valkey.valkey.io
+  rules:
+  - apiGroups:
+    - valkey.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - valkeys
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-valkeycluster
   failurePolicy: Fail
   name: valkeycluster.valkey.io

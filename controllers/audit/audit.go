@@ -17,8 +17,8 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation"
 )
 
-// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeynodes,verbs=get;list;watch
-// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters/status;valkeynodes/status,verbs=patch
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeynodes;valkeys,verbs=get;list;watch
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters/status;valkeynodes/status;valkeys/status,verbs=patch
 // +kubebuilder:rbac:groups="",resources=events,verbs=create
 
 // FieldManager owns the ConfigurationWarning condition, and is the source of its events.
@@ -30,6 +30,10 @@ func Setup(mgr ctrl.Manager) error {
 		kind:       v1alpha2.KindValkeyCluster,
 		empty:      func() client.Object { return &v1alpha2.ValkeyCluster{} },
 		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.ValkeyCluster).Status.Conditions },
+	}, {
+		kind:       v1alpha2.KindValkey,
+		empty:      func() client.Object { return &v1alpha2.Valkey{} },
+		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.Valkey).Status.Conditions },
 	}, {
 		kind:       v1alpha2.KindValkeyNode,
 		empty:      func() client.Object { return &v1alpha2.ValkeyNode{} },
@@ -105,10 +109,10 @@ func (a *auditor) findings(object client.Object) (findings, error) {
 	return describe(faults), err
 }
 
-// specIsDerived holds for a cluster's node. Its faults are reported once, on the cluster, where they can be fixed.
+// specIsDerived holds for the node of a cluster or a Valkey. Its faults are reported once, on the owner, where they can be fixed.
 func specIsDerived(object client.Object) bool {
 	_, isNode := object.(*v1alpha2.ValkeyNode)
 	owner := metav1.GetControllerOf(object)
-	return isNode && owner != nil && owner.Kind == v1alpha2.KindValkeyCluster &&
+	return isNode && owner != nil && (owner.Kind == v1alpha2.KindValkeyCluster || owner.Kind == v1alpha2.KindValkey) &&
 		strings.HasPrefix(owner.APIVersion, v1alpha2.GroupVersion.Group+"/")
 }

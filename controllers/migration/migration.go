@@ -44,6 +44,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
+	// Valkey has only ever had one version, so there is nothing to rewrite.
 	for kind, crd := range map[string]string{
 		v1alpha2.KindValkeyCluster: "valkeyclusters.valkey.io",
 		v1alpha2.KindValkeyNode:    "valkeynodes.valkey.io",

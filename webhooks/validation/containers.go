@@ -132,7 +132,7 @@ func exporterOff(w *workload, p *podspec.Problems) {
 	if exporter == nil || exporter.Enabled != nil {
 		return
 	}
-	if w.cluster != nil || exporter.Image != "" || len(exporter.Args) > 0 || exporter.Resources != nil || exporter.SecurityContext != nil {
+	if w.set != nil || exporter.Image != "" || len(exporter.Args) > 0 || exporter.Resources != nil || exporter.SecurityContext != nil {
 		p.Add("spec.exporter.enabled", nil, "spec.exporter is set without it, so the exporter is off; set it to true, or to false if that is meant")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -31,14 +32,14 @@ func decodeWorkload(object conversion.Object) (*workload, *Fault) {
 	metadata = maps.Clone(metadata)
 	delete(metadata, "managedFields")
 
-	w := &workload{status: object["status"]}
-	var typed any
-	if object.Kind() == v1alpha2.KindValkeyNode {
-		w.node = &v1alpha2.ValkeyNode{}
-		typed, w.spec = w.node, &w.node.Spec.ServerSpec
-	} else {
-		w.cluster = &v1alpha2.ValkeyCluster{}
-		typed, w.spec = w.cluster, &w.cluster.Spec.ServerSpec
+	var typed metav1.Object
+	switch object.Kind() {
+	case v1alpha2.KindValkeyNode:
+		typed = &v1alpha2.ValkeyNode{}
+	case v1alpha2.KindValkey:
+		typed = &v1alpha2.Valkey{}
+	default:
+		typed = &v1alpha2.ValkeyCluster{}
 	}
 	data, err := json.Marshal(map[string]any{"metadata": metadata, "spec": spec})
 	if err == nil {
@@ -47,6 +48,8 @@ func decodeWorkload(object conversion.Object) (*workload, *Fault) {
 	if err != nil {
 		return nil, &Fault{Path: "spec", Detail: fmt.Sprintf("the operator could not read it: %v; correct that value", err)}
 	}
+	w := newWorkload(typed)
+	w.status = object["status"]
 	return w, nil
 }
 

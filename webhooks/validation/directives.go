@@ -6,25 +6,8 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
 )
-
-// directiveRules judge spec.config. Each entry draws at most one of them.
-var directiveRules = []rule[serverSetup]{
-	{"ForbiddenDirective", forbiddenDirectives},
-	{"OwnedDirective", ownedDirectives},
-	{"UnknownDirective", unknownDirectives},
-	{"InvalidDirectiveValue", invalidDirectiveValues},
-	{"ConflictingDirectives", conflictingDirectives},
-	{"UnusableDirective", unusableDirectives},
-	{"InvalidServerArgument", invalidServerArguments},
-}
-
-var directiveWarnings = []rule[serverSetup]{
-	{"UnverifiedDirective", unverifiedDirectives},
-	{"IneffectiveDirective", ineffectiveDirectives},
-}
 
 // forbiddenWords would bypass the operator's own settings.
 var forbiddenWords = map[string]string{
@@ -44,8 +27,7 @@ func forbiddenDirectives(setup *serverSetup) []Fault {
 func ownedDirectives(setup *serverSetup) []Fault {
 	var faults []Fault
 	for _, entry := range setup.entries(entryOwned) {
-		instead, _ := render.OwnedDirective(entry.name, setup.clustered)
-		faults = append(faults, entry.nameFault("the operator controls this directive; "+instead))
+		faults = append(faults, entry.nameFault(setup.whyOwned(entry.name, "this directive")))
 	}
 	return faults
 }
@@ -134,6 +116,8 @@ func ineffectiveDirectives(setup *serverSetup) []Fault {
 			faults = append(faults, entry.nameFault(fmt.Sprintf("is retired, and Valkey %s passes over it; remove it", setup.release)))
 		case entry.name == "databases" && setup.clustered && !slices.Contains([]string{"1", entry.directive.Default}, entry.text):
 			faults = append(faults, entry.nameFault("has no effect in cluster mode; set cluster-databases"))
+		case entry.name == "replica-priority" && entry.text == "0" && setup.operatorFailsOver:
+			faults = append(faults, entry.nameFault("does not keep the operator from promoting a replica; remove it, and for that set spec.failover.mode to None"))
 		}
 	}
 	return faults

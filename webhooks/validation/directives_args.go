@@ -1,11 +1,9 @@
 package validation
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
-	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
@@ -67,14 +65,13 @@ func (s *serverSetup) argumentProblem(name, text string) string {
 	case name == "":
 		return "the server would read this as a config file; begin with a directive, such as --loadmodule, or use config"
 	}
-	entry := s.classify(name, s.mayLoadModule())
+	entry := s.classify(name)
 	entry.text = text
 	switch entry.class {
 	case entryForbidden:
 		return "--" + entry.name + " " + forbiddenWords[entry.name]
 	case entryOwned:
-		instead, _ := render.OwnedDirective(entry.name, s.clustered)
-		return "the operator controls --" + entry.name + "; " + instead
+		return s.whyOwned(entry.name, "--"+entry.name)
 	case entryUnknown:
 		return fmt.Sprintf("Valkey %s has no such directive; %s", s.release, confgrammar.NameHint(s.release, name))
 	case entryRetired, entryUnverified:
@@ -84,19 +81,8 @@ func (s *serverSetup) argumentProblem(name, text string) string {
 	if _, problem := s.parse(entry); problem != nil && !expands && (s.versionKnown || !problem.ByRelease) {
 		return "--" + entry.name + " " + problem.Detail
 	}
-	if bytes, ok := catalog.ParseMemory(text); ok && entry.name == "maxmemory" && s.memoryLimit() > 0 && bytes >= s.memoryLimit() {
+	if _, reached := s.overMemoryLimit(text); reached && entry.name == "maxmemory" {
 		return "--maxmemory must be below the server's memory limit; lower it, or set it in config"
 	}
 	return ""
-}
-
-// memoryLimit is the server's memory limit; 0 if it has none.
-func (s *serverSetup) memoryLimit() (limit int64) {
-	if s.spec.Resources != nil {
-		limit = s.spec.Resources.Limits.Memory().Value()
-	}
-	for _, patch := range s.patches {
-		limit = cmp.Or(patch.Resources.Limits.Memory().Value(), limit)
-	}
-	return limit
 }

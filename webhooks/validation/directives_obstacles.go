@@ -121,10 +121,15 @@ func (s *serverSetup) obstacle(name string, values map[string]string) obstacle {
 	return obstacle{}
 }
 
-// minReplicasObstacle is no refusal, since a read-only cluster may be what is wanted.
+// minReplicasObstacle is no refusal, since a read-only keyspace may be what is wanted.
 func (s *serverSetup) minReplicasObstacle(least int64, maxLag string) obstacle {
-	if s.clustered && least > s.replicas && maxLag != "0" {
-		return mayStop("with %d replicas in a shard, every write is refused with NOREPLICAS; lower this, or raise replicas", s.replicas)
+	const effect = "every write is refused with NOREPLICAS; lower this, or raise replicas"
+	switch {
+	case least <= s.replicas || maxLag == "0":
+	case s.clustered:
+		return mayStop("with %d replicas in a shard, "+effect, s.replicas)
+	case s.replicated:
+		return mayStop("with %d replicas, "+effect, s.replicas)
 	}
 	return obstacle{}
 }
@@ -138,13 +143,14 @@ func (s *serverSetup) maxClientsObstacle(limit int64) obstacle {
 		usualFiles    = 1 << 19
 		kernelFiles   = math.MaxInt32 &^ 63
 	)
-	need := ownClients + s.replicas
+	need, clients := ownClients+s.replicas, "the operator and replicas"
 	if s.clustered {
+		clients = "the operator, replicas and the cluster bus"
 		need += 2 * (s.servers - 1) // The bus has two links to each peer, and they count.
 	}
 	switch {
 	case limit < need:
-		found := stops("must be at least %d, since the operator, replicas and the cluster bus count as clients; raise it well above that", need)
+		found := stops("must be at least %d, since %s count as clients; raise it well above that", need, clients)
 		found.shortfall = need - limit
 		return found
 	case limit+reservedFiles > kernelFiles:

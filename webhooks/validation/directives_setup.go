@@ -15,80 +15,70 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
 )
 
-// serverSetup is what decides whether a server takes its config and its users, for either kind.
+// serverSetup is what decides whether a server takes its config and its users, for any kind.
 type serverSetup struct {
 	spec *v1alpha2.ServerSpec
+	// node is the workload's sample, and server its rendered container.
+	node   *v1alpha2.ValkeyNode
+	server *corev1.Container
 	// patches are the entries of spec.containers for the server, in the order in which they apply.
 	patches []*corev1.Container
 	release *catalog.Release
 	// versionKnown is false where release is only the nearest one to the image's.
 	versionKnown bool
-	clustered    bool
-	tls          bool
-	// baseConfig is true where a file that admission cannot see comes before the config.
-	baseConfig bool
+	// clustered is true in cluster mode, and replicated in a Valkey. A plain server is neither.
+	clustered, replicated bool
+	tls                   bool
+	// modules is false only where nothing could load one.
+	modules bool
 	// openDefault is true where the user "default" is known to need no password.
 	openDefault bool
-	// servers counts the cluster's members, and replicas the other members of one shard.
+	// operatorFailsOver is true of a Valkey that has a replica to promote, and is to promote it.
+	operatorFailsOver bool
+	// servers counts the set's members, and replicas the other members of one shard.
 	servers, replicas int64
+	// config is spec.config, in the order in which rendering reads it.
+	config []configEntry
 }
 
-func newServerSetup(spec *v1alpha2.ServerSpec) *serverSetup {
-	setup := &serverSetup{spec: spec}
-	image := spec.ServerImage()
-	for i := range spec.Containers {
-		if patch := &spec.Containers[i]; patch.Name == render.ServerContainer {
-			setup.patches, image = append(setup.patches, patch), cmp.Or(patch.Image, image)
+// newServerSetup needs the workload's pod.
+func newServerSetup(w *workload) *serverSetup {
+	s := &serverSetup{
+		spec: w.spec, node: w.sample, server: &w.containers[0].Container,
+		clustered: render.Clustered(w.sample), replicated: render.Replicated(w.sample), tls: w.sample.Spec.TLS != nil,
+	}
+	// The pod lacks the patches where one of them cannot be merged.
+	image := w.spec.ServerImage()
+	for i := range w.spec.Containers {
+		if patch := &w.spec.Containers[i]; patch.Name == render.ServerContainer {
+			s.patches, image = append(s.patches, patch), cmp.Or(patch.Image, image)
 		}
 	}
-	setup.release, setup.versionKnown = catalog.ForImage(image)
-	return setup
-}
+	s.release, s.versionKnown = catalog.ForImage(image)
+	s.modules = s.mayLoadModule()
 
-func serverSetupOfCluster(cluster *v1alpha2.ValkeyCluster) *serverSetup {
-	setup := newServerSetup(&cluster.Spec.ServerSpec)
-	setup.clustered, setup.tls = true, render.TLSSecretName(cluster) != ""
-	setup.openDefault = defaultNeedsNoPassword(cluster.Spec.Users)
-	setup.replicas = int64(ptr.Deref(cluster.Spec.Replicas, 0))
-	setup.servers = max(1, int64(cluster.Spec.Shards)) * (setup.replicas + 1)
-	return setup
-}
-
-func serverSetupOfNode(node *v1alpha2.ValkeyNode) *serverSetup {
-	setup := newServerSetup(&node.Spec.ServerSpec)
-	setup.clustered, setup.tls = render.Clustered(node), node.Spec.TLS != nil
-	setup.baseConfig, setup.openDefault = node.Spec.ServerConfigMapName != "", node.Spec.UsersACLSecretName == ""
-	setup.replicas = int64(ptr.Deref(node.Spec.Peers, v1alpha2.Peers{}).Count)
-	setup.servers = setup.replicas + 1
-	return setup
-}
-
-// directivesOfCluster makes rules about a server's setup into rules about a cluster.
-func directivesOfCluster(rules []rule[serverSetup]) []rule[v1alpha2.ValkeyCluster] {
-	return throughSetup(rules, serverSetupOfCluster)
-}
-
-// directivesOfNode makes rules about a server's setup into rules about a node.
-func directivesOfNode(rules []rule[serverSetup]) []rule[v1alpha2.ValkeyNode] {
-	return throughSetup(rules, serverSetupOfNode)
-}
-
-func throughSetup[T any](rules []rule[serverSetup], setupOf func(*T) *serverSetup) []rule[T] {
-	adapted := make([]rule[T], len(rules))
-	for i, r := range rules {
-		adapted[i] = rule[T]{name: r.name, check: func(object *T) []Fault { return r.check(setupOf(object)) }}
+	if w.set != nil {
+		s.openDefault, s.replicas = defaultNeedsNoPassword(w.set.Spec.Users), int64(replicasOf(w.set))
+		s.servers = max(1, int64(w.set.Spec.Shards)) * (s.replicas + 1)
+	} else {
+		s.openDefault, s.replicas = w.node.Spec.UsersACLSecretName == "", int64(ptr.Deref(w.node.Spec.Peers, v1alpha2.Peers{}).Count)
+		s.servers = s.replicas + 1
 	}
-	return adapted
+	if instance := w.instance(); instance != nil {
+		s.operatorFailsOver = s.replicas > 0 && ptr.Deref(instance.Spec.Failover, v1alpha2.Failover{}).Mode != v1alpha2.FailoverNone
+	}
+	s.config = s.readConfig()
+	return s
 }
 
-// mayLoadModule is false only where nothing could load one.
+// mayLoadModule counts a base config, which admission cannot see.
 func (s *serverSetup) mayLoadModule() bool {
 	for name := range s.spec.Config {
 		if strings.EqualFold(name, confgrammar.LoadModule) {
 			return true
 		}
 	}
-	return s.baseConfig || slices.ContainsFunc(s.patches, func(patch *corev1.Container) bool {
+	return s.node.Spec.ServerConfigMapName != "" || slices.ContainsFunc(s.patches, func(patch *corev1.Container) bool {
 		return len(patch.Command) > 0 || slices.ContainsFunc(patch.Args, func(arg string) bool {
 			arg = strings.ToLower(arg)
 			// The kubelet expands $(NAME), which can become any argument.
@@ -121,16 +111,22 @@ type configEntry struct {
 	directive catalog.Directive
 }
 
-// entries returns the keys of these classes, in the order in which rendering reads them.
-// It leaves out values of a wrong type, which InvalidConfigType reports.
+// entries returns the keys of these classes.
 func (s *serverSetup) entries(classes ...entryClass) []configEntry {
 	var entries []configEntry
-	modules := s.mayLoadModule()
-	for _, written := range slices.Sorted(maps.Keys(s.spec.Config)) {
-		entry := s.classify(written, modules)
-		if !slices.Contains(classes, entry.class) {
-			continue
+	for _, entry := range s.config {
+		if slices.Contains(classes, entry.class) {
+			entries = append(entries, entry)
 		}
+	}
+	return entries
+}
+
+// readConfig leaves out values of a wrong type, which InvalidConfigType reports.
+func (s *serverSetup) readConfig() []configEntry {
+	var entries []configEntry
+	for _, written := range slices.Sorted(maps.Keys(s.spec.Config)) {
+		entry := s.classify(written)
 		text, ok := s.spec.Config[written].Text()
 		if text == `""` && entry.class == entryKnown && entry.directive.Type != catalog.TypeString {
 			text = ""
@@ -142,26 +138,41 @@ func (s *serverSetup) entries(classes ...entryClass) []configEntry {
 	return entries
 }
 
-func (s *serverSetup) classify(written string, modules bool) configEntry {
+func (s *serverSetup) classify(written string) configEntry {
 	entry := configEntry{written: written, name: strings.ToLower(written), class: entryUnknown}
 	directive, known := s.release.Directive(written)
+	if known {
+		entry.name, entry.directive = directive.Name, directive
+	}
+	_, owned := render.OwnedDirectiveOf(s.node, entry.name)
 	switch {
+	case !known && !confgrammar.WellFormed(written):
+	case owned:
+		entry.class = entryOwned
 	case known:
-		entry.name, entry.directive, entry.class = directive.Name, directive, entryKnown
-		if _, owned := render.OwnedDirective(directive.Name, s.clustered); owned {
-			entry.class = entryOwned
-		}
-	case !confgrammar.WellFormed(written):
+		entry.class = entryKnown
 	case entry.name == confgrammar.LoadModule:
 		entry.class = entryModule
 	case forbiddenWords[entry.name] != "":
 		entry.class = entryForbidden
 	case confgrammar.Retired(s.release, written):
 		entry.class = entryRetired
-	case !s.versionKnown || modules && strings.Contains(written, "."):
+	case !s.versionKnown || s.modules && strings.Contains(written, "."):
 		entry.class = entryUnverified
 	}
 	return entry
+}
+
+// whyOwned says why a directive of the class entryOwned, which the message calls subject, cannot be set, and what to do instead.
+func (s *serverSetup) whyOwned(name, subject string) string {
+	instead, _ := render.OwnedDirectiveOf(s.node, name)
+	if !s.replicated || !strings.HasPrefix(name, "cluster-") {
+		return "the operator controls " + subject + "; " + instead
+	}
+	if name == "cluster-databases" {
+		instead = "set databases"
+	}
+	return subject + " is for cluster mode, which a Valkey does not run; " + instead
 }
 
 func (s *serverSetup) parse(entry configEntry) (normal string, _ *confgrammar.Problem) {

@@ -9,13 +9,14 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-// history is what the status of either kind says about which parts of the spec took effect.
+// history is what the status of any kind says about which parts of the spec took effect.
 type history struct {
 	ObservedGeneration int64                  `json:"observedGeneration"`
 	VolumeSize         *resource.Quantity     `json:"volumeSize"`
 	Shards             int32                  `json:"shards"`
 	Topology           []v1alpha2.ShardStatus `json:"topology"`
 	PodName            string                 `json:"podName"`
+	Primary            string                 `json:"primary"`
 }
 
 func (w *workload) history() history {
@@ -30,6 +31,6 @@ func (w *workload) history() history {
 func (h history) noClaim() bool { return h.ObservedGeneration > 0 && h.VolumeSize == nil }
 
 func (h history) noServer() bool {
-	return h.ObservedGeneration > 0 && h.Shards == 0 && h.PodName == "" &&
+	return h.ObservedGeneration > 0 && h.Shards == 0 && h.PodName == "" && h.Primary == "" &&
 		!slices.ContainsFunc(h.Topology, func(shard v1alpha2.ShardStatus) bool { return len(shard.ServerIDs) > 0 })
 }

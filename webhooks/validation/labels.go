@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -9,15 +10,27 @@ import (
 	"valkey.io/valkey-operator/conversion"
 )
 
-var topologyKeys = []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex}
+// labelFamily is the topology labels of one owning kind. The first holds the owner's name, and the others indices.
+type labelFamily struct {
+	kind string
+	keys []string
+	// all names the whole family in a message.
+	all string
+}
 
-// topologyLabels holds those of the three labels that a node has.
+var (
+	clusterLabels  = labelFamily{v1alpha2.KindValkeyCluster, []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex}, "all three"}
+	instanceLabels = labelFamily{v1alpha2.KindValkey, []string{v1alpha2.LabelInstance, v1alpha2.LabelInstanceIndex}, "both"}
+	labelFamilies  = []labelFamily{clusterLabels, instanceLabels}
+)
+
+// topologyLabels holds the labels of either family that a node has.
 type topologyLabels map[string]string
 
 func labelsOf(object conversion.Object) *topologyLabels {
 	all, _ := object.Get("metadata.labels").(map[string]any)
 	labels := topologyLabels{}
-	for _, key := range topologyKeys {
+	for _, key := range slices.Concat(clusterLabels.keys, instanceLabels.keys) {
 		if value, found := all[key]; found {
 			labels[key], _ = value.(string)
 		}
@@ -25,70 +38,93 @@ func labelsOf(object conversion.Object) *topologyLabels {
 	return &labels
 }
 
-func (l topologyLabels) wellFormed(key string) bool {
-	if key == v1alpha2.LabelCluster {
-		return l[key] != ""
+func (f labelFamily) present(labels topologyLabels) []string {
+	return slices.DeleteFunc(slices.Clone(f.keys), func(key string) bool {
+		_, found := labels[key]
+		return !found
+	})
+}
+
+func (f labelFamily) wellFormed(labels topologyLabels, key string) bool {
+	if key == f.keys[0] {
+		return labels[key] != ""
 	}
-	_, ok := topology.ParseIndex(l[key])
+	_, ok := topology.ParseIndex(labels[key])
 	return ok
+}
+
+// outranked holds for a Valkey's labels on a cluster's node, where they have no effect.
+func (f labelFamily) outranked(labels topologyLabels) bool {
+	return f.kind == v1alpha2.KindValkey && clusterLabels.wellFormed(labels, v1alpha2.LabelCluster)
 }
 
 func labelPath(key string) string { return "metadata.labels[" + key + "]" }
 
 func missingLabels(labels *topologyLabels) []Fault {
-	var present, missing []string
-	for _, key := range topologyKeys {
-		if _, found := (*labels)[key]; found {
-			present = append(present, key)
-		} else {
-			missing = append(missing, key)
+	var faults []Fault
+	for _, family := range labelFamilies {
+		present := family.present(*labels)
+		if len(present) == 0 || family.outranked(*labels) {
+			continue
 		}
-	}
-	if len(present) == 0 {
-		return nil
-	}
-	faults := make([]Fault, 0, len(missing))
-	for _, key := range missing {
-		faults = append(faults, Fault{Path: labelPath(key), Detail: fmt.Sprintf(
-			"required together with %s; set all three topology labels, or none for a plain server", strings.Join(present, " and "))})
+		for _, key := range family.keys {
+			if !slices.Contains(present, key) {
+				faults = append(faults, Fault{Path: labelPath(key), Detail: fmt.Sprintf(
+					"required together with %s; set %s topology labels, or none for a plain server", strings.Join(present, " and "), family.all)})
+			}
+		}
 	}
 	return faults
 }
 
 func malformedLabels(labels *topologyLabels) []Fault {
 	var faults []Fault
-	for _, key := range topologyKeys {
-		value, found := (*labels)[key]
-		if !found || labels.wellFormed(key) {
-			continue
+	for _, family := range labelFamilies {
+		for _, key := range family.present(*labels) {
+			if family.wellFormed(*labels, key) {
+				continue
+			}
+			detail := fmt.Sprintf(`must be a decimal integer from 0 to %d with no sign or leading zero, such as "0"`, topology.MaxIndex)
+			if key == family.keys[0] {
+				detail = "must not be empty; set it to the " + family.kind + "'s name"
+			}
+			faults = append(faults, Fault{Path: labelPath(key), Value: (*labels)[key], Detail: detail})
 		}
-		detail := fmt.Sprintf(`must be a decimal integer from 0 to %d with no sign or leading zero, such as "0"`, topology.MaxIndex)
-		if key == v1alpha2.LabelCluster {
-			detail = "must not be empty; set it to the ValkeyCluster's name"
-		}
-		faults = append(faults, Fault{Path: labelPath(key), Value: value, Detail: detail})
 	}
 	return faults
 }
 
-func changedLabels(before, after *topologyLabels) []Fault {
-	broken := len(missingLabels(before))+len(malformedLabels(before)) > 0
-	if broken && len(*after) == 0 {
-		return nil // one way to repair a broken set is to remove it
+func mixedLabels(labels *topologyLabels) []Fault {
+	ofCluster, ofInstance := clusterLabels.present(*labels), instanceLabels.present(*labels)
+	if len(ofCluster) == 0 || len(ofInstance) == 0 {
+		return nil
 	}
+	return []Fault{{
+		Path: labelPath(ofInstance[0]), Value: (*labels)[ofInstance[0]], identity: "mixed", excess: int64(len(ofInstance)),
+		Detail: fmt.Sprintf("cannot stand beside %s, since a node belongs to a Valkey or to a ValkeyCluster; keep the topology labels of one kind", ofCluster[0]),
+	}}
+}
+
+func changedLabels(before, after *topologyLabels) []Fault {
 	var faults []Fault
-	for _, key := range topologyKeys {
-		old := (*before)[key]
-		value, found := (*after)[key]
-		if !before.wellFormed(key) || value == old {
-			continue
+	for _, family := range labelFamilies {
+		broken := family.outranked(*before) || slices.ContainsFunc(family.keys, func(key string) bool { return !family.wellFormed(*before, key) })
+		if broken && len(family.present(*after)) == 0 {
+			continue // one way to repair a broken set is to remove it
 		}
-		fault := Fault{Path: labelPath(key), Detail: fmt.Sprintf(
-			"cannot be changed or removed; keep %q, or create another ValkeyNode with the labels you want", old)}
-		if found {
-			fault.Value = value
+		for _, key := range family.keys {
+			old := (*before)[key]
+			value, found := (*after)[key]
+			if !family.wellFormed(*before, key) || value == old {
+				continue
+			}
+			fault := Fault{Path: labelPath(key), Detail: fmt.Sprintf(
+				"cannot be changed or removed; keep %q, or create another ValkeyNode with the labels you want", old)}
+			if found {
+				fault.Value = value
+			}
+			faults = append(faults, fault)
 		}
-		faults = append(faults, fault)
 	}
 	return faults
 }

@@ -33,12 +33,13 @@ func limitsExceeded(w *workload) []Fault {
 			})
 		}
 	}
-	if w.cluster != nil {
-		shards, replicas := int(w.cluster.Spec.Shards), replicasOf(w.cluster)
+	if w.set != nil {
+		shards, replicas := int(w.set.Spec.Shards), replicasOf(w.set)
 		limit("spec.shards", shards, maxShards, "shards", "use larger shards, or several clusters")
-		limit("spec.replicas", replicas, maxReplicas, "replicas in each shard", "spread the reads over more shards")
+		limit("spec.replicas", replicas, maxReplicas, w.set.say("replicas in each shard", "replicas"),
+			w.set.say("spread the reads over more shards", "use fewer, or spread the reads over a ValkeyCluster"))
 		limit("spec.shards", min(shards, maxShards)*(1+min(replicas, maxReplicas)), maxServers, "servers", "lower shards or replicas")
-		limit("spec.users", len(w.cluster.Spec.Users), maxUsers, "users", "let clients with the same rights share a user")
+		limit("spec.users", len(w.set.Spec.Users), maxUsers, "users", "let clients with the same rights share a user")
 		limit("spec.users", w.usersBytes(), maxUsersBytes, "bytes of rules", "use wider patterns and command categories")
 	}
 	configBytes := 0
@@ -69,8 +70,8 @@ func (w *workload) usersBytes() int {
 			}
 		}
 	}
-	for _, user := range w.cluster.Spec.Users {
-		_, keys := render.PasswordSource(w.cluster, user)
+	for _, user := range w.set.Spec.Users {
+		_, keys := render.PasswordSource(w.set, user)
 		total += len("user  off \n") + len(user.Name) + len(user.Permissions) + passwordRuleBytes*len(keys)
 		if user.Keys != nil {
 			count(user.Keys.ReadWrite, user.Keys.ReadOnly, user.Keys.WriteOnly)

@@ -19,19 +19,23 @@ const revisionSuffix = "-0123456789"
 
 // name is the object's name. Only a file can lack one: the API server generates it before admission.
 func (w *workload) name() string {
-	meta := w.metadata()
-	if meta.Name == "" && meta.GenerateName != "" {
-		return meta.GenerateName + "xxxxx"
+	if prefix := w.object.GetGenerateName(); w.object.GetName() == "" && prefix != "" {
+		return prefix + "xxxxx"
 	}
-	return meta.Name
+	return w.object.GetName()
 }
 
-// lastNode is the longest name of a node. With no replicas, a roll may add a temporary one.
+// naming is how a set names its nodes.
+func (w *workload) naming() topology.Naming {
+	return topology.Naming{Owner: w.name(), Unsharded: !w.set.sharded()}
+}
+
+// lastNode is the longest name of a node.
 func (w *workload) lastNode() string {
-	if w.cluster == nil {
+	if w.set == nil {
 		return w.name()
 	}
-	return topology.Position{Shard: max(int(w.cluster.Spec.Shards), 1) - 1, Index: max(replicasOf(w.cluster), 1)}.NodeName(w.name())
+	return w.naming().NodeName(lastPosition(w.set))
 }
 
 // longestLabel is the longest derived name that must fit a DNS label or a label's value, and what it names.
@@ -44,8 +48,11 @@ func (w *workload) longestLabel() (longest, what string) {
 	}
 	node := w.lastNode()
 	consider(node, "the label value "+node)
-	if w.cluster != nil {
-		service := render.PeerServiceName(w.name(), max(int(w.cluster.Spec.Shards), 1)-1)
+	if w.set != nil {
+		service := render.ReplicasServiceName(w.name())
+		if w.set.sharded() {
+			service = render.PeerServiceName(w.name(), lastPosition(w.set).Shard)
+		}
 		consider(service, "the Service name "+service)
 	}
 	if w.sample.Spec.AnnounceHostname != "" {
@@ -64,11 +71,12 @@ func nameTooLong(w *workload) []Fault {
 		return nil
 	}
 	fix := fmt.Sprintf("use a name of at most %d characters", len(w.name())-excess)
-	if w.cluster != nil {
-		small, cluster := *w, *w.cluster
-		small.cluster, cluster.Spec.Shards, cluster.Spec.Replicas = &cluster, 1, nil
+	if w.set != nil {
+		small, set := *w, *w.set
+		small.set, set.Spec.Shards, set.Spec.Replicas = &set, 1, nil
 		if fitting, _ := small.longestLabel(); len(fitting) <= validation.DNS1123LabelMaxLength {
-			fix += ", or so few shards and replicas that their indices have fewer digits (one digit holds 10 shards or 9 replicas)"
+			fix += set.say(", or so few shards and replicas that their indices have fewer digits (one digit holds 10 shards or 9 replicas)",
+				", or at most 9 replicas, so that their indices have one digit")
 		}
 	}
 	return []Fault{{
@@ -102,22 +110,39 @@ func invalidHostnames(w *workload, p *podspec.Problems) {
 		}
 		return
 	}
-	networking := ptr.Deref(w.cluster.Spec.Networking, v1alpha2.Networking{})
+	networking := ptr.Deref(w.set.Spec.Networking, v1alpha2.Networking{})
 	domain := cmp.Or(networking.ClusterDomain, v1alpha2.DefaultClusterDomain)
 	plain := domain
 	if networking.TLS == nil {
 		plain = strings.TrimSuffix(domain, ".") // only a certificate cannot hold an absolute name
 	}
-	owner := w.name()
-	if w.sample.Spec.AnnounceHostname != "" {
-		owner = w.lastNode()
+	host := render.ObjectName(w.name())
+	if !w.set.sharded() {
+		host = render.ReplicasServiceName(w.name())
+	} else if w.sample.Spec.AnnounceHostname != "" {
+		host = render.ObjectName(w.lastNode())
 	}
 	used := networking.TLS != nil || w.sample.Spec.AnnounceHostname != ""
-	prefix := render.ObjectName(owner) + "." + w.namespace() + ".svc."
+	prefix := host + "." + w.namespace() + ".svc."
 	if !isHostname(plain) {
 		p.Add("spec.networking.clusterDomain", domain, form, v1alpha2.DefaultClusterDomain)
 	} else if used && networking.ClusterDomain != "" && len(prefix+domain) > validation.DNS1123SubdomainMaxLength {
 		p.Add("spec.networking.clusterDomain", domain, "after %s it makes a DNS name of more than %d characters; shorten the domain or the name",
 			prefix, validation.DNS1123SubdomainMaxLength)
 	}
+}
+
+// RivalKind is the kind with which a kind cannot share a name in a namespace; empty if there is none.
+func RivalKind(kind string) string {
+	return map[string]string{v1alpha2.KindValkey: v1alpha2.KindValkeyCluster, v1alpha2.KindValkeyCluster: v1alpha2.KindValkey}[kind]
+}
+
+// nameTaken spares an update: of a pair that got in together, each must stay writable.
+func nameTaken(write *Write) []Fault {
+	rival := RivalKind(write.Object.Kind())
+	if !write.RivalExists || write.Old != nil || rival == "" {
+		return nil
+	}
+	return []Fault{{Path: "metadata.name", Value: write.Object.Get("metadata.name"), Detail: fmt.Sprintf(
+		"a %s in this namespace has this name, and the two would need the same Service and Secrets; choose another name, or delete the %[1]s and wait until it is gone", rival)}}
 }

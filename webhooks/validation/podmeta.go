@@ -10,8 +10,11 @@ import (
 )
 
 var (
-	// perPodLabels differ between a cluster's pods, so no one value is right.
-	perPodLabels = []string{render.LabelInstance, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex, v1alpha2.LabelPeerService}
+	// perPodLabels differ between the pods of a set of each kind, so no one value is right.
+	perPodLabels = map[string][]string{
+		v1alpha2.KindValkeyCluster: {render.LabelInstance, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex, v1alpha2.LabelPeerService},
+		v1alpha2.KindValkey:        {render.LabelInstance, v1alpha2.LabelInstanceIndex},
+	}
 	// ownedAnnotations are those by which the operator knows what a pod runs.
 	ownedAnnotations = []string{v1alpha2.AnnotationRevision, render.AnnotationTLSServerName, "valkey.io/files-revision"}
 )
@@ -19,7 +22,7 @@ var (
 // ignoresLabel reports whether some pod would not get one of podLabels as written.
 func (w *workload) ignoresLabel(key, value string) bool {
 	actual, kept := w.pod.Labels[key]
-	return !kept || actual != value || w.cluster != nil && slices.Contains(perPodLabels, key)
+	return !kept || actual != value || w.set != nil && slices.Contains(perPodLabels[w.set.KindName()], key)
 }
 
 func invalidPodMetadata(w *workload, p *podspec.Problems) {

@@ -3,7 +3,6 @@ package validation
 import (
 	"k8s.io/utils/ptr"
 
-	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
@@ -29,8 +28,8 @@ func impossibleReferences(w *workload, p *podspec.Problems) {
 	for i, secret := range w.spec.ImagePullSecrets {
 		optionalName(p, podspec.Item("spec.imagePullSecrets", i)+".name", "Secret", secret.Name)
 	}
-	if w.cluster != nil {
-		clusterReferences(w.cluster, p)
+	if w.set != nil {
+		setReferences(w.set, p)
 		return
 	}
 	spec := w.node.Spec
@@ -45,9 +44,9 @@ func impossibleReferences(w *workload, p *podspec.Problems) {
 	}
 }
 
-func clusterReferences(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
+func setReferences(set *nodeSet, p *podspec.Problems) {
 	const path = "spec.networking.tls.certificates.server"
-	tls := clusterTLS(cluster)
+	tls := setTLS(set)
 	if tls == nil {
 		return
 	}

@@ -42,8 +42,8 @@ func podsRestart(before, after *workload) []Fault {
 	switch {
 	case after.node != nil && after.spec.Persistence == nil && after.node.Spec.Peers == nil:
 		detail += "; it has no volume, so its data is lost"
-	case after.cluster != nil && ptr.Deref(after.cluster.Spec.Paused, false):
-		detail += ", once the cluster is no longer paused"
+	case after.set != nil && ptr.Deref(after.set.Spec.Paused, false):
+		detail += ", once the " + after.set.say("cluster", "Valkey") + " is no longer paused"
 	}
 	return []Fault{{Path: causes[0], Detail: detail}}
 }
@@ -53,11 +53,7 @@ func (w *workload) revisionAt(position topology.Position) string {
 	if w.whole != nil && position == (topology.Position{}) {
 		return w.whole.Revision
 	}
-	node := w.node
-	if w.cluster != nil {
-		node = render.MemberNode(w.renderedCluster(), render.Member{Position: position})
-	}
-	pod, err := render.NodePod(node)
+	pod, err := render.NodePod(w.nodeAt(position))
 	if err != nil {
 		return ""
 	}
@@ -68,17 +64,17 @@ func (w *workload) revisionAt(position topology.Position) string {
 func restartingPods(before, after *workload) (count, total int, example topology.Position) {
 	shards, perShard, placed := 1, 1, false
 	var oldZones, zones []string
-	if after.cluster != nil {
-		shards = int(min(before.cluster.Spec.Shards, after.cluster.Spec.Shards, maxShards))
-		perShard = 1 + min(replicasOf(before.cluster), replicasOf(after.cluster), maxReplicas)
-		placed = !reflect.DeepEqual(before.cluster.Spec.Scheduling, after.cluster.Spec.Scheduling)
-		oldZones, zones = pinnedZones(before.cluster), pinnedZones(after.cluster)
+	if after.set != nil {
+		shards = int(min(before.set.Spec.Shards, after.set.Spec.Shards, maxShards))
+		perShard = 1 + min(replicasOf(before.set), replicasOf(after.set), maxReplicas)
+		placed = !reflect.DeepEqual(before.set.Spec.Scheduling, after.set.Spec.Scheduling)
+		oldZones, zones = pinnedZones(before.set), pinnedZones(after.set)
 	}
 	// Pods fare alike unless scheduling tells them apart, so one of each class is rendered.
 	type class struct{ first, sameZone bool }
 	zoneAt := func(w *workload, zones []string, at topology.Position) string {
 		if len(zones) == 0 {
-			return schedulingOf(w.cluster).NodeSelector[corev1.LabelTopologyZone]
+			return schedulingOf(w.set).NodeSelector[corev1.LabelTopologyZone]
 		}
 		return zones[(at.Shard+at.Index)%len(zones)]
 	}
@@ -110,8 +106,8 @@ func restartCauses(before, after *workload, at topology.Position) []string {
 	changed := slices.DeleteFunc(reflect.VisibleFields(old.Type()), func(field reflect.StructField) bool {
 		return field.Anonymous || reflect.DeepEqual(old.FieldByIndex(field.Index).Interface(), spec.FieldByIndex(field.Index).Interface())
 	})
-	restartedByHand := before.metadata().Annotations[v1alpha2.AnnotationRestart] != after.metadata().Annotations[v1alpha2.AnnotationRestart]
-	soleSuspect := len(changed) == 1 && !restartedByHand && maps.Equal(before.metadata().Labels, after.metadata().Labels)
+	restartedByHand := before.object.GetAnnotations()[v1alpha2.AnnotationRestart] != after.object.GetAnnotations()[v1alpha2.AnnotationRestart]
+	soleSuspect := len(changed) == 1 && !restartedByHand && maps.Equal(before.object.GetLabels(), after.object.GetLabels())
 	for _, field := range changed {
 		was := old.FieldByIndex(field.Index)
 		if !soleSuspect {
@@ -191,16 +187,5 @@ func jsonName(field reflect.StructField) string {
 }
 
 func (w *workload) specValue() reflect.Value {
-	if w.cluster != nil {
-		return reflect.ValueOf(&w.cluster.Spec).Elem()
-	}
-	return reflect.ValueOf(&w.node.Spec).Elem()
-}
-
-// shallowCopy is an unrendered copy whose spec's own fields may be replaced.
-func (w *workload) shallowCopy() *workload {
-	if w.cluster != nil {
-		return &workload{cluster: new(*w.cluster)}
-	}
-	return &workload{node: new(*w.node)}
+	return reflect.ValueOf(w.object).Elem().FieldByName("Spec")
 }

@@ -12,7 +12,7 @@ import (
 	"valkey.io/valkey-operator/conversion"
 )
 
-// Write is a create or an update of a ValkeyCluster or ValkeyNode, in either version.
+// Write is a create or an update of a ValkeyCluster, Valkey or ValkeyNode, in any version.
 type Write struct {
 	// Object is the object to be stored.
 	Object conversion.Object
@@ -20,6 +20,8 @@ type Write struct {
 	Old conversion.Object
 	// SkipSpec leaves out the rules on the spec's values, for a spec that was derived from another.
 	SkipSpec bool
+	// RivalExists is true if the namespace holds an object of the same name and of the RivalKind. Only a create asks.
+	RivalExists bool
 }
 
 // Review runs every rule on a write. It fails only for an unknown kind or version.
@@ -38,7 +40,7 @@ func Review(write Write) (Verdict, error) {
 		sentBefore, labelsBefore = &write.Old, labelsOf(before)
 	}
 
-	var verdict Verdict
+	verdict := neighbourRules.judge(nil, &write)
 	if after.Kind() == v1alpha2.KindValkeyNode {
 		verdict.add(labelRules.judge(labelsBefore, labelsOf(after)))
 	}
@@ -54,41 +56,54 @@ func Review(write Write) (Verdict, error) {
 	return verdict, nil
 }
 
-func reviewSpec(before, after conversion.Object) Verdict {
-	verdict := judgeSpec(before, after)
+func reviewSpec(stored, sent conversion.Object) Verdict {
+	var verdict Verdict
+	var before *workload
+	after, unreadable := decodeWorkload(sent)
+	if unreadable != nil {
+		verdict.Refused = named(ruleUnreadableSpec, []Fault{*unreadable})
+	} else {
+		if stored != nil {
+			// A stored spec that cannot be read has never run, so its replacement is judged as new.
+			before, _ = decodeWorkload(stored)
+		}
+		verdict = judgeSpec(before, after)
+	}
 	// Whatever a rule does, it cannot hold up a write that leaves the spec alone, such as a finalizer's removal.
-	if len(verdict.Refused) > 0 && before != nil && reflect.DeepEqual(before["spec"], after["spec"]) {
+	if len(verdict.Refused) > 0 && stored != nil && reflect.DeepEqual(stored["spec"], sent["spec"]) {
 		verdict.Refused, verdict.Tolerated = nil, append(verdict.Tolerated, verdict.Refused...)
+	}
+	if request := newFailoverRequest(stored, after); request != nil {
+		verdict.add(requestRules.judge(nil, request))
 	}
 	return verdict
 }
 
-func judgeSpec(stored, sent conversion.Object) Verdict {
-	after, unreadable := decodeWorkload(sent)
-	if unreadable != nil {
-		return Verdict{Refused: named(ruleUnreadableSpec, []Fault{*unreadable})}
-	}
-	var before *workload
-	if stored != nil {
-		// A stored spec that cannot be read has never run, so its replacement is judged as new.
-		before, _ = decodeWorkload(stored)
-	}
+func judgeSpec(before, after *workload) Verdict {
 	verdict := limitRules.judge(before, after)
 	if len(verdict.Refused) > 0 {
 		return verdict
 	}
 
 	var old workload
-	after.renderPod(nil)
+	after.render(nil)
 	if before != nil {
-		before.renderPod(after)
+		before.render(after)
 		old = *before
 	}
+	verdict.add(stopRules.judge(old.setup, after.setup))
 	verdict.add(serverRules.judge(old.spec, after.spec))
-	if after.cluster != nil {
-		verdict.add(clusterRules.judge(old.cluster, after.cluster))
+	if after.set != nil {
+		verdict.add(setRules.judge(old.set, after.set))
 	} else {
 		verdict.add(nodeRules.judge(old.node, after.node))
+	}
+	verdict.add(directiveRules.judge(old.setup, after.setup))
+	if after.set != nil {
+		verdict.add(userRules.judge(old.set, after.set))
+	}
+	if instance := after.instance(); instance != nil {
+		verdict.add(instanceRules.judge(old.instance(), instance))
 	}
 	verdict.add(workloadRules.judge(before, after))
 	return verdict

@@ -11,35 +11,37 @@ import (
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
-func noRedundancy(cluster *v1alpha2.ValkeyCluster) []Fault {
-	if replicasOf(cluster) > 0 || cluster.Spec.Persistence != nil {
+func noRedundancy(set *nodeSet) []Fault {
+	if replicasOf(set) > 0 || set.Spec.Persistence != nil {
 		return nil
 	}
-	return []Fault{{Path: "spec.replicas", Detail: "with no replica and no volume, a shard loses its data whenever its pod is evicted or crashes; set it to 1 or more, unless this is a cache"}}
+	return []Fault{{Path: "spec.replicas", Detail: "with no replica and no volume, " + set.say("a shard", "the server") +
+		" loses its data whenever its pod is evicted or crashes; set it to 1 or more, unless this is a cache"}}
 }
 
-func redundancyRemoved(before, after *v1alpha2.ValkeyCluster) []Fault {
+func redundancyRemoved(before, after *nodeSet) []Fault {
 	var faults []Fault
 	// Without a volume, noRedundancy says worse.
 	if replicasOf(before) > 0 && replicasOf(after) == 0 && after.Spec.Persistence != nil {
-		faults = append(faults, Fault{Path: "spec.replicas", Detail: "this removes the last replica of each shard, so a shard is down whenever its pod is; keep 1 or more to have failover"})
+		faults = append(faults, Fault{Path: "spec.replicas", Detail: "this removes the last replica" + after.say(" of each shard, so a shard", ", so the Valkey") +
+			" is down whenever its pod is; keep 1 or more to have failover"})
 	}
-	disabled := func(cluster *v1alpha2.ValkeyCluster) bool {
-		return ptr.Deref(cluster.Spec.PodDisruptionBudget, v1alpha2.PodDisruptionBudget{}).Mode == v1alpha2.BudgetDisabled
+	disabled := func(set *nodeSet) bool {
+		return ptr.Deref(set.Spec.PodDisruptionBudget, v1alpha2.PodDisruptionBudget{}).Mode == v1alpha2.BudgetDisabled
 	}
 	if !disabled(before) && disabled(after) {
-		faults = append(faults, Fault{Path: budgetPath + ".mode", Detail: "with no budget, a drain may evict every copy of a shard at once; keep Cluster, or give the pods a budget of your own"})
+		faults = append(faults, Fault{Path: budgetPath + ".mode", Detail: "with no budget, a drain may evict every copy of " + after.say("a shard", "the data") +
+			" at once; keep Cluster, or give the pods a budget of your own"})
 	}
 	return faults
 }
 
-// openDefaultUser speaks only where users are declared: that is where people believe the cluster to be closed.
-func openDefaultUser(cluster *v1alpha2.ValkeyCluster) []Fault {
-	users := cluster.Spec.Users
+// openDefaultUser speaks only where users are declared: that is where people believe the servers to be closed.
+func openDefaultUser(set *nodeSet) []Fault {
+	users := set.Spec.Users
 	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
 	if i < 0 && len(users) > 0 {
 		return []Fault{{Path: "spec.users", Detail: `the user "default" is not declared, so anyone can still run every command with no password; add {name: default, enabled: false}, or give it a password`}}
@@ -55,7 +57,7 @@ func openDefaultUser(cluster *v1alpha2.ValkeyCluster) []Fault {
 }
 
 // defaultUserOpened covers the removal of all users, about which openDefaultUser is silent.
-func defaultUserOpened(before, after *v1alpha2.ValkeyCluster) []Fault {
+func defaultUserOpened(before, after *nodeSet) []Fault {
 	if defaultNeedsNoPassword(before.Spec.Users) || len(after.Spec.Users) > 0 {
 		return nil
 	}
@@ -65,7 +67,7 @@ func defaultUserOpened(before, after *v1alpha2.ValkeyCluster) []Fault {
 // databasesRemoved only warns: nobody knows here whether they hold keys, and a refusal would block a revert.
 func databasesRemoved(before, after *workload) []Fault {
 	name, fallback := "cluster-databases", int64(1)
-	if after.cluster == nil && !render.Clustered(after.node) {
+	if !after.setup.clustered {
 		name, fallback = "databases", 16
 	}
 	count := func(w *workload) int64 {

@@ -28,11 +28,12 @@ type Rule struct {
 	Warning bool
 }
 
-// Rules lists every rule of both kinds, by name.
+// Rules lists every rule of every kind, by name.
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: ruleUnreadableSpec}, {Name: ruleLegacyFieldsLost, Warning: true}},
 		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
-		serverRules.list(), clusterRules.list(), nodeRules.list(), workloadRules.list())
+		neighbourRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
+		setRules.list(), userRules.list(), instanceRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
 }
@@ -66,9 +67,24 @@ var labelRules = ruleSet[topologyLabels]{
 	object: []rule[topologyLabels]{
 		{"TopologyLabelsIncomplete", missingLabels},
 		{"TopologyLabelMalformed", malformedLabels},
+		{"TopologyLabelsMixed", mixedLabels},
 	},
 	change: []changeRule[topologyLabels]{
 		{"TopologyLabelChanged", changedLabels},
+	},
+}
+
+// neighbourRules see what the caller has found out about other objects.
+var neighbourRules = ruleSet[Write]{
+	object: []rule[Write]{
+		{"NameTaken", nameTaken},
+	},
+}
+
+// requestRules see a request only in the write that makes it.
+var requestRules = ruleSet[failoverRequest]{
+	object: []rule[failoverRequest]{
+		{"InvalidFailoverRequest", invalidFailoverRequest},
 	},
 }
 
@@ -79,11 +95,17 @@ var limitRules = ruleSet[workload]{
 	},
 }
 
-// serverRules hold for the fields that both kinds have.
-var serverRules = ruleSet[v1alpha2.ServerSpec]{
-	object: []rule[v1alpha2.ServerSpec]{
+// stopRules make sure that a stopping server has the time that it needs.
+var stopRules = ruleSet[serverSetup]{
+	object: []rule[serverSetup]{
 		{RuleGracePeriod, gracePeriodTooShort},
 		{"InvalidTimeout", unparsableTimeouts},
+	},
+}
+
+// serverRules hold for the fields that every kind has.
+var serverRules = ruleSet[v1alpha2.ServerSpec]{
+	object: []rule[v1alpha2.ServerSpec]{
 		{"InvalidConfigType", configTypes},
 		{"PersistenceOnDeployment", persistenceOnDeployment},
 		{"InvalidVolumeSize", invalidVolumeSize},
@@ -94,39 +116,86 @@ var serverRules = ruleSet[v1alpha2.ServerSpec]{
 	},
 }
 
-var clusterRules = ruleSet[v1alpha2.ValkeyCluster]{
-	object: slices.Concat([]rule[v1alpha2.ValkeyCluster]{
+// directiveRules judge spec.config and the server's args. Each entry draws at most one of them.
+var directiveRules = ruleSet[serverSetup]{
+	object: []rule[serverSetup]{
+		{"ForbiddenDirective", forbiddenDirectives},
+		{"OwnedDirective", ownedDirectives},
+		{"UnknownDirective", unknownDirectives},
+		{"InvalidDirectiveValue", invalidDirectiveValues},
+		{"ConflictingDirectives", conflictingDirectives},
+		{"UnusableDirective", unusableDirectives},
+		{"InvalidServerArgument", invalidServerArguments},
+		{"MaxMemoryAboveLimit", maxMemoryAboveLimit},
+	},
+	warnings: []rule[serverSetup]{
+		{"UnverifiedDirective", unverifiedDirectives},
+		{"IneffectiveDirective", ineffectiveDirectives},
+	},
+}
+
+// setRules hold for a ValkeyCluster and a Valkey.
+var setRules = ruleSet[nodeSet]{
+	object: []rule[nodeSet]{
 		{"ShardsMissing", shardsMissing},
-		{"CertificateMissing", clusterCertificateMissing},
+		{"CertificateMissing", setCertificateMissing},
 		{"InvalidRollout", maxParallelShards},
 		{"SpreadConflict", collected(spreadConflicts)},
 		{"PinningConflict", collected(pinningConflicts)},
 		{"ReservedUserName", reservedUserNames},
-	}, directivesOfCluster(directiveRules), userRules),
-	change: []changeRule[v1alpha2.ValkeyCluster]{
-		{"TLSToggled", clusterTLSToggled},
 	},
-	warnings: slices.Concat([]rule[v1alpha2.ValkeyCluster]{
+	change: []changeRule[nodeSet]{
+		{"TLSToggled", setTLSToggled},
+	},
+	warnings: []rule[nodeSet]{
 		{"NoRedundancy", noRedundancy},
 		{"OpenDefaultUser", openDefaultUser},
-	}, directivesOfCluster(directiveWarnings), userWarnings),
-	changeWarnings: []changeRule[v1alpha2.ValkeyCluster]{
+		{"IneffectiveSpread", collected(ineffectiveSpread)},
+	},
+	changeWarnings: []changeRule[nodeSet]{
 		{"RedundancyRemoved", redundancyRemoved},
 		{"OpenDefaultUser", defaultUserOpened},
 	},
 }
 
+// userRules judge spec.users. A node has none: its users come from a Secret.
+var userRules = ruleSet[nodeSet]{
+	object: []rule[nodeSet]{
+		{"InvalidUserName", invalidUserNames},
+		{"InvalidUserPattern", invalidUserPatterns},
+		{"InvalidUserCommand", invalidUserCommands},
+		{"InvalidPermissions", invalidPermissions},
+		{"ConflictingPasswordFlags", conflictingPasswordFlags},
+		{"InvalidPasswordSecret", invalidPasswordSecrets},
+	},
+	warnings: []rule[nodeSet]{
+		{"UnverifiedUserRule", unverifiedUserRules},
+		{"PasswordInSpec", passwordsInSpec},
+		{"UnusedPasswordSecret", unusedPasswordSecrets},
+	},
+}
+
+// instanceRules hold for a Valkey alone.
+var instanceRules = ruleSet[v1alpha2.Valkey]{
+	object: []rule[v1alpha2.Valkey]{
+		{"ClusterOnlySetting", clusterOnlySettings},
+		{"InvalidServiceAnnotation", collected(invalidServiceAnnotations)},
+	},
+	warnings: []rule[v1alpha2.Valkey]{
+		{"OpenService", openServices},
+	},
+}
+
 var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
-	object: slices.Concat([]rule[v1alpha2.ValkeyNode]{
+	object: []rule[v1alpha2.ValkeyNode]{
 		{"CertificateMissing", nodeCertificateMissing},
-	}, directivesOfNode(directiveRules)),
+	},
 	change: []changeRule[v1alpha2.ValkeyNode]{
 		{"TLSToggled", nodeTLSToggled},
 	},
-	warnings: directivesOfNode(directiveWarnings),
 }
 
-// workloadRules hold for both kinds, and see the rendered pod and the stored status.
+// workloadRules hold for every kind, and see the rendered pod and the stored status.
 var workloadRules = ruleSet[workload]{
 	object: []rule[workload]{
 		// The API server would refuse an object that the operator renders.
@@ -146,7 +215,6 @@ var workloadRules = ruleSet[workload]{
 		{"ImageTooOld", imageTooOld},
 		{"ContainerCannotStart", collected(unstartableContainers)},
 		{"ServerOverridden", collected(serverOverridden)},
-		{"MaxMemoryAboveLimit", maxMemoryAboveLimit},
 	},
 	change: []changeRule[workload]{
 		{"StorageClassChanged", storageClassChanged},

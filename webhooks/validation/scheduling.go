@@ -64,25 +64,40 @@ type spreadSetting struct {
 	path string
 	mode v1alpha2.SpreadMode
 	key  string
+	// primaries is true where it keeps the primaries of several shards apart.
+	primaries bool
 }
 
-func spreadSettings(cluster *v1alpha2.ValkeyCluster) []spreadSetting {
-	scheduling := schedulingOf(cluster)
+// spreadSettings leaves out those that render nothing.
+func spreadSettings(set *nodeSet) []spreadSetting {
+	return slices.DeleteFunc(writtenSpreadSettings(set), func(s spreadSetting) bool { return s.primaries && !set.sharded() })
+}
+
+func writtenSpreadSettings(set *nodeSet) []spreadSetting {
+	scheduling := schedulingOf(set)
 	byNode := ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{})
 	byZone := ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
 	// node.spread.shard is missing because it becomes anti-affinity.
 	return slices.DeleteFunc([]spreadSetting{
-		{"spec.scheduling.node.spread.primaries.mode", byNode.Primaries.EffectiveMode(), corev1.LabelHostname},
-		{"spec.scheduling.node.spread.pods.mode", byNode.Pods.EffectiveMode(), corev1.LabelHostname},
-		{"spec.scheduling.zone.spread.shard.mode", byZone.Shard.EffectiveMode(), corev1.LabelTopologyZone},
-		{"spec.scheduling.zone.spread.primaries.mode", byZone.Primaries.EffectiveMode(), corev1.LabelTopologyZone},
-		{"spec.scheduling.zone.spread.pods.mode", byZone.Pods.EffectiveMode(), corev1.LabelTopologyZone},
+		{"spec.scheduling.node.spread.primaries.mode", byNode.Primaries.EffectiveMode(), corev1.LabelHostname, true},
+		{"spec.scheduling.node.spread.pods.mode", byNode.Pods.EffectiveMode(), corev1.LabelHostname, false},
+		{"spec.scheduling.zone.spread.shard.mode", byZone.Shard.EffectiveMode(), corev1.LabelTopologyZone, false},
+		{"spec.scheduling.zone.spread.primaries.mode", byZone.Primaries.EffectiveMode(), corev1.LabelTopologyZone, true},
+		{"spec.scheduling.zone.spread.pods.mode", byZone.Pods.EffectiveMode(), corev1.LabelTopologyZone, false},
 	}, func(s spreadSetting) bool { return s.mode == v1alpha2.SpreadDisabled })
 }
 
-func spreadConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
+func ineffectiveSpread(set *nodeSet, p *podspec.Problems) {
+	for _, s := range writtenSpreadSettings(set) {
+		if s.primaries && !set.sharded() {
+			p.Add(s.path, nil, "does nothing, since a Valkey has one primary; remove it, and use spread.shard to keep the primary and its replicas apart")
+		}
+	}
+}
+
+func spreadConflicts(set *nodeSet, p *podspec.Problems) {
 	const why = "a pod can have one constraint of each strength on %s"
-	settings := spreadSettings(cluster)
+	settings := spreadSettings(set)
 	first := func(key string, mode v1alpha2.SpreadMode) int {
 		return slices.IndexFunc(settings, func(s spreadSetting) bool { return s.key == key && s.mode == mode })
 	}
@@ -94,7 +109,7 @@ func spreadConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
 	modes := map[corev1.UnsatisfiableConstraintAction]v1alpha2.SpreadMode{
 		corev1.DoNotSchedule: v1alpha2.SpreadRequired, corev1.ScheduleAnyway: v1alpha2.SpreadPreferred,
 	}
-	for i, c := range schedulingOf(cluster).TopologySpreadConstraints {
+	for i, c := range schedulingOf(set).TopologySpreadConstraints {
 		if j := first(c.TopologyKey, modes[c.WhenUnsatisfiable]); j >= 0 {
 			p.Add(podspec.Item("spec.scheduling.topologySpreadConstraints", i)+".whenUnsatisfiable", c.WhenUnsatisfiable,
 				"%s is %s, which adds the same constraint, and "+why+"; remove one, or change its strength", settings[j].path, settings[j].mode, c.TopologyKey)
@@ -102,24 +117,24 @@ func spreadConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
 	}
 }
 
-func pinnedZones(cluster *v1alpha2.ValkeyCluster) []string {
-	if zone := schedulingOf(cluster).Zone; zone != nil && zone.Pinning != nil {
+func pinnedZones(set *nodeSet) []string {
+	if zone := schedulingOf(set).Zone; zone != nil && zone.Pinning != nil {
 		return zone.Pinning.Zones
 	}
 	return nil
 }
 
-func pinningConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
-	zones := pinnedZones(cluster)
+func pinningConflicts(set *nodeSet, p *podspec.Problems) {
+	zones := pinnedZones(set)
 	if len(zones) == 0 {
 		return
 	}
-	for _, s := range spreadSettings(cluster) {
+	for _, s := range spreadSettings(set) {
 		if s.key == corev1.LabelTopologyZone {
 			p.Add(s.path, s.mode, "cannot be combined with %s, which decides each pod's zone; set it to Disabled, or remove the pinning", pinningPath)
 		}
 	}
-	if zone, set := schedulingOf(cluster).NodeSelector[corev1.LabelTopologyZone]; set {
+	if zone, set := schedulingOf(set).NodeSelector[corev1.LabelTopologyZone]; set {
 		p.Add(podspec.Item("spec.scheduling.nodeSelector", corev1.LabelTopologyZone), zone,
 			"cannot be combined with %s, which sets this key for each pod; remove one of them", pinningPath)
 	}
@@ -131,10 +146,10 @@ func pinningConflicts(cluster *v1alpha2.ValkeyCluster, p *podspec.Problems) {
 }
 
 func pinningChanged(before, after *workload) []Fault {
-	if before.cluster == nil {
+	if before.set == nil {
 		return nil
 	}
-	old, zones := pinnedZones(before.cluster), pinnedZones(after.cluster)
+	old, zones := pinnedZones(before.set), pinnedZones(after.set)
 	if len(old) == 0 || len(zones) == 0 || slices.Equal(old, zones) {
 		return nil
 	}
@@ -152,6 +167,8 @@ func spreadWithoutSelector(w *workload, p *podspec.Problems) {
 	effect := "matches no pod and spreads nothing; add one"
 	if render.Clustered(w.sample) {
 		effect = "spreads the pods of each shard on their own; add one to count other pods"
+	} else if render.Replicated(w.sample) {
+		effect = "counts only the pods of this Valkey; add one to count other pods"
 	}
 	for i, constraint := range placement.TopologySpreadConstraints {
 		if constraint.LabelSelector == nil {

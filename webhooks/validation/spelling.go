@@ -31,12 +31,16 @@ func home(spelling conversion.Spelling) string {
 
 // legacyFields finds flat fields in v1alpha1, and every moved field in v1alpha2.
 func legacyFields(object *conversion.Object) []Fault {
+	why := "this field has moved"
+	if !conversion.HasV1alpha1(object.Kind()) {
+		why = "a " + object.Kind() + " has no such field"
+	}
 	var faults []Fault
 	for _, spelling := range conversion.Spellings(object.Kind()) {
 		banned := spelling.Flat || spelling.Moved() && object.APIVersion() == conversion.V1alpha2
 		if value := object.Get(spelling.Legacy); banned && value != nil {
 			faults = append(faults, Fault{Path: spelling.Legacy, Value: value,
-				Detail: "this field has moved; write it as " + home(spelling)})
+				Detail: why + "; write it as " + home(spelling)})
 		}
 	}
 	return faults
@@ -84,7 +88,7 @@ func budgetForm(object *conversion.Object) []Fault {
 // markerExtended stops a hand-edited marker from making a new flat field look stored.
 // A create may carry any marker, so that backups restore.
 func markerExtended(before, after *conversion.Object) []Fault {
-	if after.APIVersion() != conversion.V1alpha2 {
+	if after.APIVersion() != conversion.V1alpha2 || !conversion.HasV1alpha1(after.Kind()) {
 		return nil
 	}
 	var faults []Fault

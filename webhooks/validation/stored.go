@@ -23,19 +23,22 @@ func Stored(stored runtime.Object, skipSpec bool) ([]Fault, error) {
 		return nil, err
 	}
 	// Only v1alpha1 shows which fields were written flat.
-	written, err := object.In(conversion.V1alpha1)
-	if err != nil {
-		return nil, err
+	written, converts := object, conversion.HasV1alpha1(object.Kind())
+	if converts {
+		if written, err = object.In(conversion.V1alpha1); err != nil {
+			return nil, err
+		}
 	}
 	verdict, err := Review(Write{Object: written, Old: written, SkipSpec: skipSpec})
 	if err != nil {
 		return nil, err
 	}
-	faults := slices.DeleteFunc(verdict.Tolerated, func(f Fault) bool { return f.Rule == RuleLegacyFields })
+	faults := slices.DeleteFunc(verdict.Tolerated, func(f Fault) bool { return converts && f.Rule == RuleLegacyFields })
 	manifest := lastApplied(written)
 	for _, spelling := range conversion.Spellings(written.Kind()) {
 		switch {
 		case !spelling.Flat || manifestMoved(written, spelling):
+		case !converts && written.Get(spelling.Legacy) != nil: // LegacyFields has reported it.
 		case written.Get(spelling.Legacy) != nil:
 			faults = append(faults, Fault{Rule: RuleLegacyFields, Path: spelling.Legacy, Detail: fmt.Sprintf(
 				"this field has moved, and cannot be changed where it is; apply it as %s (if your manifest already does, remove the annotation %s)",

@@ -6,15 +6,15 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-func clusterTLS(cluster *v1alpha2.ValkeyCluster) *v1alpha2.TLS {
-	if cluster.Spec.Networking == nil {
+func setTLS(set *nodeSet) *v1alpha2.TLS {
+	if set.Spec.Networking == nil {
 		return nil
 	}
-	return cluster.Spec.Networking.TLS
+	return set.Spec.Networking.TLS
 }
 
-func clusterCertificateMissing(cluster *v1alpha2.ValkeyCluster) []Fault {
-	tls := clusterTLS(cluster)
+func setCertificateMissing(set *nodeSet) []Fault {
+	tls := setTLS(set)
 	if tls == nil || tls.Certificates.Server.SecretName != "" || tls.Certificates.Server.IssuerRef != nil {
 		return nil
 	}
@@ -30,8 +30,8 @@ func nodeCertificateMissing(node *v1alpha2.ValkeyNode) []Fault {
 		Detail: "TLS needs a certificate; name a Secret with ca.crt, tls.crt and tls.key"}}
 }
 
-func clusterTLSToggled(before, after *v1alpha2.ValkeyCluster) []Fault {
-	return tlsToggled("spec.networking.tls", "cluster", clusterTLS(before), clusterTLS(after))
+func setTLSToggled(before, after *nodeSet) []Fault {
+	return tlsToggled("spec.networking.tls", before.say("cluster", "Valkey"), setTLS(before), setTLS(after))
 }
 
 func nodeTLSToggled(before, after *v1alpha2.ValkeyNode) []Fault {

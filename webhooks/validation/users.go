@@ -3,13 +3,11 @@ package validation
 import (
 	"fmt"
 	"strings"
-
-	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-func reservedUserNames(cluster *v1alpha2.ValkeyCluster) []Fault {
+func reservedUserNames(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		if strings.HasPrefix(user.Name, "_") {
 			faults = append(faults, Fault{
 				Path: fmt.Sprintf("spec.users[%d].name", i), Value: user.Name,

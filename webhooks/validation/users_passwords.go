@@ -12,9 +12,9 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/aclgrammar"
 )
 
-func conflictingPasswordFlags(cluster *v1alpha2.ValkeyCluster) []Fault {
+func conflictingPasswordFlags(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		if ptr.Deref(user.NoPass, false) && ptr.Deref(user.ResetPass, false) {
 			faults = append(faults, userFault(i, user, "nopass", true, "lets any password in, while resetpass lets none in; keep one of the two"))
 		}
@@ -25,9 +25,9 @@ func conflictingPasswordFlags(cluster *v1alpha2.ValkeyCluster) []Fault {
 const passwordKeyForm = "a Secret's key is at most 253 letters, digits, '-', '_' and '.', is not \".\" and does not begin with \"..\""
 
 // invalidPasswordSecrets finds Secrets and keys that can never exist. One that does not exist yet is no fault.
-func invalidPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
+func invalidPasswordSecrets(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		if !render.NeedsPassword(user) {
 			continue // UnusedPasswordSecret warns.
 		}
@@ -36,7 +36,7 @@ func invalidPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
 		if source.Name != "" && len(kubevalidation.IsDNS1123Subdomain(source.Name)) > 0 {
 			faults = append(faults, userFault(i, user, "passwordSecret.name", source.Name,
 				"no Secret can have this name; use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end"))
-		} else if generate && (source.Name == render.ACLSecretName(cluster.Name) || source.Name == render.SystemPasswordsName(cluster.Name)) {
+		} else if generate && (source.Name == render.ACLSecretName(set.GetName()) || source.Name == render.SystemPasswordsName(set.GetName())) {
 			faults = append(faults, userFault(i, user, "passwordSecret.name", source.Name,
 				"the operator rewrites this Secret, so a generated password would not last; choose another name"))
 		}
@@ -55,9 +55,9 @@ func invalidPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
 	return faults
 }
 
-func passwordsInSpec(cluster *v1alpha2.ValkeyCluster) []Fault {
+func passwordsInSpec(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		if strings.ContainsAny(user.Permissions, "<>") && afterPermissions(user).PlainPassword {
 			faults = append(faults, userFault(i, user, "permissions", nil,
 				"holds a password that anyone who may read this object can see; move it to a Secret and name that in passwordSecret"))
@@ -66,9 +66,9 @@ func passwordsInSpec(cluster *v1alpha2.ValkeyCluster) []Fault {
 	return faults
 }
 
-func unusedPasswordSecrets(cluster *v1alpha2.ValkeyCluster) []Fault {
+func unusedPasswordSecrets(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		source := ptr.Deref(user.PasswordSecret, v1alpha2.PasswordSecret{})
 		if render.NeedsPassword(user) || source.Name == "" && len(source.Keys) == 0 && !ptr.Deref(source.Generate, false) {
 			continue

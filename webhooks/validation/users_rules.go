@@ -12,22 +12,6 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/aclgrammar"
 )
 
-// userRules judge spec.users. A node has none: its users come from a Secret.
-var userRules = []rule[v1alpha2.ValkeyCluster]{
-	{"InvalidUserName", invalidUserNames},
-	{"InvalidUserPattern", invalidUserPatterns},
-	{"InvalidUserCommand", invalidUserCommands},
-	{"InvalidPermissions", invalidPermissions},
-	{"ConflictingPasswordFlags", conflictingPasswordFlags},
-	{"InvalidPasswordSecret", invalidPasswordSecrets},
-}
-
-var userWarnings = []rule[v1alpha2.ValkeyCluster]{
-	{"UnverifiedUserRule", unverifiedUserRules},
-	{"PasswordInSpec", passwordsInSpec},
-	{"UnusedPasswordSecret", unusedPasswordSecrets},
-}
-
 // userFault is identified by the user's name and not by its place, which shifts when the list is edited.
 func userFault(index int, user v1alpha2.User, field string, value any, detail string) Fault {
 	list, _, _ := strings.Cut(field, "[")
@@ -37,9 +21,9 @@ func userFault(index int, user v1alpha2.User, field string, value any, detail st
 	}
 }
 
-func invalidUserNames(cluster *v1alpha2.ValkeyCluster) []Fault {
+func invalidUserNames(set *nodeSet) []Fault {
 	var faults []Fault
-	for i, user := range cluster.Spec.Users {
+	for i, user := range set.Spec.Users {
 		switch {
 		case strings.HasPrefix(user.Name, "_"): // ReservedUserName reports it.
 		case user.Name == "" || !aclgrammar.IsWord(user.Name):
@@ -51,10 +35,9 @@ func invalidUserNames(cluster *v1alpha2.ValkeyCluster) []Fault {
 	return faults
 }
 
-func aclServer(cluster *v1alpha2.ValkeyCluster) aclgrammar.Server {
-	setup := newServerSetup(&cluster.Spec.ServerSpec)
-	server := aclgrammar.Server{Release: setup.release, VersionKnown: setup.versionKnown, Modules: setup.mayLoadModule()}
-	for name, value := range cluster.Spec.Config {
+func aclServer(set *nodeSet) aclgrammar.Server {
+	server := aclgrammar.Server{Release: set.setup.release, VersionKnown: set.setup.versionKnown, Modules: set.setup.modules}
+	for name, value := range set.Spec.Config {
 		if strings.EqualFold(name, "acl-pubsub-default") {
 			text, _ := value.Text()
 			server.AllChannels = server.AllChannels || strings.EqualFold(text, "allchannels")
@@ -93,10 +76,10 @@ func aclMessage(problem *aclgrammar.Problem) string {
 	return problem.Message()
 }
 
-func grantFaults(cluster *v1alpha2.ValkeyCluster, lists func(v1alpha2.User) []grantList, wantDoubtful bool) []Fault {
+func grantFaults(set *nodeSet, lists func(v1alpha2.User) []grantList, wantDoubtful bool) []Fault {
 	var faults []Fault
-	server := aclServer(cluster)
-	for i, user := range cluster.Spec.Users {
+	server := aclServer(set)
+	for i, user := range set.Spec.Users {
 		state := aclgrammar.NewUser(server)
 		for _, list := range lists(user) {
 			for j, entry := range list.entries {
@@ -115,26 +98,26 @@ func grantFaults(cluster *v1alpha2.ValkeyCluster, lists func(v1alpha2.User) []gr
 	return faults
 }
 
-func invalidUserPatterns(cluster *v1alpha2.ValkeyCluster) []Fault {
-	return grantFaults(cluster, patternLists, false)
+func invalidUserPatterns(set *nodeSet) []Fault {
+	return grantFaults(set, patternLists, false)
 }
 
-func invalidUserCommands(cluster *v1alpha2.ValkeyCluster) []Fault {
-	return grantFaults(cluster, commandLists, false)
+func invalidUserCommands(set *nodeSet) []Fault {
+	return grantFaults(set, commandLists, false)
 }
 
-func invalidPermissions(cluster *v1alpha2.ValkeyCluster) []Fault {
-	return permissionFaults(cluster, false)
+func invalidPermissions(set *nodeSet) []Fault {
+	return permissionFaults(set, false)
 }
 
-func unverifiedUserRules(cluster *v1alpha2.ValkeyCluster) []Fault {
-	return append(grantFaults(cluster, commandLists, true), permissionFaults(cluster, true)...)
+func unverifiedUserRules(set *nodeSet) []Fault {
+	return append(grantFaults(set, commandLists, true), permissionFaults(set, true)...)
 }
 
-func permissionFaults(cluster *v1alpha2.ValkeyCluster, wantDoubtful bool) []Fault {
+func permissionFaults(set *nodeSet, wantDoubtful bool) []Fault {
 	var faults []Fault
-	server := aclServer(cluster)
-	for i, user := range cluster.Spec.Users {
+	server := aclServer(set)
+	for i, user := range set.Spec.Users {
 		if user.Permissions == "" {
 			continue
 		}

@@ -10,25 +10,26 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
-// workload is an object of either kind, together with the pod that it comes down to.
+// workload is an object of any kind, together with the pod that it comes down to.
 type workload struct {
-	// Exactly one of cluster and node is set.
-	cluster *v1alpha2.ValkeyCluster
-	node    *v1alpha2.ValkeyNode
-	spec    *v1alpha2.ServerSpec
+	object metav1.Object
+	// Exactly one of set and node is a view of object, and the other is nil.
+	set  *nodeSet
+	node *v1alpha2.ValkeyNode
+	spec *v1alpha2.ServerSpec
 	// status is the object's status, as the API server gave it.
 	status any
 
-	// The rest is set by renderPod.
+	// The rest is set by render.
 
-	// sample is the node, or the cluster's first, less whatever could not be rendered.
+	// sample is the node, or the set's first, less whatever could not be rendered.
 	sample *v1alpha2.ValkeyNode
 	pod    *corev1.PodTemplateSpec
 	// whole is the pod of the whole spec; nil where that cannot be rendered.
@@ -36,58 +37,80 @@ type workload struct {
 	// mergeError is why spec.containers could not be merged.
 	mergeError error
 	containers []podContainer
+	setup      *serverSetup
+}
+
+// newWorkload takes a NodeSet or a *ValkeyNode.
+func newWorkload(object metav1.Object) *workload {
+	w := &workload{object: object}
+	switch object := object.(type) {
+	case v1alpha2.NodeSet:
+		w.set = &nodeSet{NodeSet: object, Spec: object.SharedSpec()}
+		w.spec = &w.set.Spec.ServerSpec
+	case *v1alpha2.ValkeyNode:
+		w.node, w.spec = object, &object.Spec.ServerSpec
+	}
+	return w
+}
+
+// shallowCopy is an unrendered copy whose name and whose spec's own fields may be replaced.
+func (w *workload) shallowCopy() *workload {
+	original := reflect.ValueOf(w.object).Elem()
+	copied := reflect.New(original.Type())
+	copied.Elem().Set(original)
+	return newWorkload(copied.Interface().(metav1.Object))
+}
+
+// render works out, once, what the rules see beyond the spec. It shares
+// the pod of other, which may be nil, where that comes from the same node.
+func (w *workload) render(other *workload) {
+	sample := *w.nodeAt(topology.Position{})
+	if other != nil && other.whole != nil && reflect.DeepEqual(&sample, other.sample) {
+		w.sample, w.pod, w.whole, w.containers = other.sample, other.pod, other.whole, other.containers
+	} else {
+		w.renderPod(&sample)
+	}
+	w.setup = newServerSetup(w)
+	if w.set != nil {
+		w.set.setup = w.setup
+	}
 }
 
 // renderPod renders as much as it can, so that one fault does not hide the others.
-// It shares the pod of other, which may be nil, where that comes from the same node.
-func (w *workload) renderPod(other *workload) {
-	var sample v1alpha2.ValkeyNode
-	if w.cluster == nil {
-		sample = *w.node
-	} else {
-		sample = *render.MemberNode(w.renderedCluster(), render.Member{})
-	}
-	if other != nil && other.whole != nil && reflect.DeepEqual(&sample, other.sample) {
-		w.sample, w.pod, w.whole, w.containers = other.sample, other.pod, other.whole, other.containers
-		return
-	}
-	pod, err := render.NodePod(&sample)
+func (w *workload) renderPod(sample *v1alpha2.ValkeyNode) {
+	pod, err := render.NodePod(sample)
 	w.whole = pod
 	if err != nil {
 		sample.Spec.TerminationGracePeriodSeconds, sample.Spec.Config = new(w.spec.GracePeriodSeconds()), nil
-		pod, w.mergeError = render.NodePod(&sample)
+		pod, w.mergeError = render.NodePod(sample)
 	}
 	if w.mergeError != nil {
 		sample.Spec.Containers, sample.Spec.PodSecurityContext = nil, nil
-		pod, _ = render.NodePod(&sample) // nothing that can fail is left
+		pod, _ = render.NodePod(sample) // nothing that can fail is left
 	}
-	w.sample, w.pod = &sample, &pod.Template
+	w.sample, w.pod = sample, &pod.Template
 	w.containers = containersOf(w.sample, w.pod)
 }
 
-// renderedCluster stands in for a name that is no label value, which has a rule of its own.
-func (w *workload) renderedCluster() *v1alpha2.ValkeyCluster {
-	if w.cluster.Name != "" && len(w.cluster.Name) <= content.LabelValueMaxLength {
-		return w.cluster
+// nodeAt is the node itself, or a set's member. It stands in for a name that is no label value, which has a rule of its own.
+func (w *workload) nodeAt(position topology.Position) *v1alpha2.ValkeyNode {
+	if w.set == nil {
+		return w.node
 	}
-	cluster := *w.cluster
-	cluster.Name = "unnamed"
-	return &cluster
-}
-
-func (w *workload) metadata() *metav1.ObjectMeta {
-	if w.cluster != nil {
-		return &w.cluster.ObjectMeta
+	set := w.set.NodeSet
+	if name := set.GetName(); name == "" || len(name) > content.LabelValueMaxLength {
+		set = w.shallowCopy().set.NodeSet
+		set.SetName("unnamed")
 	}
-	return &w.node.ObjectMeta
+	return render.MemberNode(set, render.Member{Position: position})
 }
 
 // placement is the scheduling fields as the user wrote them, and the path of their parent.
 func (w *workload) placement() (v1alpha2.Placement, string) {
-	if w.cluster == nil {
+	if w.set == nil {
 		return w.node.Spec.Placement, "spec"
 	}
-	return schedulingOf(w.cluster).Placement, "spec.scheduling"
+	return schedulingOf(w.set).Placement, "spec.scheduling"
 }
 
 // controllerLabels are the keys that Kubernetes' own controller sets on the pod.
@@ -108,12 +131,6 @@ func (w *workload) podLabels() map[string]string {
 }
 
 func (w *workload) namespace() string { return cmp.Or(w.sample.Namespace, corev1.NamespaceDefault) }
-
-func schedulingOf(cluster *v1alpha2.ValkeyCluster) v1alpha2.Scheduling {
-	return ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{})
-}
-
-func replicasOf(cluster *v1alpha2.ValkeyCluster) int { return int(ptr.Deref(cluster.Spec.Replicas, 0)) }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 

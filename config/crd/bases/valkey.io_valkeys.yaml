@@ -68,6 +68,10 @@ spec:
             default: {}
             description: Spec is the instance that is wanted.
             properties:
+              affinity:
+                description: Belongs at spec.scheduling.affinity. Setting it here
+                  is refused.
+                x-kubernetes-preserve-unknown-fields: true
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -1007,6 +1011,10 @@ spec:
                       TLS encrypts client, replication and cluster bus traffic on the usual ports.
                       It cannot be turned on or off after creation.
                     properties:
+                      certificate:
+                        description: Belongs at spec.networking.tls.certificates.server.
+                          Setting it here is refused.
+                        x-kubernetes-preserve-unknown-fields: true
                       certificates:
                         description: Certificates says where the certificates come
                           from.
@@ -1051,6 +1059,10 @@ spec:
                     - certificates
                     type: object
                 type: object
+              nodeSelector:
+                description: Belongs at spec.scheduling.nodeSelector. Setting it here
+                  is refused.
+                x-kubernetes-preserve-unknown-fields: true
               paused:
                 description: Paused stops every change and repair by the operator,
                   failover included. Status is still reported.
@@ -1188,6 +1200,10 @@ spec:
                         type: string
                     type: object
                 type: object
+              priorityClassName:
+                description: Belongs at spec.scheduling.priorityClassName. Setting
+                  it here is refused.
+                x-kubernetes-preserve-unknown-fields: true
               replicas:
                 default: 0
                 description: Replicas is the number of replicas on top of the primary.
@@ -1924,6 +1940,17 @@ spec:
                 format: int64
                 minimum: 1
                 type: integer
+              tls:
+                description: Belongs at spec.networking.tls. Setting it here is refused.
+                x-kubernetes-preserve-unknown-fields: true
+              tolerations:
+                description: Belongs at spec.scheduling.tolerations. Setting it here
+                  is refused.
+                x-kubernetes-preserve-unknown-fields: true
+              topologySpreadConstraints:
+                description: Belongs at spec.scheduling.topologySpreadConstraints.
+                  Setting it here is refused.
+                x-kubernetes-preserve-unknown-fields: true
               users:
                 description: Users are the ACL users. Changes to them and to their
                   Secrets apply live.

@@ -94,8 +94,12 @@ func addTombstones(root *schema, kind string) error {
 		if _, taken := properties[name]; taken || properties == nil {
 			return fmt.Errorf("no place for the tombstone of %s", spelling.Legacy)
 		}
+		description := "Moved to %s. Setting it here is refused."
+		if !conversion.HasV1alpha1(kind) {
+			description = "Belongs at %s. Setting it here is refused."
+		}
 		properties[name] = schema{
-			Description:            fmt.Sprintf("Moved to %s. Setting it here is refused.", spelling.Current),
+			Description:            fmt.Sprintf(description, spelling.Current),
 			XPreserveUnknownFields: new(true),
 		}
 	}

@@ -96,6 +96,7 @@ func (s *Server) webhookURL(path string) *string {
 func (s *Server) awaitWebhooks(ctx context.Context, texts ...string) error {
 	for kind, spec := range map[string]map[string]any{
 		v1alpha2.KindValkeyCluster: {"terminationGracePeriodSeconds": int64(1), "shards": int64(1)},
+		v1alpha2.KindValkey:        {"terminationGracePeriodSeconds": int64(1)},
 		v1alpha2.KindValkeyNode:    {"terminationGracePeriodSeconds": int64(1)},
 	} {
 		err := await(ctx, func(ctx context.Context) error {

@@ -56,7 +56,7 @@ func (s *Server) StartOperator(ctx context.Context, opts OperatorOptions) (*Oper
 	if err != nil {
 		return nil, fmt.Errorf("create the manager: %w", err)
 	}
-	webhooks.Register(mgr.GetWebhookServer(), webhooks.Options{OperatorUsername: OperatorUsername})
+	webhooks.Register(mgr.GetWebhookServer(), webhooks.Options{OperatorUsername: OperatorUsername, Reader: mgr.GetAPIReader()})
 	if opts.Setup != nil {
 		if err := opts.Setup(mgr); err != nil {
 			return nil, fmt.Errorf("set up the controllers: %w", err)

@@ -23,10 +23,7 @@ func (p *Problems) Labels(path string, labels map[string]string) {
 
 // Annotations checks the given annotations of a pod, among them those that Kubernetes itself reads.
 func (p *Problems) Annotations(path string, given map[string]string, pod *corev1.PodTemplateSpec) {
-	if apivalidation.ValidateAnnotationsSize(pod.Annotations) != nil {
-		p.Add(path, nil, "must hold at most %d KiB together with the operator's own; move large values to a ConfigMap",
-			apivalidation.TotalAnnotationSizeLimitB>>10)
-	}
+	p.annotationsSize(path, pod.Annotations)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		at, value := Item(path, key), given[key]
 		p.LabelKey(at, strings.ToLower(key))
@@ -53,6 +50,13 @@ func (p *Problems) Annotations(path string, given map[string]string, pod *corev1
 		if name, ok := strings.CutPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix); ok {
 			p.appArmorAnnotation(at, value, name, pod)
 		}
+	}
+}
+
+func (p *Problems) annotationsSize(path string, rendered map[string]string) {
+	if apivalidation.ValidateAnnotationsSize(rendered) != nil {
+		p.Add(path, nil, "must hold at most %d KiB together with the operator's own; move large values to a ConfigMap",
+			apivalidation.TotalAnnotationSizeLimitB>>10)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package podspec finds what the API server would refuse in the parts of a pod, as Kubernetes 1.34
+// Package podspec finds what the API server would refuse in the parts of a pod or a Service, as Kubernetes 1.34
 // does with its default feature gates. It refuses no more than that: policy belongs to its callers.
 // test/integration/admission compares it with a real API server.
 package podspec

@@ -161,6 +161,7 @@ rules:
   resources:
   - valkeyclusters/status
   - valkeynodes/status
+  - valkeys/status
   verbs:
   - patch
 - apiGroups:
@@ -179,6 +180,7 @@ rules:
   resources:
   - valkeys
   verbs:
+  - get
   - list
   - watch
 ---
