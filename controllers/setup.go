@@ -1,4 +1,4 @@
-// Package controllers wires the reconcilers of clusters and nodes to a manager.
+// Package controllers wires the reconcilers of Valkeys, clusters and nodes to a manager.
 package controllers
 
 import (
@@ -17,7 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"valkey.io/valkey-operator/controllers/cluster"
+	"valkey.io/valkey-operator/controllers/instance"
+	"valkey.io/valkey-operator/controllers/metrics"
 	"valkey.io/valkey-operator/controllers/node"
+	"valkey.io/valkey-operator/controllers/nodeset"
 	"valkey.io/valkey-operator/controllers/pulse"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/secrets"
@@ -58,7 +61,7 @@ func CacheOptions(namespaces []string) cache.Options {
 // Setup adds the reconcilers, and what they share, to the manager.
 func Setup(mgr ctrl.Manager, opts Options) error {
 	store, pool := &secrets.Store{API: mgr.GetAPIReader()}, &valkey.Pool{}
-	observer := &pulse.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}}
+	observer := &pulse.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}, Instances: &wake.Source{}}
 	api, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -78,6 +81,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	return errors.Join(
 		mgr.Add(pool),
 		node.Setup(mgr, node.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
-		cluster.Setup(mgr, cluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters}),
+		cluster.Setup(mgr, cluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
+		instance.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Instances, Observer: observer}),
+		metrics.Setup(mgr),
 	)
 }

@@ -93,6 +93,15 @@ func (p *pod) appendFileName() (name string) {
 	return name
 }
 
+// snapshotStamp changes whenever the snapshot is saved; 0 if there is none.
+func (p *pod) snapshotStamp() int64 {
+	info, err := os.Stat(p.path(podfiles.DataDir, rdbFile))
+	if err != nil {
+		return 0
+	}
+	return info.ModTime().UnixNano()
+}
+
 // ownCopy is what the server would load if it started now.
 type ownCopy struct {
 	exists bool

@@ -49,8 +49,8 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	}
 	m.record.StopOffset, m.startAppendOnly = info.Offset(), false
 	if m.pod.settings.Replicated {
-		// A replica with no primary gives its offset in another field, and one that never synced has none.
-		m.record.StopOffset = info.StreamOffset()
+		// A server that never had a replica saves no offset to check this against.
+		m.record.StopOffset = 0
 		if m.live {
 			m.record.Lineage.Offset = info.StreamOffset()
 		}

@@ -15,6 +15,8 @@ type lineage struct {
 	ReplicationID string `json:"replicationID,omitempty"`
 	// Offset is the furthest that the data is known to have reached in that term.
 	Offset int64 `json:"offset,omitempty"`
+	// Snapshot is the snapshotStamp of when the term began. Any other snapshot was saved in it.
+	Snapshot int64 `json:"snapshot,omitempty"`
 	// Led is true while the server has every write that it acknowledged as the primary of that term.
 	Led bool `json:"led,omitempty"`
 	// Alone is true where the operator has said that there is no other copy.
@@ -45,15 +47,15 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 	case server.LinkUp && (!m.live || next.Led || id != next.ReplicationID):
 		var term int64
 		if term, problem = m.termOfPrimary(ctx, server); problem == nil {
-			next, m.live = lineage{Term: term, ReplicationID: id}, true
+			next.Term, next.ReplicationID, next.Led, m.live = term, id, false, true
 		}
-	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Term > 1:
+	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Snapshot == m.pod.snapshotStamp() && next.Term > 1:
 		// The snapshot that it has just loaded is from before the recorded term.
-		next = lineage{Term: next.Term - 1, ReplicationID: id}
+		next.Term, next.ReplicationID = next.Term-1, id
 	}
 	next.Alone = next.Alone && server.Primary
 	if next.Term != m.record.Lineage.Term {
-		next.Offset = 0
+		next.Offset, next.Snapshot = 0, m.pod.snapshotStamp()
 	}
 	if next != m.record.Lineage {
 		stored := m.record

@@ -65,11 +65,12 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	health.notReady("stopping")
 	if running.Err() == nil {
 		offsetKnown := m.prepareStop(running)
+		unsaved := p.snapshotStamp()
 		if err := server.Process.Signal(syscall.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return err
 		}
 		<-running.Done()
-		m.record.Clean = exitErr == nil && p.settings.Volume && offsetKnown
+		m.record.Clean = exitErr == nil && p.settings.Volume && offsetKnown && p.snapshotStamp() != unsaved
 		if err := p.writeRecord(m.record); err != nil {
 			slog.Error("could not record the stop", "error", err)
 		}

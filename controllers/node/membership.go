@@ -20,39 +20,55 @@ import (
 
 // checkMembership ends the pass for a node that must be left as it is.
 func (p *pass) checkMembership(ctx context.Context) error {
-	for _, name := range membership.ClustersOf(p.node) {
-		cluster := &v1alpha2.ValkeyCluster{}
-		if err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.key.Namespace, Name: name}, cluster); apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		switch verdict := membership.Judge(cluster, p.node); verdict.Standing {
+	sets, err := p.relatedSets(ctx)
+	if err != nil {
+		return err
+	}
+	for _, set := range sets {
+		switch verdict := membership.Judge(set, p.node); verdict.Standing {
 		case membership.Member:
-			p.cluster = cluster
+			p.set = set
 			return p.holdIfPaused(ctx)
 		case membership.Stray:
-			return p.leaveAsStray(ctx, name, verdict.Why)
+			return p.leaveAsStray(ctx, set.KindName()+" "+set.GetName(), verdict.Why)
 		case membership.Adoptable, membership.Remnant:
 			return errDone
 		case membership.Unrelated, membership.Namesake:
 		}
 	}
-	if _, wellFormed := membership.PositionOf(p.node); render.Clustered(p.node) && !wellFormed {
-		return p.leaveAsStray(ctx, p.node.Labels[v1alpha2.LabelCluster], membership.WhyMalformed)
-	}
-	if membership.MadeByCluster(p.node) {
-		// Its cluster is being deleted or restored. With nobody to order a roll, nothing may restart.
+	switch _, wellFormed := membership.PositionOf(p.node); {
+	case render.Clustered(p.node) && !wellFormed:
+		return p.leaveAsStray(ctx, v1alpha2.KindValkeyCluster+" "+p.node.Labels[v1alpha2.LabelCluster], membership.WhyMalformed)
+	case membership.MadeByCluster(p.node):
+		// Its owner is being deleted or restored. With nobody to order a roll, nothing may restart.
 		return errDone
+	case render.Replicated(p.node):
+		// Nobody would ever promote its server.
+		return p.leaveAsStray(ctx, v1alpha2.KindValkey+" "+p.node.Labels[v1alpha2.LabelInstance], "there is no such Valkey")
 	}
 	return nil
 }
 
-func (p *pass) leaveAsStray(ctx context.Context, cluster, why string) error {
+// relatedSets are the existing sets to which the node could be more than Unrelated.
+func (p *pass) relatedSets(ctx context.Context) (sets []v1alpha2.NodeSet, err error) {
+	for _, like := range []v1alpha2.NodeSet{&v1alpha2.ValkeyCluster{}, &v1alpha2.Valkey{}} {
+		for _, name := range membership.SetsOf(like, p.node) {
+			set, _ := like.DeepCopyObject().(v1alpha2.NodeSet)
+			if err := p.Client.Get(ctx, types.NamespacedName{Namespace: p.key.Namespace, Name: name}, set); err == nil {
+				sets = append(sets, set)
+			} else if !apierrors.IsNotFound(err) {
+				return nil, err
+			}
+		}
+	}
+	return sets, nil
+}
+
+func (p *pass) leaveAsStray(ctx context.Context, set, why string) error {
 	p.Observer.Forget(p.key)
 	p.status.Role = ""
 	p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonStray, Message: fmt.Sprintf(
-		"not a member of ValkeyCluster %s, since %s; it gets no new pod until it is repaired or deleted", cluster, why)}
+		"not a member of %s, since %s; it gets no new pod until it is repaired or deleted", set, why)}
 	return cmp.Or(p.withholdPod(ctx), errDone)
 }
 
@@ -73,7 +89,7 @@ func (p *pass) withholdPod(ctx context.Context) error {
 }
 
 func (p *pass) holdIfPaused(ctx context.Context) error {
-	if !ptr.Deref(p.cluster.Spec.Paused, false) {
+	if !ptr.Deref(p.set.SharedSpec().Paused, false) {
 		return nil
 	}
 	if _, _, err := p.observeServer(ctx); err != nil {

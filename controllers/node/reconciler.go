@@ -63,6 +63,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		events:  mgr.GetEventRecorder(fieldManager),
 	}
 	byInstance := handler.EnqueueRequestsFromMapFunc(nodeOfLabels)
+	bySet, specChanged := handler.EnqueueRequestsFromMapFunc(r.nodesOfSet), builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha2.ValkeyNode{}, builder.WithPredicates(notStatus)).
 		Owns(&appsv1.StatefulSet{}, builder.WithPredicates(notStatus)).
@@ -71,7 +72,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		Owns(&corev1.Service{}).
 		Watches(&corev1.Pod{}, byInstance).
 		Watches(&corev1.PersistentVolumeClaim{}, byInstance).
-		Watches(&v1alpha2.ValkeyCluster{}, handler.EnqueueRequestsFromMapFunc(r.nodesOfCluster), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha2.ValkeyCluster{}, bySet, specChanged).
+		Watches(&v1alpha2.Valkey{}, bySet, specChanged).
 		WatchesRawSource(opts.Observer.Nodes).
 		WithOptions(owned.ControllerOptions()).
 		Complete(r)
@@ -85,9 +87,9 @@ type pass struct {
 	status  *v1alpha2.ValkeyNodeStatus
 	secrets secrets.Reader
 
-	// cluster is the cluster of which the node is a member; nil if it is none's.
-	cluster *v1alpha2.ValkeyCluster
-	pod     *corev1.Pod
+	// set is the cluster or Valkey of which the node is a member; nil if it is none's.
+	set v1alpha2.NodeSet
+	pod *corev1.Pod
 	// workload is the live StatefulSet or Deployment; nil if there is none.
 	workload client.Object
 	rendered *render.Pod

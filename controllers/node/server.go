@@ -45,8 +45,11 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 		return nil, "", err
 	}
 	target := pulse.Target{Endpoint: endpoint}
-	if p.cluster != nil {
-		target.Cluster = p.cluster.Name
+	switch set := p.set.(type) {
+	case *v1alpha2.ValkeyCluster:
+		target.Cluster = set.Name
+	case *v1alpha2.Valkey:
+		target.Instance = set.Name
 	}
 	// The observer wakes this node as soon as a silent server answers.
 	p.Observer.Watch(ctx, p.key, target)

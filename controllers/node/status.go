@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -42,6 +43,8 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 	cause := cmp.Or(problem, p.podProgress())
 	before := meta.FindStatusCondition(p.node.Status.Conditions, v1alpha2.ConditionReady)
 	p.setCondition(v1alpha2.ConditionReady, p.status.Ready && problem.Reason == "", cause.Reason, cause.Message)
+	owned.SetProgress(&p.status.Conditions,
+		slices.Contains([]string{v1alpha2.ReasonInvalidSpec, v1alpha2.ReasonOwnershipClash, v1alpha2.ReasonStray}, problem.Reason))
 	if equality.Semantic.DeepEqual(p.status, &p.node.Status) {
 		return outcome
 	}
@@ -63,7 +66,7 @@ func (p *pass) podProgress() podstate.Cause {
 	case p.pod.DeletionTimestamp != nil:
 		return podstate.Cause{Reason: "PodStopping", Message: "the pod is stopping"}
 	case !p.status.Ready:
-		return podstate.Cause{Reason: "PodNotReady", Message: "the server is starting, loading, or has not joined its shard"}
+		return podstate.Cause{Reason: "PodNotReady", Message: "the server is starting, loading, or has not joined its peers"}
 	}
 	return podstate.Cause{Reason: "PodReady"}
 }

@@ -13,6 +13,7 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 // notStatus passes every update but one of status alone.
@@ -30,13 +31,14 @@ func nodeOfLabels(_ context.Context, object client.Object) []ctrl.Request {
 	return nil
 }
 
-// nodesOfCluster lets nodes notice that their cluster has come, gone or been paused.
-func (r *reconciler) nodesOfCluster(ctx context.Context, cluster client.Object) []ctrl.Request {
+// nodesOfSet lets nodes notice that their cluster or Valkey has come, gone or been paused.
+func (r *reconciler) nodesOfSet(ctx context.Context, object client.Object) []ctrl.Request {
+	set, _ := object.(v1alpha2.NodeSet)
 	var nodes v1alpha2.ValkeyNodeList
-	err := r.Client.List(ctx, &nodes, client.InNamespace(cluster.GetNamespace()),
-		client.MatchingLabels{v1alpha2.LabelCluster: cluster.GetName()}, client.UnsafeDisableDeepCopy)
+	err := r.Client.List(ctx, &nodes, client.InNamespace(set.GetNamespace()),
+		client.MatchingLabels{render.SetLabel(set): set.GetName()}, client.UnsafeDisableDeepCopy)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "listing a cluster's nodes")
+		log.FromContext(ctx).Error(err, "listing a set's nodes")
 	}
 	requests := make([]ctrl.Request, len(nodes.Items))
 	for i := range nodes.Items {

@@ -44,7 +44,7 @@ func (p *pass) findPod(ctx context.Context) error {
 // mayRestart reports whether the pod may be brought to the rendered revision now.
 // A member waits for its cluster's word, so that a shard never loses two copies at once.
 func (p *pass) mayRestart() bool {
-	return p.cluster == nil || p.node.Spec.WorkloadRevision == p.rendered.Revision
+	return p.set == nil || p.node.Spec.WorkloadRevision == p.rendered.Revision
 }
 
 // ensureConfigMap keeps valkey.conf bootable: it does not change ahead of the pod that it was
@@ -79,7 +79,7 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 	outdated := p.pod != nil && podstate.Revision(p.pod) != p.rendered.Revision
 	switch {
 	case p.workload != nil && !p.mayRestart():
-		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "WaitingForTurn", "the pod restarts when its cluster allows it")
+		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "WaitingForTurn", "the pod restarts when its owner allows it")
 		return nil
 	case outdated:
 		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "Restarting", "")

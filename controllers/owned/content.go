@@ -1,11 +1,15 @@
 package owned
 
 import (
+	"maps"
 	"reflect"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 // contentField is the part of an object that its owner decides: its Spec or, lacking one, its Data.
@@ -26,6 +30,10 @@ func setContent(live, desired client.Object) {
 		if have, ok := live.(*corev1.Service); ok {
 			want.Spec.ClusterIP, want.Spec.ClusterIPs = have.Spec.ClusterIP, have.Spec.ClusterIPs
 			want.Spec.IPFamilies, want.Spec.IPFamilyPolicy = have.Spec.IPFamilies, have.Spec.IPFamilyPolicy
+			if want.Spec.Type == have.Spec.Type {
+				// A cloud's webhook may have filled it in.
+				want.Spec.LoadBalancerClass = have.Spec.LoadBalancerClass
+			}
 		}
 	case *appsv1.StatefulSet:
 		if have, ok := live.(*appsv1.StatefulSet); ok {
@@ -34,4 +42,28 @@ func setContent(live, desired client.Object) {
 		}
 	}
 	contentField(live).Set(contentField(desired))
+}
+
+// managedAnnotations are those that came from a spec, with the one that lists them. Any other is someone else's.
+func managedAnnotations(object client.Object) map[string]string {
+	all, managed := object.GetAnnotations(), map[string]string{}
+	if list, ok := all[render.AnnotationManaged]; ok {
+		managed[render.AnnotationManaged] = list
+		for key := range strings.SplitSeq(list, ",") {
+			if value, ok := all[key]; ok {
+				managed[key] = value
+			}
+		}
+	}
+	return managed
+}
+
+func setAnnotations(live, desired client.Object) {
+	annotations := map[string]string{}
+	maps.Copy(annotations, live.GetAnnotations())
+	for key := range managedAnnotations(live) {
+		delete(annotations, key)
+	}
+	maps.Copy(annotations, managedAnnotations(desired))
+	live.SetAnnotations(annotations)
 }

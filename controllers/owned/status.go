@@ -41,6 +41,22 @@ func SetCondition(conditions *[]metav1.Condition, generation int64, kind string,
 	})
 }
 
+// SetProgress adds what kstatus reads, from the Ready condition: Stalled if only a person can help,
+// and otherwise Reconciling for as long as the object is not ready. Each exists only while it is true.
+func SetProgress(conditions *[]metav1.Condition, stalled bool) {
+	ready := *meta.FindStatusCondition(*conditions, v1alpha2.ConditionReady)
+	for kind, holds := range map[string]bool{
+		v1alpha2.ConditionStalled:     stalled,
+		v1alpha2.ConditionReconciling: !stalled && ready.Status != metav1.ConditionTrue,
+	} {
+		if holds {
+			SetCondition(conditions, ready.ObservedGeneration, kind, true, ready.Reason, ready.Message)
+		} else {
+			meta.RemoveStatusCondition(conditions, kind)
+		}
+	}
+}
+
 // WithoutAudit leaves out the condition that the audit alone writes.
 func WithoutAudit(conditions []metav1.Condition) []metav1.Condition {
 	return slices.DeleteFunc(slices.Clone(conditions), func(c metav1.Condition) bool {

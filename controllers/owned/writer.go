@@ -83,6 +83,7 @@ func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) 
 	maps.Copy(labels, live.GetLabels())
 	maps.Copy(labels, desired.GetLabels())
 	next.SetLabels(labels)
+	setAnnotations(next, desired)
 	if err := controllerutil.SetControllerReference(owner, next, w.Client.Scheme()); err != nil {
 		return false, err
 	}
@@ -168,7 +169,7 @@ func (w *Writer) settle(owner, live, desired client.Object) {
 }
 
 func fingerprint(object client.Object) string {
-	return render.Hash(object.GetLabels(), object.GetOwnerReferences(), content(object))
+	return render.Hash(object.GetLabels(), managedAnnotations(object), object.GetOwnerReferences(), content(object))
 }
 
 func read(ctx context.Context, reader client.Reader, like client.Object) (client.Object, error) {

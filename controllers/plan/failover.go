@@ -119,9 +119,18 @@ func (c *cluster) handOver(s *shard) string {
 	if heir == nil {
 		heir = s.find(func(m *member) bool { return m.inSync() && !m.leaving })
 	}
-	switch {
-	case heir == nil:
+	if heir == nil {
 		return "a replica to sync"
+	}
+	return c.handOverTo(heir)
+}
+
+func (c *cluster) handOverTo(heir *member) string {
+	s := heir.shard
+	switch {
+	case c.Replicated:
+		c.promote(Action{Verb: SwitchOver, Member: heir.Name, ID: s.primary.Name})
+		return ""
 	case !c.majorityKnows(heir):
 		return "a majority of primaries that can vote for " + heir.Name
 	case c.failedOver:

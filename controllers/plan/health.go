@@ -29,7 +29,7 @@ func (c *cluster) checkHealth() {
 		c.plan.ReadyShards += rank(whole)
 	}
 	c.checkOutsideOwners()
-	if len(c.plan.Findings) == 0 {
+	if len(c.plan.Findings) == 0 && !c.Replicated {
 		c.checkAgreement()
 	}
 }
@@ -39,12 +39,14 @@ func (c *cluster) checkMember(m *member) bool {
 	switch {
 	case m.stopping():
 		c.progress(ReasonWaitingForPods, "waiting for the pod of %s to stop", m.Name)
-	case m.Server == nil && m.Pod.NeverServed:
+	case m.Server == nil && (m.Pod.NeverServed || m.Loading):
 		c.progress(ReasonWaitingForPods, "waiting for the pod of %s: %s", m.Name, cmp.Or(m.Silence, "it is starting"))
 	case m.Server == nil:
 		c.fault(ReasonServerUnknown, "%s does not answer: %s", m.Name, m.Silence)
 	case m != s.primary && m.Server.OwnsSlots() && s.primary != nil && !m.Server.Slots.Overlaps(s.primary.Server.Slots):
 		c.fault(ReasonSlotConflict, "%s and %s both own slots in shard %d; migrate them to one of the two", m.Name, s.primary.Name, s.index)
+	case s.primary == nil && c.Replicated:
+		c.progress(ReasonJoining, "%s waits for a primary", m.Name)
 	case s.slots.Empty():
 		c.progress(ReasonJoining, "shard %d has no slots yet", s.index)
 	case !m.holdsData():

@@ -1,8 +1,12 @@
-// Package plan decides what a cluster needs next. It is pure: the same desired shape,
+// Package plan decides what a cluster or a Valkey needs next. It is pure: the same desired shape,
 // observation and memory always give the same actions, or a named reason to wait.
 package plan
 
-import "valkey.io/valkey-operator/controllers/topology"
+import (
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
 
 // Desired is the shape that the spec asks for.
 type Desired struct {
@@ -14,6 +18,17 @@ type Desired struct {
 	MaxParallelShards int
 	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
 	FirstPodFirst bool
+	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
+	Request *Request
+	// Replicated is true of a Valkey: one shard, in which only the operator promotes.
+	Replicated bool
+	// ManualFailover means that a Valkey's failed primary is replaced only on request.
+	ManualFailover bool
+}
+
+// Request asks that a member become its shard's primary.
+type Request struct {
+	Member string
 }
 
 // Observed is one pass's picture of the cluster. Its parts were not read at one instant.
@@ -24,6 +39,10 @@ type Observed struct {
 	Strays []string
 	// Remnants are the names of nodes of a deleted cluster of the same name. The cluster waits for those names.
 	Remnants []string
+	// Routed is how long a Valkey's primary Service has pointed at the remembered primary; 0 if it does not.
+	Routed time.Duration
+	// Vacant is how long a Valkey has been seen without a primary.
+	Vacant time.Duration
 }
 
 // Member is one ValkeyNode of the cluster.
@@ -40,6 +59,13 @@ type Member struct {
 	// Server is nil where the server is Unknown, and Silence then says why.
 	Server  *topology.Server
 	Silence string
+
+	// The rest is for a Valkey. Loading means that the server runs, and takes no writes.
+	Loading bool
+	// OperatorLost is how long the server has had no word from any operator, at least.
+	OperatorLost time.Duration
+	// PrimaryLost is how long the member has had no word from any primary, at least.
+	PrimaryLost time.Duration
 }
 
 // Pod is what Kubernetes knows about a member's pod.
@@ -75,6 +101,23 @@ type Memory struct {
 	// Formed is true once every slot has been served.
 	Formed bool
 	Shards map[int]ShardMemory
+	// Reign is what a Valkey remembers besides its one shard.
+	Reign Reign
+}
+
+// Reign is what was last seen of a Valkey's primary, and what is being done about it.
+type Reign struct {
+	// Term numbers the primary's promotion. LastTerm is the highest number handed out.
+	Term, LastTerm int64
+	ReplicationID  string
+	// SelfFencing means that the primary's agent stops its writes when it is cut off.
+	SelfFencing bool
+	// InSync are the replicas that had all but the last moments of its writes.
+	InSync []string
+	// Successor is the member that is being promoted.
+	Successor string
+	// Draining are former primaries to which the Service may still be sending clients.
+	Draining []string
 }
 
 // ShardMemory is what is needed to recognise a shard's servers when they no longer answer.

@@ -13,7 +13,7 @@ const meetsPerPass = 6
 func (c *cluster) createMembers() {
 	for _, s := range c.shards {
 		for _, index := range s.missing {
-			name := s.position(index).NodeName(c.Name)
+			name := c.naming().NodeName(s.position(index))
 			if slices.Contains(c.observed.Remnants, name) {
 				c.progress(ReasonCreatingNodes, "waiting for ValkeyNode %s of a deleted cluster to go", name)
 				continue

@@ -18,6 +18,21 @@ type Plan struct {
 	SlotsToMove int
 	// SlotsAssigned is true when every slot has an owner, live or not.
 	SlotsAssigned bool
+	// Served is true when answering primaries hold all the data.
+	Served bool
+
+	// Answer is the outcome of Desired.Request; nil while there is none yet.
+	Answer *Answer
+	// ReadyReplicas are a Valkey's replicas that are ready and in sync, and Readers those that should get reads.
+	ReadyReplicas, Readers []string
+	// Urgent means that a timer is running, and that no event will mark its end.
+	Urgent bool
+}
+
+// Answer ends a Request.
+type Answer struct {
+	// Refusal is empty if the member is now the primary.
+	Refusal string
 }
 
 // Verb is the kind of an action.
@@ -45,6 +60,19 @@ const (
 	Migrate Verb = "Migrate"
 	// Failover promotes the server in the given Mode.
 	Failover Verb = "Failover"
+
+	// SwitchOver moves a Valkey's live primary, the member named ID, to this one under Charter.
+	SwitchOver Verb = "SwitchOver"
+	// Promote makes the server the primary of a Valkey that has none, under Charter.
+	Promote Verb = "Promote"
+	// SetCharter gives a Valkey's primary its Charter.
+	SetCharter Verb = "SetCharter"
+	// Follow makes the server a replica of the one at IP.
+	Follow Verb = "Follow"
+	// Hold makes the server a replica of nobody.
+	Hold Verb = "Hold"
+	// Disconnect closes the connections of the server's clients.
+	Disconnect Verb = "Disconnect"
 )
 
 // Action is one step. Which fields are set depends on the verb.
@@ -57,16 +85,17 @@ type Action struct {
 	// DiscardData means that nothing on the new member's volume, if it has an old one, is needed.
 	DiscardData bool
 
-	IP    string
-	ID    string
-	Slots topology.Slots
-	Mode  topology.FailoverMode
+	IP      string
+	ID      string
+	Slots   topology.Slots
+	Mode    topology.FailoverMode
+	Charter topology.Charter
 }
 
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
 func (a Action) Disruptive() bool {
 	switch a.Verb {
-	case Restart, Delete, Detach, AddSlots, Migrate, Failover:
+	case Restart, Delete, Detach, AddSlots, Migrate, Failover, SwitchOver, Promote, Hold:
 		return true
 	default:
 		return false
@@ -97,6 +126,7 @@ const (
 	ReasonConverging     = "Converging"
 	ReasonRolling        = "Rolling"
 	ReasonMigratingSlots = "MigratingSlots"
+	ReasonSwitchingOver  = "SwitchingOver"
 	ReasonRemovingNodes  = "RemovingNodes"
 )
 

@@ -3,10 +3,46 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // Next plans one pass. Repair comes before change, and a shard takes one kind of step at a time.
 func Next(desired Desired, observed Observed, memory Memory) Plan {
+	var c *cluster
+	if desired.Replicated {
+		c = nextForInstance(desired, observed, memory)
+	} else {
+		c = nextForCluster(desired, observed, memory)
+	}
+	c.plan.Served = c.served.Count() == topology.SlotCount
+	// Faults first, so that the first finding is the one to show.
+	slices.SortStableFunc(c.plan.Findings, func(a, b Finding) int { return rank(b.Fault) - rank(a.Fault) })
+	return c.plan
+}
+
+func nextForInstance(desired Desired, observed Observed, memory Memory) *cluster {
+	c := surveyInstance(desired, observed, memory)
+	for _, step := range []func(){
+		c.createMembers,
+		c.deposeRivals,
+		c.electPrimary,
+		c.keepCharter,
+		c.attachToPrimary,
+		c.leaveStoppingPrimary,
+		c.answerRequest,
+		c.removeLeavingMembers,
+		c.roll,
+		c.directClients,
+		c.checkHealth,
+	} {
+		step()
+	}
+	c.plan.Memory = c.rememberInstance()
+	return c
+}
+
+func nextForCluster(desired Desired, observed Observed, memory Memory) *cluster {
 	c := survey(desired, observed, memory)
 	for _, step := range []func(){
 		c.createMembers,
@@ -16,6 +52,7 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 		c.assignSlots,
 		c.attachReplicas,
 		c.forgetGhosts,
+		c.answerRequest,
 		c.removeLeavingMembers,
 		c.roll,
 		c.balance,
@@ -24,9 +61,7 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 		step()
 	}
 	c.plan.Memory = c.remember()
-	// Faults first, so that the first finding is the one to show.
-	slices.SortStableFunc(c.plan.Findings, func(a, b Finding) int { return rank(b.Fault) - rank(a.Fault) })
-	return c.plan
+	return c
 }
 
 func (c *cluster) act(action Action) { c.plan.Actions = append(c.plan.Actions, action) }
@@ -37,6 +72,18 @@ func (c *cluster) progress(reason, format string, args ...any) {
 
 func (c *cluster) fault(reason, format string, args ...any) {
 	c.plan.Findings = append(c.plan.Findings, Finding{Reason: reason, Message: fmt.Sprintf(format, args...), Fault: true})
+}
+
+func (c *cluster) naming() topology.Naming {
+	return topology.Naming{Owner: c.Name, Unsharded: c.Replicated}
+}
+
+// title names a shard in a message.
+func (c *cluster) title(s *shard) string {
+	if c.Replicated {
+		return c.Name
+	}
+	return fmt.Sprintf("shard %d", s.index)
 }
 
 func rank(flag bool) int {

@@ -17,7 +17,7 @@ func (c *cluster) blocker(s *shard, subject *member, predicates ...predicate) st
 
 func oneStepAtATime(_ *cluster, s *shard, _ *member) string {
 	if s.busy {
-		return "an earlier step in the shard"
+		return "an earlier step"
 	}
 	return ""
 }
@@ -42,7 +42,7 @@ func onePrimary(c *cluster, s *shard, _ *member) string {
 		return ""
 	}
 	if s.primary == nil || !s.primary.usable() || !s.primary.Server.Slots.Equal(s.slots) {
-		return "the shard to have one primary"
+		return c.title(s) + " to have one primary"
 	}
 	for _, m := range s.members {
 		if m != s.primary && m.Server != nil && m.Server.OwnsSlots() {
@@ -69,7 +69,7 @@ func (c *cluster) dissenter(s *shard) *member {
 // othersHoldData keeps all but one copy of a shard in service.
 func othersHoldData(c *cluster, s *shard, subject *member) string {
 	if len(s.missing) > 0 {
-		return s.position(s.missing[0]).NodeName(c.Name) + " to be created"
+		return c.naming().NodeName(s.position(s.missing[0])) + " to be created"
 	}
 	for _, m := range s.members {
 		// An outdated pod may be unready for the very reason that the new spec mends.

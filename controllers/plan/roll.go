@@ -18,7 +18,7 @@ func (c *cluster) roll() {
 		if s.memory.TemporaryReplica && s.find(func(m *member) bool { return !m.Temporary && !m.Outdated && m.healthy() }) != nil {
 			// The temporary replica is leaving from the next pass on.
 			s.memory.TemporaryReplica = false
-			c.progress(ReasonRolling, "shard %d no longer needs its temporary replica", s.index)
+			c.progress(ReasonRolling, "%s no longer needs its temporary replica", c.title(s))
 			s.busy = true
 		}
 		open += rank(s.copyOut() || s.hasTemporary())
@@ -37,7 +37,7 @@ func (c *cluster) roll() {
 			// It holds a place already, and no second copy will leave it.
 			c.rollShard(s)
 		case out >= limit || (open >= limit && !s.hasTemporary()):
-			c.progress(ReasonRolling, "shard %d waits for its turn to roll", s.index)
+			c.progress(ReasonRolling, "%s waits for its turn to roll", c.title(s))
 		default:
 			hadPlace := s.hasTemporary()
 			open += rank(c.rollShard(s) && !hadPlace)
@@ -95,7 +95,7 @@ func (c *cluster) rollShard(s *shard) bool {
 		c.restart(m)
 	case len(s.members) == 1:
 		s.memory.TemporaryReplica, s.busy = true, true
-		c.progress(ReasonRolling, "shard %d gets a temporary replica, since it has no other copy", s.index)
+		c.progress(ReasonRolling, "%s gets a temporary replica, since it has no other copy", c.title(s))
 	default:
 		if why := c.handOver(s); why != "" {
 			c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)

@@ -39,7 +39,12 @@ type member struct {
 }
 
 // stopping means that the pod is going or about to go.
-func (m *member) stopping() bool { return m.Deleting || m.Restarting || m.Pod.Terminating }
+func (m *member) stopping() bool { return m.Deleting || m.Restarting || m.going() }
+
+// going means that the server has been told to stop.
+func (m *member) going() bool {
+	return m.Pod.Terminating || (m.Server != nil && m.Server.Replication != nil && m.Server.Replication.Word.Stopping)
+}
 
 // usable means that the server answers and will stay.
 func (m *member) usable() bool { return m.Server != nil && !m.stopping() }
@@ -58,7 +63,7 @@ func (m *member) aboutToStart() bool {
 func (m *member) inSync() bool {
 	primary := m.shard.primary
 	return primary != nil && m.usable() && m.Server.Follows(primary.Server.ID) && m.Server.LinkUp && m.Server.Electable &&
-		primary.Server.View[m.Server.ID].Reachable()
+		primary.Server.Hears(m.Server)
 }
 
 // holdsData means that the member is its shard's lasting primary, or in sync with it.

@@ -8,7 +8,7 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// cluster is one pass's working picture.
+// cluster is one pass's working picture. A Valkey is pictured as one shard, whose primary owns every slot.
 type cluster struct {
 	Desired
 	observed Observed
@@ -27,6 +27,7 @@ type cluster struct {
 	listed map[string]bool
 	// failedOver limits a pass to one promotion, since two at once compete for one epoch.
 	failedOver bool
+	reign      Reign
 
 	plan Plan
 }
@@ -233,7 +234,7 @@ func (c *cluster) findWanted(s *shard) {
 	}
 	var wanted []int
 	for index := 0; len(wanted) < count; index++ {
-		if !slices.Contains(c.observed.Strays, s.position(index).NodeName(c.Name)) {
+		if !slices.Contains(c.observed.Strays, c.naming().NodeName(s.position(index))) {
 			wanted = append(wanted, index)
 		}
 	}
@@ -241,7 +242,7 @@ func (c *cluster) findWanted(s *shard) {
 		m.leaving = !slices.Contains(wanted, m.Index)
 	}
 	// A leaving primary that was deleted by hand is needed again for its volume, or to take its slots back.
-	if last, ok := topology.PositionOfName(c.Name, s.memory.Primary); ok && s.primary == nil && !s.slots.Empty() &&
+	if last, ok := c.naming().Position(s.memory.Primary); ok && s.primary == nil && !s.slots.Empty() &&
 		(c.Volumes || len(s.members) == 0) && !slices.Contains(wanted, last.Index) && !slices.Contains(c.observed.Strays, s.memory.Primary) {
 		wanted = append(wanted, last.Index)
 	}

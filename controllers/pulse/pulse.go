@@ -4,6 +4,7 @@ package pulse
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,11 +15,12 @@ import (
 
 const interval = time.Second
 
-// Observer wakes a node, and its cluster, when the node's server changes or stops answering.
+// Observer wakes a node, and its cluster or Valkey, when the node's server changes or stops answering.
 type Observer struct {
-	Pool     *valkey.Pool
-	Nodes    *wake.Source
-	Clusters *wake.Source
+	Pool      *valkey.Pool
+	Nodes     *wake.Source
+	Instances *wake.Source
+	Clusters  *wake.Source
 
 	mu      sync.Mutex
 	watches map[types.NamespacedName]watch
@@ -29,11 +31,14 @@ type Target struct {
 	Endpoint valkey.Endpoint
 	// Cluster is the name of the node's cluster; empty if it has none.
 	Cluster string
+	// Instance is the name of the node's Valkey; empty if it has none.
+	Instance string
 }
 
 type watch struct {
 	Target
 	stop context.CancelFunc
+	hung *atomic.Bool
 }
 
 // Watch follows a node's server until Forget, or until ctx ends. Each server has its
@@ -51,8 +56,19 @@ func (o *Observer) Watch(ctx context.Context, node types.NamespacedName, target 
 		o.watches = map[types.NamespacedName]watch{}
 	}
 	ctx, stop := context.WithCancel(ctx)
-	o.watches[node] = watch{Target: target, stop: stop}
-	go o.follow(ctx, node, target)
+	o.watches[node] = watch{Target: target, stop: stop, hung: &atomic.Bool{}}
+	go o.follow(ctx, node, o.watches[node])
+}
+
+// Hung reports whether the last pulse of a node's server, at this endpoint, was awaited in vain. It is false on nil.
+func (o *Observer) Hung(node types.NamespacedName, endpoint valkey.Endpoint) bool {
+	if o == nil {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	w, ok := o.watches[node]
+	return ok && w.Endpoint == endpoint && w.hung.Load()
 }
 
 // Forget stops following a node's server.
@@ -65,29 +81,37 @@ func (o *Observer) Forget(node types.NamespacedName) {
 	}
 }
 
-func (o *Observer) follow(ctx context.Context, node types.NamespacedName, target Target) {
+func (o *Observer) follow(ctx context.Context, node types.NamespacedName, w watch) {
 	for last := ""; ; {
-		if now := o.take(ctx, target.Endpoint); now != last && ctx.Err() == nil {
+		now, err := o.take(ctx, w.Endpoint)
+		w.hung.Store(valkey.TimedOut(err))
+		if now != last && ctx.Err() == nil {
 			last = now
 			o.Nodes.Wake(node)
-			if target.Cluster != "" {
-				o.Clusters.Wake(types.NamespacedName{Namespace: node.Namespace, Name: target.Cluster})
+			if w.Cluster != "" {
+				o.Clusters.Wake(types.NamespacedName{Namespace: node.Namespace, Name: w.Cluster})
 			}
+			if w.Instance != "" {
+				o.Instances.Wake(types.NamespacedName{Namespace: node.Namespace, Name: w.Instance})
+			}
+		}
+		pause := interval
+		if w.hung.Load() {
+			pause /= 10 // it has waited already, and passes skip the server until it answers here
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(interval):
+		case <-time.After(pause):
 		}
 	}
 }
 
 // take is the server's pulse; empty if it does not answer.
-func (o *Observer) take(ctx context.Context, endpoint valkey.Endpoint) string {
+func (o *Observer) take(ctx context.Context, endpoint valkey.Endpoint) (string, error) {
 	conn, err := o.Pool.Get(ctx, endpoint)
 	if err != nil {
-		return ""
+		return "", err
 	}
-	pulse, _ := conn.Pulse(ctx)
-	return pulse
+	return conn.Pulse(ctx)
 }

@@ -135,6 +135,10 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequi
 		// Replicas arrive one at a time, so waiting for more only delays each.
 		values["repl-diskless-sync-delay"] = "0"
 	}
+	if Replicated(node) {
+		// A server that has dropped its backlog saves no offset, and its snapshot cannot be ranked among the others.
+		values["repl-backlog-ttl"] = "0"
+	}
 	if Clustered(node) {
 		values["cluster-node-timeout"] = "2000"
 		values["cluster-replica-validity-factor"] = "0"

@@ -141,8 +141,8 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	info := parseInfo(text.String())
 	notes, _ := replies[2].AsStrMap()
 	return strings.Join([]string{
-		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
 		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
 		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
+		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
 	}, " "), nil
 }

@@ -8,7 +8,6 @@ rules:
   - ""
   resources:
   - configmaps
-  - services
   verbs:
   - create
   - delete
@@ -48,6 +47,7 @@ rules:
   - ""
   resources:
   - secrets
+  - services
   verbs:
   - create
   - delete
@@ -154,6 +154,7 @@ rules:
   resources:
   - valkeyclusters/finalizers
   - valkeynodes/finalizers
+  - valkeys/finalizers
   verbs:
   - update
 - apiGroups:

@@ -1,4 +1,4 @@
-package cluster
+package nodeset
 
 import (
 	"context"
@@ -17,17 +17,17 @@ import (
 )
 
 // ensureUsers writes the system passwords and the ACL file. The nodes apply the file to their servers.
-func (p *pass) ensureUsers(ctx context.Context) error {
-	name := render.SystemPasswordsName(p.cluster.Name)
+func (p *Pass) ensureUsers(ctx context.Context) error {
+	name := render.SystemPasswordsName(p.Set.GetName())
 	passwords, err := p.secrets.SystemPasswords(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := p.secrets.Write(ctx, p.Writer, p.cluster, render.InternalSecret(p.cluster, name, passwords)); err != nil {
+	if err := p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, passwords)); err != nil {
 		return err
 	}
 
-	name = render.ACLSecretName(p.cluster.Name)
+	name = render.ACLSecretName(p.Set.GetName())
 	var last render.ACL
 	if live, err := p.secrets.Get(ctx, name); err != nil {
 		return err
@@ -35,27 +35,27 @@ func (p *pass) ensureUsers(ctx context.Context) error {
 		last, _ = render.ParseACL(string(live.Data[podfiles.ACLFile])) // a spoilt file is replaced
 	}
 	rules := map[string][]string{}
-	for _, user := range p.cluster.Spec.Users {
+	for _, user := range p.spec.Users {
 		if rules[user.Name], err = p.passwordRules(ctx, user, last); err != nil {
 			return err
 		}
 	}
-	acl, err := render.UsersACL(p.cluster.Spec.Users, rules)
+	acl, err := render.UsersACL(p.spec.Users, rules)
 	if err != nil {
 		return err
 	}
 	acl = acl.WithSystemUsers(passwords)
 	p.aclRevision = acl.Revision()
-	return p.secrets.Write(ctx, p.Writer, p.cluster, render.InternalSecret(p.cluster, name, map[string][]byte{podfiles.ACLFile: []byte(acl.File())}))
+	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, map[string][]byte{podfiles.ACLFile: []byte(acl.File())}))
 }
 
 // passwordRules reads a user's passwords. While none can be read the user keeps those
 // that it had, and one that never had any cannot log in.
-func (p *pass) passwordRules(ctx context.Context, user v1alpha2.User, last render.ACL) ([]string, error) {
+func (p *Pass) passwordRules(ctx context.Context, user v1alpha2.User, last render.ACL) ([]string, error) {
 	if !render.NeedsPassword(user) {
 		return nil, nil
 	}
-	name, keys := render.PasswordSource(p.cluster, user)
+	name, keys := render.PasswordSource(p.Set, user)
 	if user.PasswordSecret != nil && ptr.Deref(user.PasswordSecret.Generate, false) {
 		if err := p.generatePasswords(ctx, name, keys); err != nil {
 			return nil, err
@@ -86,15 +86,15 @@ func (p *pass) passwordRules(ctx context.Context, user v1alpha2.User, last rende
 	return rules, nil
 }
 
-// generatePasswords fills in missing keys, and never replaces one. Only a Secret that it creates goes with the cluster.
-func (p *pass) generatePasswords(ctx context.Context, name string, keys []string) error {
+// generatePasswords fills in missing keys, and never replaces one. Only a Secret that it creates goes with the set.
+func (p *Pass) generatePasswords(ctx context.Context, name string, keys []string) error {
 	live, err := p.secrets.Get(ctx, name)
 	if err != nil {
 		return err
 	}
 	next := live.DeepCopy()
 	if live == nil {
-		next = render.PasswordSecret(p.cluster, name)
+		next = render.PasswordSecret(p.Set, name)
 	}
 	if next.Data == nil {
 		next.Data = map[string][]byte{}
@@ -110,7 +110,7 @@ func (p *pass) generatePasswords(ctx context.Context, name string, keys []string
 	}
 	defer p.secrets.Changed(name)
 	if live == nil {
-		return p.Create(ctx, p.cluster, next)
+		return p.Create(ctx, p.Set, next)
 	}
 	return p.Client.Patch(ctx, next, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
 }

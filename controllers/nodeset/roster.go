@@ -1,10 +1,11 @@
-package cluster
+package nodeset
 
 import (
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,28 +19,33 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
-// roster is the namespace's nodes, sorted by what they are to the cluster.
+// roster is the namespace's nodes, sorted by what they are to the set.
 type roster struct {
-	members  []*member
+	Members  []*Member
 	strays   []stray
 	remnants []string
-	// namesakes hold names that the cluster cannot use, and are otherwise none of its business.
+	// namesakes hold names that the set cannot use, and are otherwise none of its business.
 	namesakes []string
 }
 
-type member struct {
+// Member is one of a set's nodes.
+type Member struct {
 	topology.Position
-	node *v1alpha2.ValkeyNode
-	// pod is nil if there is none.
-	pod       *corev1.Pod
+	Node *v1alpha2.ValkeyNode
+	// Pod is nil if there is none.
+	Pod *corev1.Pod
+	// Conn and Server are nil while the server is Unknown.
+	Conn   *valkey.Conn
+	Server *topology.Server
+	// Asked is when the attempt to observe the server ended, and Heard when it last sent anything; zero if it never has.
+	Asked, Heard time.Time
+
 	lingering bool
+	loading   bool
 	// unbound means that the member has no volume that could hold data.
 	unbound bool
 	// revision is what the pod should be at; empty if the node's spec cannot be rendered.
 	revision string
-	// conn and server are nil while the server is Unknown.
-	conn   *valkey.Conn
-	server *topology.Server
 }
 
 type stray struct {
@@ -47,37 +53,39 @@ type stray struct {
 	why  string
 }
 
-func (r *roster) member(name string) *member {
-	if i := slices.IndexFunc(r.members, func(m *member) bool { return m.node.Name == name }); i >= 0 {
-		return r.members[i]
+// Member finds one by name; nil if there is none.
+func (r *roster) Member(name string) *Member {
+	if i := slices.IndexFunc(r.Members, func(m *Member) bool { return m.Node.Name == name }); i >= 0 {
+		return r.Members[i]
 	}
 	return nil
 }
 
 // takeRoll reads members, pods and claims through the given reader. Other nodes come from the cache,
 // since nothing is ever done to one on the strength of that alone.
-func (p *pass) takeRoll(ctx context.Context, reader client.Reader) error {
-	namespace, labelled := client.InNamespace(p.cluster.Namespace), client.MatchingLabels{v1alpha2.LabelCluster: p.cluster.Name}
+func (p *Pass) takeRoll(ctx context.Context, reader client.Reader) error {
+	label := render.SetLabel(p.Set)
+	namespace, labelled := client.InNamespace(p.Set.GetNamespace()), client.MatchingLabels{label: p.Set.GetName()}
 	var nodes, others v1alpha2.ValkeyNodeList
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
 	for _, err := range []error{
 		reader.List(ctx, &nodes, namespace, labelled),
 		reader.List(ctx, &pods, namespace, labelled),
-		p.Client.List(ctx, &others, namespace, client.UnsafeDisableDeepCopy),
+		p.Client.List(ctx, &others, namespace, client.MatchingFields{p.index: p.Set.GetName()}, client.UnsafeDisableDeepCopy),
 	} {
 		if err != nil {
-			return fmt.Errorf("reading the cluster's nodes and pods: %w", err)
+			return fmt.Errorf("reading nodes and pods: %w", err)
 		}
 	}
-	if p.cluster.Spec.Persistence != nil {
+	if p.spec.Persistence != nil {
 		if err := reader.List(ctx, &claims, namespace, labelled); err != nil {
-			return fmt.Errorf("reading the cluster's claims: %w", err)
+			return fmt.Errorf("reading claims: %w", err)
 		}
 	}
 	for i := range others.Items {
 		other := &others.Items[i]
-		if other.Labels[v1alpha2.LabelCluster] != p.cluster.Name && membership.Judge(p.cluster, other).Standing != membership.Unrelated &&
+		if other.Labels[label] != p.Set.GetName() && membership.Judge(p.Set, other).Standing != membership.Unrelated &&
 			!slices.ContainsFunc(nodes.Items, func(node v1alpha2.ValkeyNode) bool { return node.Name == other.Name }) {
 			nodes.Items = append(nodes.Items, *other.DeepCopy())
 		}
@@ -93,11 +101,11 @@ func (p *pass) takeRoll(ctx context.Context, reader client.Reader) error {
 	}
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		switch verdict := membership.Judge(p.cluster, node); verdict.Standing {
+		switch verdict := membership.Judge(p.Set, node); verdict.Standing {
 		case membership.Member, membership.Adoptable:
-			m := &member{Position: verdict.Position, node: node, unbound: node.Spec.Persistence == nil || pending[render.ClaimName(node.Name)]}
-			m.pod, m.lingering = podstate.Current(podsOf[node.Name])
-			p.members = append(p.members, m)
+			m := &Member{Position: verdict.Position, Node: node, unbound: node.Spec.Persistence == nil || pending[render.ClaimName(node.Name)]}
+			m.Pod, m.lingering = podstate.Current(podsOf[node.Name])
+			p.Members = append(p.Members, m)
 		case membership.Stray:
 			p.strays = append(p.strays, stray{node: node, why: verdict.Why})
 		case membership.Remnant:
@@ -110,26 +118,20 @@ func (p *pass) takeRoll(ctx context.Context, reader client.Reader) error {
 	return nil
 }
 
-// removeSpentStrays deletes the cluster's own nodes whose labels have been spoilt, once the members
-// are seen to own every slot. A node under any other name was made by a person, and stays.
-func (p *pass) removeSpentStrays(ctx context.Context) error {
-	var served topology.Slots
-	for _, m := range p.members {
-		if m.server != nil {
-			served = served.Union(m.server.Slots)
-		}
-	}
-	if served.Count() < topology.SlotCount || len(p.plan.Findings) > 0 {
+// removeSpentStrays deletes the set's own nodes whose labels have been spoilt, once the members
+// are seen to serve all the data. A node under any other name was made by a person, and stays.
+func (p *Pass) removeSpentStrays(ctx context.Context) error {
+	if !p.Plan.Served || len(p.Plan.Findings) > 0 {
 		return nil
 	}
 	for _, s := range p.strays {
-		if s.node.Annotations[v1alpha2.AnnotationCreatedAs] != s.node.Name || !metav1.IsControlledBy(s.node, p.cluster) || s.node.DeletionTimestamp != nil {
+		if s.node.Annotations[v1alpha2.AnnotationCreatedAs] != s.node.Name || !metav1.IsControlledBy(s.node, p.Set) || s.node.DeletionTimestamp != nil {
 			continue
 		}
 		if err := p.deleteNode(ctx, s.node); err != nil {
 			return err
 		}
-		p.events.Eventf(p.cluster, s.node, corev1.EventTypeNormal, "StrayDeleted", "Delete", "Deleted the stray %s, which owns no slots", s.node.Name)
+		p.events.Eventf(p.Set, s.node, corev1.EventTypeNormal, "StrayDeleted", "Delete", "Deleted the stray %s, whose data is served elsewhere", s.node.Name)
 	}
 	return nil
 }

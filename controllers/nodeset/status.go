@@ -1,11 +1,13 @@
-package cluster
+package nodeset
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,41 +29,42 @@ const (
 )
 
 // report writes the status, given how the pass ended. It returns the error that calls for a retry, if any.
-func (p *pass) report(ctx context.Context, outcome error) error {
+func (p *Pass) report(ctx context.Context, outcome error) error {
 	if owned.Raced(outcome) {
 		return outcome
 	}
-	outcome = p.noteStall(outcome)
-	if p.plan == nil && len(p.stalls) == 0 {
+	outcome = p.NoteStall(outcome)
+	if p.Plan == nil && len(p.stalls) == 0 {
 		return outcome
 	}
 	p.summarize(outcome)
 	return cmp.Or(outcome, client.IgnoreNotFound(p.store(ctx)))
 }
 
-func (p *pass) setCondition(kind string, holds bool, reason, message string) {
-	owned.SetCondition(&p.status.Conditions, p.cluster.Generation, kind, holds, reason, message)
+// SetCondition sets one as of the present generation.
+func (p *Pass) SetCondition(kind string, holds bool, reason, message string) {
+	owned.SetCondition(&p.status.Conditions, p.Set.GetGeneration(), kind, holds, reason, message)
 }
 
 // summarize turns the pass's findings into the state and the conditions.
-func (p *pass) summarize(failure error) {
+func (p *Pass) summarize(failure error) {
 	findings := slices.Concat(p.stalls, p.findings)
 	if failure != nil {
 		findings = append(findings, plan.Finding{Reason: v1alpha2.ReasonReconcileFailed, Message: failure.Error(), Fault: true})
 	}
-	if p.plan != nil {
-		findings = slices.Concat(findings, p.plan.Findings, p.memberFindings())
+	if p.Plan != nil {
+		findings = slices.Concat(findings, p.Plan.Findings, p.memberFindings())
 		p.summarizePlan()
 	}
 	first := func(fault bool) (plan.Finding, bool) {
 		if i := slices.IndexFunc(findings, func(f plan.Finding) bool { return f.Fault == fault }); i >= 0 {
 			return findings[i], true
 		}
-		return plan.Finding{Reason: v1alpha2.ReasonClusterHealthy}, false
+		return plan.Finding{Reason: p.healthy}, false
 	}
 	fault, degraded := first(true)
 	progress, progressing := first(false)
-	if ptr.Deref(p.cluster.Spec.Paused, false) {
+	if ptr.Deref(p.spec.Paused, false) {
 		progress, progressing = plan.Finding{Reason: reasonPaused, Message: "spec.paused is true, so nothing is changed or repaired"}, false
 	}
 
@@ -73,35 +76,29 @@ func (p *pass) summarize(failure error) {
 		p.status.State, shown = v1alpha2.StateDegraded, fault
 	case len(findings) == 0:
 		p.status.State = v1alpha2.StateReady
-	case p.plan.Memory.Formed:
+	case p.Plan.Memory.Formed:
 		p.status.State = v1alpha2.StateReconciling
 	default:
 		p.status.State = v1alpha2.StateInitializing
 	}
-	p.status.ObservedGeneration = p.cluster.Generation
+	p.status.ObservedGeneration = p.Set.GetGeneration()
 	p.status.Reason, p.status.Message = shown.Reason, owned.Brief(shown.Message)
-	if p.status.Reason == v1alpha2.ReasonClusterHealthy {
+	if p.status.Reason == p.healthy {
 		p.status.Message = "every server agrees and every replica is in sync"
 	}
-	p.setCondition(v1alpha2.ConditionReady, len(findings) == 0, p.status.Reason, p.status.Message)
-	p.setCondition(v1alpha2.ConditionDegraded, degraded, fault.Reason, fault.Message)
+	p.SetCondition(v1alpha2.ConditionReady, len(findings) == 0, p.status.Reason, p.status.Message)
+	p.SetCondition(v1alpha2.ConditionDegraded, degraded, fault.Reason, fault.Message)
 	if !progressing {
 		progress = shown
 	}
-	p.setCondition(v1alpha2.ConditionProgressing, progressing, progress.Reason, progress.Message)
+	p.SetCondition(v1alpha2.ConditionProgressing, progressing, progress.Reason, progress.Message)
+	owned.SetProgress(&p.status.Conditions, p.status.State == v1alpha2.StateFailed)
 }
 
-func (p *pass) summarizePlan() {
-	p.status.Shards, p.status.ReadyShards, p.status.SlotsToMove = int32(p.plan.Shards), int32(p.plan.ReadyShards), int32(p.plan.SlotsToMove)
-	if p.plan.SlotsAssigned {
-		p.setCondition(v1alpha2.ConditionSlotsAssigned, true, "AllAssigned", "")
-	} else {
-		p.setCondition(v1alpha2.ConditionSlotsAssigned, false, "Unassigned", "some slots have no known owner")
-	}
-
+func (p *Pass) summarizePlan() {
 	p.status.VolumeSize = nil
-	for _, m := range p.members {
-		if size := m.node.Status.VolumeSize; size != nil && (p.status.VolumeSize == nil || size.Cmp(*p.status.VolumeSize) > 0) {
+	for _, m := range p.Members {
+		if size := m.Node.Status.VolumeSize; size != nil && (p.status.VolumeSize == nil || size.Cmp(*p.status.VolumeSize) > 0) {
 			p.status.VolumeSize = size
 		}
 	}
@@ -111,49 +108,53 @@ func (p *pass) summarizePlan() {
 		strays = append(strays, fmt.Sprintf("%s (%s)", s.node.Name, s.why))
 	}
 	p.setRareCondition(v1alpha2.ConditionStrayNodes, "StrayNodes", strays,
-		"these ValkeyNodes claim the cluster, are not members, and are left alone; repair or delete them: ")
+		"these ValkeyNodes claim to be members, are not, and are left alone; repair or delete them: ")
 	var losses []string
 	for _, loss := range slices.Backward(p.status.Losses) {
-		losses = append(losses, fmt.Sprintf("shard %d (slots %s) at %s", loss.Shard, loss.Slots, loss.Time.UTC().Format("2006-01-02T15:04:05Z")))
+		at := "at " + loss.Time.UTC().Format(time.RFC3339)
+		if loss.Slots != "" {
+			at = fmt.Sprintf("shard %d (slots %s) %s", loss.Shard, loss.Slots, at)
+		}
+		losses = append(losses, at)
 	}
 	p.setRareCondition(v1alpha2.ConditionDataLost, "DataLost", losses,
-		"no copy of the data was left, and the slots are served without it; set the annotation "+v1alpha2.AnnotationAcknowledgeLoss+" to the latest time to clear this: ")
+		"no copy of the data was left, and clients are served without it; set the annotation "+v1alpha2.AnnotationAcknowledgeLoss+" to the latest time to clear this: ")
 }
 
 // setRareCondition keeps a condition only while it has something to list.
-func (p *pass) setRareCondition(kind, reason string, items []string, preamble string) {
+func (p *Pass) setRareCondition(kind, reason string, items []string, preamble string) {
 	if len(items) == 0 {
 		meta.RemoveStatusCondition(&p.status.Conditions, kind)
 		return
 	}
-	p.setCondition(kind, true, reason, preamble+strings.Join(items, ", "))
+	p.SetCondition(kind, true, reason, preamble+strings.Join(items, ", "))
 }
 
 // memberFindings says which members have not yet confirmed the spec on their servers.
-func (p *pass) memberFindings() []plan.Finding {
+func (p *Pass) memberFindings() []plan.Finding {
 	var findings []plan.Finding
-	for _, m := range p.members {
+	for _, m := range p.Members {
 		add := func(reason, message string, fault bool) {
-			findings = append(findings, plan.Finding{Reason: reason, Message: m.node.Name + ": " + message, Fault: fault})
+			findings = append(findings, plan.Finding{Reason: reason, Message: m.Node.Name + ": " + message, Fault: fault})
 		}
-		status := m.node.Status
+		status := m.Node.Status
 		if obstacle := m.obstacle(); obstacle.Reason != "" {
 			add(obstacle.Reason, obstacle.Message, true)
 		}
-		if m.revision == "" && ptr.Deref(p.cluster.Spec.Paused, false) {
-			if desired, _, err := p.desiredNode(m.Position, false); err != nil || !sameSpec(desired.Spec, m.node.Spec) {
+		if m.revision == "" && ptr.Deref(p.spec.Paused, false) {
+			if desired, _, err := p.desiredNode(m.Position, false); err != nil || !sameSpec(desired.Spec, m.Node.Spec) {
 				add(reasonPaused, "does not have the present spec", false)
 			}
 			continue
 		}
-		if status.ObservedGeneration != m.node.Generation || (p.aclRevision != "" && status.ACLRevision != p.aclRevision) {
+		if status.ObservedGeneration != m.Node.Generation || (p.aclRevision != "" && status.ACLRevision != p.aclRevision) {
 			add(reasonApplying, "has not confirmed the present config and users yet", false)
 		}
 		for _, kind := range []string{
 			v1alpha2.ConditionLiveConfigApplied, v1alpha2.ConditionACLApplied, v1alpha2.ConditionCertificateLoaded, v1alpha2.ConditionClaimSizeReady,
 		} {
 			switch c := meta.FindStatusCondition(status.Conditions, kind); {
-			case c == nil || c.Status == metav1.ConditionTrue || c.ObservedGeneration != m.node.Generation:
+			case c == nil || c.Status == metav1.ConditionTrue || c.ObservedGeneration != m.Node.Generation:
 			case c.Reason == v1alpha2.ReasonRefused:
 				add(reasonSettingsRefused, c.Message, true)
 			case c.Reason == v1alpha2.ReasonResizeRefused:
@@ -172,21 +173,38 @@ func sameSpec(desired, live v1alpha2.ValkeyNodeSpec) bool {
 }
 
 // store writes the status if it has changed, and then announces what is new in it.
-func (p *pass) store(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(p.status, p.stored) {
+func (p *Pass) store(ctx context.Context) error {
+	p.Set.SetSummary(*p.status.DeepCopy())
+	if equality.Semantic.DeepEqual(statusOf(p.Set), statusOf(p.stored)) {
 		return nil
 	}
-	ours := p.status.DeepCopy()
-	ours.Conditions = owned.WithoutAudit(ours.Conditions)
-	if err := p.ApplyStatus(ctx, p.cluster, ours); err != nil {
+	ours := copyOf(p.Set)
+	summary := ours.Summary()
+	summary.Conditions = owned.WithoutAudit(summary.Conditions)
+	ours.SetSummary(summary)
+	if err := p.ApplyStatus(ctx, p.Set, statusOf(ours)); err != nil {
 		return err
 	}
-	p.announceChanges()
-	p.stored = p.status.DeepCopy()
+	p.announceChanges(p.stored.Summary())
+	p.timeOperation(p.stored.Summary())
+	p.stored = copyOf(p.Set)
 	return nil
 }
 
-func (p *pass) announceChanges() {
+// statusOf points at the whole status, whichever the kind.
+func statusOf(set v1alpha2.NodeSet) any {
+	return reflect.ValueOf(set).Elem().FieldByName("Status").Addr().Interface()
+}
+
+func copyOf(set v1alpha2.NodeSet) v1alpha2.NodeSet {
+	copied, _ := set.DeepCopyObject().(v1alpha2.NodeSet)
+	return copied
+}
+
+func (p *Pass) announceChanges(stored v1alpha2.Summary) {
+	if answer := p.status.FailoverRequest; answer != nil && answer.Refusal != "" && !ptr.Equal(answer, stored.FailoverRequest) {
+		p.events.Eventf(p.Set, nil, corev1.EventTypeWarning, "FailoverRefused", "Reconcile", "%s", answer.Refusal)
+	}
 	for _, rule := range []struct {
 		condition, kind string
 		isNew           func(before, now *metav1.Condition) bool
@@ -195,12 +213,12 @@ func (p *pass) announceChanges() {
 		{v1alpha2.ConditionDegraded, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Reason != now.Reason }},
 		{v1alpha2.ConditionStrayNodes, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Message != now.Message }},
 		{v1alpha2.ConditionDataLost, corev1.EventTypeWarning, func(_, _ *metav1.Condition) bool {
-			return !slices.Contains(p.stored.Losses, p.status.Losses[len(p.status.Losses)-1])
+			return !slices.Contains(stored.Losses, p.status.Losses[len(p.status.Losses)-1])
 		}},
 	} {
-		before, now := meta.FindStatusCondition(p.stored.Conditions, rule.condition), meta.FindStatusCondition(p.status.Conditions, rule.condition)
+		before, now := meta.FindStatusCondition(stored.Conditions, rule.condition), meta.FindStatusCondition(p.status.Conditions, rule.condition)
 		if now != nil && now.Status == metav1.ConditionTrue && (before == nil || before.Status != now.Status || rule.isNew(before, now)) {
-			p.events.Eventf(p.cluster, nil, rule.kind, now.Reason, "Reconcile", "%s", now.Message)
+			p.events.Eventf(p.Set, nil, rule.kind, now.Reason, "Reconcile", "%s", now.Message)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package cluster
+package nodeset
 
 import (
 	"context"
@@ -20,18 +20,18 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-func (p *pass) replicas() int { return int(ptr.Deref(p.cluster.Spec.Replicas, 0)) }
+func (p *Pass) replicas() int { return int(ptr.Deref(p.spec.Replicas, 0)) }
 
 // desiredNode renders a member, and the revision of its pod.
-func (p *pass) desiredNode(position topology.Position, temporary bool) (*v1alpha2.ValkeyNode, string, error) {
+func (p *Pass) desiredNode(position topology.Position, temporary bool) (*v1alpha2.ValkeyNode, string, error) {
 	peers := 0
-	for _, m := range p.members {
+	for _, m := range p.Members {
 		if m.Shard == position.Shard && m.Index != position.Index {
 			peers++
 		}
 	}
 	// A temporary replica becomes a lasting one when the spec asks for replicas.
-	node := render.MemberNode(p.cluster, render.Member{Position: position, Temporary: temporary && p.replicas() == 0, Peers: max(peers, p.replicas())})
+	node := render.MemberNode(p.Set, render.Member{Position: position, Temporary: temporary && p.replicas() == 0, Peers: max(peers, p.replicas())})
 	pod, err := render.NodePod(node)
 	if err != nil {
 		return nil, "", err
@@ -41,66 +41,66 @@ func (p *pass) desiredNode(position topology.Position, temporary bool) (*v1alpha
 
 // updateMembers gives every member the spec at once, so that what can apply live does.
 // What needs a restart waits for the member's workloadRevision, which only the plan grants.
-func (p *pass) updateMembers(ctx context.Context) error {
+func (p *Pass) updateMembers(ctx context.Context) error {
 	var failures []error
-	for _, m := range p.members {
-		if m.node.DeletionTimestamp != nil {
+	for _, m := range p.Members {
+		if m.Node.DeletionTimestamp != nil {
 			continue
 		}
-		_, temporary := m.node.Labels[v1alpha2.LabelTemporary]
+		_, temporary := m.Node.Labels[v1alpha2.LabelTemporary]
 		desired, revision, err := p.desiredNode(m.Position, temporary)
 		if err != nil {
 			return err
 		}
-		next := m.node.DeepCopy()
+		next := m.Node.DeepCopy()
 		next.Spec = desired.Spec
 		// A grant left over from an earlier spec would let that spec roll unchecked if it came back.
-		if m.node.Spec.WorkloadRevision == revision || podstate.Revision(m.pod) == revision {
+		if m.Node.Spec.WorkloadRevision == revision || podstate.Revision(m.Pod) == revision {
 			next.Spec.WorkloadRevision = revision
 		}
 		delete(next.Labels, v1alpha2.LabelTemporary)
 		maps.Copy(next.Labels, desired.Labels)
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, v1alpha2.AnnotationCreatedAs, next.Name)
-		// A member restarts by its cluster's annotation alone.
+		// A member restarts by its set's annotation alone.
 		delete(next.Annotations, v1alpha2.AnnotationRestart)
-		if podstate.Ready(m.pod) && m.node.Status.ObservedGeneration > 0 && metav1.IsControlledBy(m.node, p.cluster) {
+		if podstate.Ready(m.Pod) && m.Node.Status.ObservedGeneration > 0 && metav1.IsControlledBy(m.Node, p.Set) {
 			// From here on the volume's content is this node's own.
 			delete(next.Annotations, v1alpha2.AnnotationDiscardData)
 		}
-		if err := controllerutil.SetControllerReference(p.cluster, next, p.Client.Scheme()); err != nil {
+		if err := controllerutil.SetControllerReference(p.Set, next, p.Client.Scheme()); err != nil {
 			return err
 		}
-		if !equality.Semantic.DeepEqual(next, m.node) {
-			if err := p.Client.Patch(ctx, next, client.MergeFrom(m.node)); err != nil {
+		if !equality.Semantic.DeepEqual(next, m.Node) {
+			if err := p.Client.Patch(ctx, next, client.MergeFrom(m.Node)); err != nil {
 				failures = append(failures, client.IgnoreNotFound(fmt.Errorf("updating ValkeyNode %s: %w", next.Name, err)))
 				continue
 			}
 		}
-		m.node, m.revision = next, revision
+		m.Node, m.revision = next, revision
 	}
 	return errors.Join(failures...)
 }
 
-// retainVolumes passes a change to Retain on to the members, even if the cluster is paused or its spec
-// is stalled. They are the ones that delete the claims, after the cluster has gone.
-func (p *pass) retainVolumes(ctx context.Context) error {
-	if wanted := p.cluster.Spec.Persistence; wanted == nil || wanted.ReclaimPolicy == v1alpha2.ReclaimDelete {
+// retainVolumes passes a change to Retain on to the members, even if the set is paused or its spec
+// is stalled. They are the ones that delete the claims, after the set has gone.
+func (p *Pass) retainVolumes(ctx context.Context) error {
+	if wanted := p.spec.Persistence; wanted == nil || wanted.ReclaimPolicy == v1alpha2.ReclaimDelete {
 		return nil
 	}
-	for _, m := range p.members {
-		if m.node.Spec.Persistence == nil || m.node.Spec.Persistence.ReclaimPolicy != v1alpha2.ReclaimDelete {
+	for _, m := range p.Members {
+		if m.Node.Spec.Persistence == nil || m.Node.Spec.Persistence.ReclaimPolicy != v1alpha2.ReclaimDelete {
 			continue
 		}
-		patch := client.MergeFrom(m.node.DeepCopy())
-		m.node.Spec.Persistence.ReclaimPolicy = v1alpha2.ReclaimRetain
-		if err := p.Client.Patch(ctx, m.node, patch); client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("updating ValkeyNode %s: %w", m.node.Name, err)
+		patch := client.MergeFrom(m.Node.DeepCopy())
+		m.Node.Spec.Persistence.ReclaimPolicy = v1alpha2.ReclaimRetain
+		if err := p.Client.Patch(ctx, m.Node, patch); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("updating ValkeyNode %s: %w", m.Node.Name, err)
 		}
 	}
 	return nil
 }
 
-func (p *pass) createNode(ctx context.Context, action plan.Action) error {
+func (p *Pass) createNode(ctx context.Context, action plan.Action) error {
 	node, revision, err := p.desiredNode(action.Position, action.Temporary)
 	if err != nil {
 		return err
@@ -109,20 +109,20 @@ func (p *pass) createNode(ctx context.Context, action plan.Action) error {
 	if action.DiscardData {
 		node.Annotations[v1alpha2.AnnotationDiscardData] = string(uuid.NewUUID())
 	}
-	if err := controllerutil.SetControllerReference(p.cluster, node, p.Client.Scheme()); err != nil {
+	if err := controllerutil.SetControllerReference(p.Set, node, p.Client.Scheme()); err != nil {
 		return err
 	}
 	// The cache may not show the node that the last pass made.
 	return client.IgnoreAlreadyExists(p.Client.Create(ctx, node))
 }
 
-func (p *pass) grantRestart(ctx context.Context, m *member) error {
-	granted := m.node.DeepCopy()
+func (p *Pass) grantRestart(ctx context.Context, m *Member) error {
+	granted := m.Node.DeepCopy()
 	granted.Spec.WorkloadRevision = m.revision
-	return p.Client.Patch(ctx, granted, client.MergeFrom(m.node))
+	return p.Client.Patch(ctx, granted, client.MergeFrom(m.Node))
 }
 
 // deleteNode keeps the node until its pod has gone, so that its absence proves the server's.
-func (p *pass) deleteNode(ctx context.Context, node *v1alpha2.ValkeyNode) error {
+func (p *Pass) deleteNode(ctx context.Context, node *v1alpha2.ValkeyNode) error {
 	return client.IgnoreNotFound(p.Client.Delete(ctx, node, client.Preconditions{UID: &node.UID}, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 }

@@ -1,0 +1,135 @@
+package nodeset
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/owned"
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+// Steps are what each kind does in its own way, in this order.
+type Steps interface {
+	// Observe reads one server's state. It is called for all members side by side.
+	Observe(ctx context.Context, conn *valkey.Conn) (*topology.Server, error)
+	// MakePlan runs the planner on the memory in the kind's part of the status, and updates that part.
+	MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan
+	// EnsureServices writes the kind's Services.
+	EnsureServices(ctx context.Context) error
+	// Perform carries out an action on a member's server.
+	Perform(ctx context.Context, m *Member, action plan.Action) error
+}
+
+// Pass is one reconcile of one set.
+type Pass struct {
+	*reconciler
+	// Set's status is the one being built, but for its Summary.
+	Set v1alpha2.NodeSet
+	// Plan is nil until the servers have been observed.
+	Plan *plan.Plan
+	roster
+
+	kind Steps
+	spec v1alpha2.ValkeyClusterSpec
+	// status is being built; stored is what the API server has.
+	status  *v1alpha2.Summary
+	stored  v1alpha2.NodeSet
+	secrets secrets.Reader
+	notes   *notes
+	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
+	aclRevision string
+	// stalls are what only a person can mend, and findings what else the planner does not see.
+	stalls   []plan.Finding
+	findings []plan.Finding
+}
+
+// notes only pace the work. Without them the operator waits longer, and is no less safe.
+type notes struct {
+	uid                types.UID
+	certificate        string
+	certificateChecked time.Time
+	findings           string
+	findingsSince      time.Time
+	operation          operation
+	// failovers maps a member's name to the last attempt to promote it.
+	failovers sync.Map
+	own       any
+}
+
+// Notes returns what a kind keeps in memory from pass to pass, for as long as the set exists.
+func Notes[T any](p *Pass) *T {
+	kept, ok := p.notes.own.(*T)
+	if !ok {
+		kept = new(T)
+		p.notes.own = kept
+	}
+	return kept
+}
+
+func (p *Pass) start(key types.NamespacedName) {
+	kept, _ := p.kept.Load(key)
+	if p.notes, _ = kept.(*notes); p.notes == nil || p.notes.uid != p.Set.GetUID() {
+		p.notes = &notes{uid: p.Set.GetUID()}
+		p.kept.Store(key, p.notes)
+	}
+	p.spec, p.stored, p.status = p.Set.SharedSpec(), copyOf(p.Set), new(copyOf(p.Set).Summary())
+	p.kind = p.begin(p)
+}
+
+// Paused reports whether the plan is only for the status, and will not be carried out.
+func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
+
+// keepUp writes what the set owns besides its servers' state and its Services. No step's failure holds up another, or a repair.
+func (p *Pass) keepUp(ctx context.Context) error {
+	var failures []error
+	for _, step := range []func(context.Context) error{
+		p.ensureUsers,
+		p.ensureCertificate,
+		p.ensureBudget,
+		p.updateMembers,
+	} {
+		failures = append(failures, p.NoteStall(step(ctx)))
+	}
+	return errors.Join(failures...)
+}
+
+// NoteStall records an error that no retry will mend, and returns any other.
+func (p *Pass) NoteStall(err error) error {
+	reason := owned.Stalled(err)
+	if reason == "" {
+		return err
+	}
+	p.stalls = append(p.stalls, plan.Finding{Reason: reason, Message: err.Error(), Fault: true})
+	return nil
+}
+
+// nextLook is short while things move, and grows while one wait lasts.
+func (p *Pass) nextLook() time.Duration {
+	const soon, atOnce = 200 * time.Millisecond, 10 * time.Millisecond
+	switch {
+	case p.status.State == v1alpha2.StateReady:
+		p.notes.findings = ""
+		return owned.Resync
+	case p.notes.findings != p.status.Message:
+		p.notes.findings, p.notes.findingsSince = p.status.Message, time.Now()
+	}
+	waited := time.Since(p.notes.findingsSince)
+	switch {
+	case p.Plan == nil || !p.Plan.Urgent || p.Paused():
+		return min(max(waited/8, soon), 5*time.Second)
+	case waited < soon && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):
+		// Clients are waiting for the next step.
+		return atOnce
+	}
+	return min(max(waited/60, soon), 5*time.Second)
+}

@@ -1,0 +1,166 @@
+// Package nodeset is the reconciler that a ValkeyCluster and a Valkey share: observe, plan, act, report.
+// Each kind supplies the few steps in which they differ.
+package nodeset
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/membership"
+	"valkey.io/valkey-operator/controllers/metrics"
+	"valkey.io/valkey-operator/controllers/owned"
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/pulse"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/wake"
+)
+
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeynodes,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=cert-manager.io,resources=certificates,verbs=get;create;update;delete
+// Setting an owner on an existing object takes the right to delete it.
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=delete
+
+// Options are what the reconciler shares with others.
+type Options struct {
+	Secrets *secrets.Store
+	Pool    *valkey.Pool
+	// Wake carries the wake-ups that come from servers and Secrets.
+	Wake *wake.Source
+	// Observer tells which servers hang. It may be nil.
+	Observer *pulse.Observer
+}
+
+// Kind describes one kind of set.
+type Kind struct {
+	// Empty is an object of the kind.
+	Empty        v1alpha2.NodeSet
+	FieldManager string
+	// Healthy is the reason of a Ready object.
+	Healthy string
+	// Begin returns the kind's own steps for one pass.
+	Begin func(*Pass) Steps
+}
+
+type reconciler struct {
+	Options
+	*owned.Writer
+	empty   v1alpha2.NodeSet
+	healthy string
+	begin   func(*Pass) Steps
+	// index finds the nodes that could be more than Unrelated to a set, by its name.
+	index  string
+	events events.EventRecorder
+	// kept maps a set's key to its *notes.
+	kept sync.Map
+}
+
+// Setup adds a reconciler for the kind to the manager.
+func Setup(mgr ctrl.Manager, kind Kind, opts Options) error {
+	r := &reconciler{
+		Options: opts, empty: kind.Empty, healthy: kind.Healthy, begin: kind.Begin,
+		Writer: &owned.Writer{Client: client.WithFieldOwner(mgr.GetClient(), kind.FieldManager), API: mgr.GetAPIReader()},
+		index:  strings.ToLower(kind.Empty.KindName()),
+		events: mgr.GetEventRecorder(kind.FieldManager),
+	}
+	bySet := handler.EnqueueRequestsFromMapFunc(r.setsOf)
+	return ctrl.NewControllerManagedBy(mgr).
+		For(kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Owns(&corev1.Service{}).
+		Owns(&policyv1.PodDisruptionBudget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha2.ValkeyNode{}, bySet).
+		Watches(&corev1.Pod{}, bySet).
+		WatchesRawSource(opts.Wake).
+		// As a source, the index is made once this replica leads: a standby starts no informer, and needs no converter yet.
+		WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+			return mgr.GetFieldIndexer().IndexField(ctx, &v1alpha2.ValkeyNode{}, r.index, func(node client.Object) []string {
+				return membership.SetsOf(r.empty, node)
+			})
+		})).
+		WithOptions(owned.ControllerOptions()).
+		Complete(r)
+}
+
+func (r *reconciler) setsOf(_ context.Context, object client.Object) []ctrl.Request {
+	var requests []ctrl.Request
+	for _, name := range membership.SetsOf(r.empty, object) {
+		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}})
+	}
+	return requests
+}
+
+// Reconcile takes one set one step towards its spec.
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	result, err := r.reconcile(ctx, req.NamespacedName, r.Client)
+	if errors.Is(err, errReadAgain) {
+		return r.reconcile(ctx, req.NamespacedName, r.API)
+	}
+	return result, err
+}
+
+// errReadAgain means that the plan would disrupt a server, and so must not rest on a cache.
+var errReadAgain = errors.New("plan again from an uncached read")
+
+func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, reader client.Reader) (result ctrl.Result, err error) {
+	p := &Pass{reconciler: r, Set: copyOf(r.empty), secrets: r.Secrets.For(r.Wake, key)}
+	if err := reader.Get(ctx, key, p.Set); apierrors.IsNotFound(err) || p.Set.GetDeletionTimestamp() != nil {
+		r.Forget(key)
+		r.kept.Delete(key)
+		p.secrets.Release()
+		metrics.Forget(r.empty.KindName(), key)
+		return ctrl.Result{}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
+	}
+	if err := r.CheckFresh(p.Set); err != nil {
+		return owned.Result(0, err)
+	}
+	p.start(key)
+	defer func() {
+		if !errors.Is(err, errReadAgain) {
+			err = p.report(ctx, err)
+			result, err = owned.Result(p.nextLook(), err)
+		}
+	}()
+
+	if err := p.takeRoll(ctx, reader); err != nil {
+		return ctrl.Result{}, err
+	}
+	if err := p.retainVolumes(ctx); err != nil {
+		return ctrl.Result{}, err
+	}
+	if p.spec.Shards < 1 {
+		return ctrl.Result{}, &render.StalledError{Field: "spec.shards", Problem: "is missing; set it to the number of shards"}
+	}
+	var upkeep error
+	if !p.Paused() {
+		upkeep = p.keepUp(ctx)
+	}
+	p.makePlan(p.observe(ctx))
+	switch {
+	case p.Paused():
+		return ctrl.Result{}, nil
+	case reader != r.API && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):
+		return ctrl.Result{}, errReadAgain
+	}
+	return ctrl.Result{}, errors.Join(upkeep, p.act(ctx), p.removeSpentStrays(ctx))
+}

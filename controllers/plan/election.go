@@ -1,0 +1,177 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+const howToForce = "if its machine is off, delete the pod with --force"
+
+// electPrimary gives a Valkey with no primary the newest copy for one, once the old one can take no more writes.
+func (c *cluster) electPrimary() {
+	s := c.shards[0]
+	if s.primary != nil || s.busy {
+		return
+	}
+	if why := c.mayStillWrite(s); why != "" {
+		c.fault(ReasonPrimaryUnreachable, "the primary %s does not answer, and may still be taking writes: %s", s.memory.Primary, why)
+		return
+	}
+	if c.formed && !c.cutOffFromOldPrimary(s) {
+		return
+	}
+	heir, why := c.chooseHeir(s)
+	switch {
+	case why != "" && !c.formed:
+		c.progress(ReasonWaitingForPods, "choosing the first primary waits for %s", why)
+	case why != "":
+		c.fault(ReasonPrimaryDown, "the primary %s is down; waiting for %s", s.memory.Primary, why)
+	case !c.formed:
+		c.progress(ReasonJoining, "promoting %s", heir.Name)
+		c.promote(Action{Verb: Promote, Member: heir.Name})
+	default:
+		c.fault(ReasonPrimaryDown, "the primary %s is down; promoting %s", s.memory.Primary, heir.Name)
+		if c.termOf(heir) == 0 {
+			c.plan.Losses = append(c.plan.Losses, Loss{})
+		}
+		// From here on the old process is a rival, should it turn up again.
+		s.memory.PrimaryRun = ""
+		c.promote(Action{Verb: Promote, Member: heir.Name, ID: s.memory.Primary})
+	}
+}
+
+// promote records the intent, with a term that no other promotion has or will have.
+func (c *cluster) promote(action Action) {
+	c.reign.LastTerm++
+	c.reign.Successor, c.shards[0].busy, c.plan.Urgent = action.Member, true, true
+	action.Charter = topology.Charter{Term: c.reign.LastTerm}
+	c.act(action)
+}
+
+// mayStillWrite says why the remembered primary is not known to be dead or fenced; "" if it is.
+// Any other server that is a primary has no clients, since the Service never pointed at it.
+func (c *cluster) mayStillWrite(s *shard) string {
+	old := s.find(func(m *member) bool { return m.Name == s.memory.Primary })
+	if old == nil || old.accounted() || (old.Loading && !old.Pod.Lingering) {
+		return ""
+	}
+	if !c.reign.SelfFencing {
+		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + howToForce
+	}
+	for _, m := range s.members {
+		switch {
+		case m == old || m.PrimaryLost >= topology.PromoteAfter:
+		case !m.accounted() && !m.Loading:
+			return fmt.Sprintf("%s does not answer either, and may be in touch with it; %s", m.Name, howToForce)
+		case m.PrimaryLost <= topology.StaleLink && m.Server != nil && m.Server.LinkUp:
+			return m.Name + " is in touch with it"
+		default:
+			c.plan.Urgent = true
+			return "waiting until it has stopped by itself"
+		}
+	}
+	// Of two pods, the one that answers is not the one that matters.
+	if old.OperatorLost < topology.PromoteAfter && old.Server == nil {
+		c.plan.Urgent = true
+		return "waiting until it has stopped by itself"
+	}
+	return ""
+}
+
+// cutOffFromOldPrimary deals with replicas that still hear from a server that Kubernetes says is gone, as after
+// a forced deletion. It is most likely stopping, with writes still to pass on. If it goes on for long, the replicas
+// are detached, which lets its agent fence it and makes their offsets final.
+func (c *cluster) cutOffFromOldPrimary(s *shard) bool {
+	for _, m := range c.answering {
+		if m.Server.LinkUp && m.Server.Replication.PrimarySilence <= topology.StaleLink && c.byID[m.Server.PrimaryID] == nil {
+			if c.observed.Vacant >= topology.PromoteAfter && !slices.Contains(c.observed.Strays, s.memory.Primary) {
+				c.act(Action{Verb: Hold, Member: m.Name})
+			}
+			c.fault(ReasonPrimaryDown, "the primary %s is gone, and %s still hears from it", s.memory.Primary, m.Name)
+			s.busy, c.plan.Urgent = true, true
+		}
+	}
+	return !s.busy
+}
+
+// chooseHeir returns the member to promote, or what to wait for.
+func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
+	if len(c.answering) == 0 {
+		return nil, "a server to start"
+	}
+	heir = slices.MaxFunc(c.answering, c.compareCopies)
+	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
+	if current := slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !c.current(m) }); len(current) > 0 {
+		best := slices.MaxFunc(current, c.compareCopies)
+		if !heir.Server.Electable && !c.ManualFailover && c.termOf(heir) == c.termOf(best) && offsetOf(heir) <= offsetOf(best) {
+			heir = best
+		}
+	}
+	asked := c.requested()
+	if asked != nil && asked.Server != nil && c.formed {
+		if c.compareData(asked, heir) >= 0 || (c.termOf(asked) == c.termOf(heir) && c.current(asked) && offsetOf(asked) >= offsetOf(heir)) {
+			heir = asked
+		} else {
+			c.refuse("%s has newer data than %s; name that one", heir.Name, asked.Name)
+		}
+	}
+	complete := heir.Name == s.memory.Primary && heir.Server.Replication.Word.Final && c.termOf(heir) >= c.reign.Term
+	request := fmt.Sprintf("; to go on with %s, name it in the annotation valkey.io/failover", heir.Name)
+	switch {
+	case heir.going():
+		return nil, heir.Name + ", which has the newest data, to stop"
+	case heir == asked && c.formed:
+	case c.ManualFailover && c.formed && heir.Name != s.memory.Primary && c.reign.Successor == "":
+		return nil, "it to return with the newest data, since failover.mode is None" + request
+	case !complete && !c.current(heir) && !s.heard() && c.formed:
+		return nil, "every pod that may hold newer data to answer" + request
+	case !c.formed && !s.heard():
+		return nil, "every pod to answer"
+	}
+	return heir, ""
+}
+
+// current means that the member was in sync when the primary last answered, and has run ever since.
+func (c *cluster) current(m *member) bool {
+	return m.Server.Electable && slices.Contains(c.reign.InSync, m.Name) && c.termOf(m) >= c.reign.Term
+}
+
+// termOf does not wait for a replica's agent to record the term that its server has just joined.
+func (c *cluster) termOf(m *member) int64 {
+	if m.Server.Replication.ID == c.reign.ReplicationID {
+		return max(m.Server.Term(), c.reign.Term)
+	}
+	return m.Server.Term()
+}
+
+func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Replication.Word.Offset) }
+
+// compareData is positive if a has newer data than b. Offsets mean nothing across terms.
+func (c *cluster) compareData(a, b *member) int {
+	order := cmp.Or(
+		cmp.Compare(c.termOf(a), c.termOf(b)),
+		rank(a.Server.Replication.Word.Final)-rank(b.Server.Replication.Word.Final),
+		cmp.Compare(offsetOf(a), offsetOf(b)),
+	)
+	if order == 0 && offsetOf(a) == 0 {
+		// An append-only file that a crash left has no offset, which leaves only its size to go by.
+		return cmp.Compare(a.Server.Keys, b.Server.Keys)
+	}
+	return order
+}
+
+// compareCopies is positive if a makes the better primary.
+func (c *cluster) compareCopies(a, b *member) int {
+	prefer := func(is func(*member) bool) int { return rank(is(a)) - rank(is(b)) }
+	return cmp.Or(
+		c.compareData(a, b),
+		prefer(func(m *member) bool { return !m.stopping() }),
+		prefer(func(m *member) bool { return m.Name == m.shard.memory.Primary }),
+		prefer(func(m *member) bool { return !m.leaving }),
+		prefer(c.current),
+		b.Index-a.Index,
+	)
+}

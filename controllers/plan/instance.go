@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"slices"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// surveyInstance pictures a Valkey as one shard, so that it grows, shrinks and rolls as a shard does.
+func surveyInstance(desired Desired, observed Observed, memory Memory) *cluster {
+	desired.Shards = 1
+	c := &cluster{Desired: desired, observed: observed, reign: memory.Reign, byID: map[string]*member{}}
+	c.observed.Members = asShard(observed.Members)
+	c.groupIntoShards(memory)
+	s := c.shards[0]
+	for _, m := range c.answering {
+		c.reign.LastTerm = max(c.reign.LastTerm, m.Server.Term())
+	}
+	s.primary = c.rightfulPrimary(s)
+	c.formed = s.primary != nil || s.memory.Primary != ""
+	s.memory.IDs = map[string]string{}
+	if c.formed {
+		s.slots = topology.AllSlots()
+		for _, m := range s.members {
+			s.memory.IDs[m.Name] = m.Name
+		}
+	}
+	if s.primary != nil {
+		c.served = s.slots
+		c.noteReign(s)
+	}
+	c.findWanted(s)
+	return c
+}
+
+// asShard gives the servers what a cluster's would have: IDs, which are their names, and slots.
+func asShard(members []Member) []Member {
+	members = slices.Clone(members)
+	nameAt := map[string]string{}
+	for _, m := range members {
+		// The address of a pod that does not answer may be another's by now.
+		if m.Pod.IP != "" && (m.Server != nil || nameAt[m.Pod.IP] == "") {
+			nameAt[m.Pod.IP] = m.Name
+		}
+	}
+	for i, m := range members {
+		if m.Server == nil {
+			continue
+		}
+		server := *m.Server
+		server.ID, server.PrimaryID = m.Name, nameAt[server.Replication.PrimaryIP]
+		if server.Primary {
+			server.Slots = topology.AllSlots()
+		}
+		members[i].Server = &server
+	}
+	return members
+}
+
+// rightfulPrimary is the one that we know, or a later one; nil if no such server answers.
+func (c *cluster) rightfulPrimary(s *shard) *member {
+	var chosen *member
+	for _, m := range c.answering {
+		known := m.Name == s.memory.Primary && m.Server.RunID == s.memory.PrimaryRun
+		term := m.Server.Term()
+		outdone := slices.ContainsFunc(c.answering, func(other *member) bool { return other.Server.Term() > term })
+		// A server that a person promoted has no charter, and may have taken the place of one that is only silent.
+		chartered := m.Server.Replication.Charter.Term == term || m.Server.Replication.Word.Alone
+		if m.Server.Primary && term > 0 && !outdone && (known || (chartered && term >= c.reign.LastTerm)) && (chosen == nil || known) {
+			chosen = m
+		}
+	}
+	return chosen
+}
+
+// noteReign remembers what will be needed if the primary goes silent.
+func (c *cluster) noteReign(s *shard) {
+	now := s.primary.Server
+	if s.memory.Primary == s.primary.Name && s.memory.PrimaryRun != now.RunID && now.Term() == c.reign.Term && now.Replication.Word.Emptied {
+		c.plan.Losses = append(c.plan.Losses, Loss{})
+	}
+	if former := s.memory.Primary; former != "" && former != s.primary.Name {
+		c.drain(former)
+	}
+	if s.memory.Primary != s.primary.Name {
+		c.observed.Routed = 0
+	}
+	s.memory.Primary, s.memory.PrimaryRun = s.primary.Name, now.RunID
+	c.reign.Term, c.reign.ReplicationID, c.reign.Successor, c.reign.InSync = now.Term(), now.Replication.ID, "", nil
+	for _, m := range s.members {
+		// The link itself need not be up: the primary may have died between the two reads.
+		if m != s.primary && m.Server != nil && m.Server.Electable && !m.Server.Primary && now.Hears(m.Server) {
+			c.reign.InSync = append(c.reign.InSync, m.Name)
+		}
+	}
+}
+
+func (c *cluster) rememberInstance() Memory {
+	s := c.shards[0]
+	return Memory{
+		Formed: c.formed,
+		Shards: map[int]ShardMemory{0: {Primary: s.memory.Primary, PrimaryRun: s.memory.PrimaryRun, TemporaryReplica: s.memory.TemporaryReplica}},
+		Reign:  c.reign,
+	}
+}
