@@ -43,8 +43,8 @@ func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 }
 
 // RequiresSpreadPrimaries reports whether the pods of index 0 must spread, by node or by zone.
-func RequiresSpreadPrimaries(set v1alpha2.NodeSet) bool {
-	byNode, byZone := spreads(ptr.Deref(set.SharedSpec().Scheduling, v1alpha2.Scheduling{}))
+func RequiresSpreadPrimaries(cluster *v1alpha2.ValkeyCluster) bool {
+	byNode, byZone := spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
 	return byNode.Primaries.EffectiveMode() == v1alpha2.SpreadRequired || byZone.Primaries.EffectiveMode() == v1alpha2.SpreadRequired
 }
 

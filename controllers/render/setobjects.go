@@ -129,11 +129,16 @@ func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificat
 
 // Budget lets one of a set's pods be evicted at a time.
 func Budget(set v1alpha2.NodeSet) *policyv1.PodDisruptionBudget {
+	pods := map[string]string{SetLabel(set): set.GetName()}
+	if Naming(set).Unsharded {
+		// Any pod can be given a Valkey's label through podLabels.
+		pods[v1alpha2.LabelPeerService] = ObjectName(set.GetName())
+	}
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: setMeta(set, ObjectName(set.GetName())),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MaxUnavailable: ptr.To(intstr.FromInt32(1)),
-			Selector:       &metav1.LabelSelector{MatchLabels: map[string]string{SetLabel(set): set.GetName()}},
+			Selector:       &metav1.LabelSelector{MatchLabels: pods},
 		},
 	}
 }

@@ -1,4 +1,4 @@
-// Package ledger writes to a Valkey cluster throughout an operation, and then
+// Package ledger writes to a Valkey cluster or server throughout an operation, and then
 // tells which acknowledged writes were lost and how long clients had to wait.
 //
 //	book, err := ledger.Start(ctx, ledger.Options{Seeds: seeds, Preload: 16384})

@@ -19,8 +19,12 @@ type Options struct {
 	// Resolver resolves seeds and the host names that servers announce. The default is the system's.
 	Resolver *net.Resolver
 
+	// Plain makes the clients those of a single server. Like most such clients, they keep their
+	// connection after an error such as READONLY, and only dial again once it has been closed.
+	Plain bool
+
 	// Username and Password are the first credentials; see Ledger.SetCredentials.
-	// The user needs SET and GET on "ledger:*", and CLUSTER SHARDS.
+	// The user needs SET and GET on "ledger:*", and CLUSTER SHARDS unless Plain is set.
 	Username string
 	Password string
 	// TLS turns TLS on. Servers are dialled by address, so it usually needs a ServerName.

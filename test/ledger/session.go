@@ -117,6 +117,7 @@ func (s *session) connect(ctx context.Context, seed string, login *credentials) 
 		},
 		ConnWriteTimeout:    s.timeout,
 		ClusterOption:       valkey.ClusterOption{MaxMovedRedirections: 8},
+		ForceSingleClient:   opts.Plain,
 		DisableRetry:        true,
 		DisableCache:        true,
 		ClientSetInfo:       valkey.DisableClientSetInfo,
@@ -126,12 +127,15 @@ func (s *session) connect(ctx context.Context, seed string, login *credentials) 
 		WriteBufferEachConn: 16 << 10,
 	})
 	if err != nil {
+		if client != nil && opts.Plain {
+			client.Close()
+		}
 		hangUp()
 		return nil, fmt.Errorf("%s: %w", seed, err)
 	}
 	connected := &link{client: client, hangUp: hangUp}
 	// If the seed refuses CLUSTER SHARDS, valkey-go silently talks to that server alone.
-	if client.Mode() != valkey.ClientModeCluster {
+	if !opts.Plain && client.Mode() != valkey.ClientModeCluster {
 		connected.close()
 		return nil, fmt.Errorf("%s refuses CLUSTER SHARDS: enable cluster mode and grant the user +cluster|shards", seed)
 	}

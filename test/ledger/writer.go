@@ -42,7 +42,9 @@ func (w *writer) run(ctx context.Context, started func()) {
 		if err := w.write(context.WithoutCancel(ctx), next); err != nil {
 			w.failed++
 			w.lastFailure = err
-			w.close()
+			if _, answered := valkey.IsValkeyErr(err); !answered || !opts.Plain {
+				w.close()
+			}
 			// Short outages are measured finely, and long ones do not eat the CPU that ends them.
 			pause = min(max(time.Since(last)/20, 10*time.Millisecond), 250*time.Millisecond)
 		} else {

@@ -14,19 +14,23 @@ import (
 	valkeygo "github.com/valkey-io/valkey-go"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/test/ledger"
 )
 
 // cluster is a ValkeyCluster under test, with the way in that an administrator would use.
 type cluster struct {
-	name               string
+	name string
+	// plain is true where it stands for a Valkey's servers.
+	plain              bool
 	username, password string
 	tls                *tls.Config
 }
@@ -34,11 +38,31 @@ type cluster struct {
 // declare applies a cluster, given the inside of its spec in YAML's flow style. The exporter is off unless named.
 func declare(name, spec string) *cluster {
 	GinkgoHelper()
+	c := &cluster{name: name}
+	c.apply(spec)
+	return c
+}
+
+func (c *cluster) object() v1alpha2.NodeSet {
+	if c.plain {
+		return &v1alpha2.Valkey{ObjectMeta: metav1.ObjectMeta{Name: c.name}}
+	}
+	return &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Name: c.name}}
+}
+
+func (c *cluster) summary() v1alpha2.Summary {
+	GinkgoHelper()
+	object := c.object()
+	Expect(api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: c.name}, object)).To(Succeed())
+	return object.Summary()
+}
+
+func (c *cluster) apply(spec string) {
+	GinkgoHelper()
 	if !strings.Contains(spec, "exporter") {
 		spec += ", exporter: {enabled: false}"
 	}
-	apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: ValkeyCluster\nmetadata: {name: %s}\nspec: {%s}\n", name, spec))
-	return &cluster{name: name}
+	apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", c.object().KindName(), c.name, spec))
 }
 
 func form(spec string) *cluster {
@@ -52,7 +76,7 @@ func (c *cluster) tryPatch(spec string) error {
 	GinkgoHelper()
 	patch, err := yaml.YAMLToJSON([]byte("spec: {" + spec + "}"))
 	Expect(err).NotTo(HaveOccurred())
-	_, err = tryKubectl("", "patch", "valkeycluster", c.name, "--type", "merge", "-p", string(patch))
+	_, err = tryKubectl("", "patch", c.object().KindName(), c.name, "--type", "merge", "-p", string(patch))
 	return err
 }
 
@@ -73,7 +97,7 @@ func (c *cluster) status() v1alpha2.ValkeyClusterStatus { return c.get().Status 
 func (c *cluster) pods() []corev1.Pod {
 	GinkgoHelper()
 	var pods corev1.PodList
-	Expect(api.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{v1alpha2.LabelCluster: c.name})).To(Succeed())
+	Expect(api.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabels{render.SetLabel(c.object()): c.name})).To(Succeed())
 	return pods.Items
 }
 
@@ -96,23 +120,35 @@ func serverContainerID(pod corev1.Pod) string {
 }
 
 func (c *cluster) ask(pod corev1.Pod, words ...string) (string, error) {
+	answers, err := c.converse(pod.Status.PodIP+":6379", words)
+	if err != nil {
+		return "", err
+	}
+	return answers[0], nil
+}
+
+// converse sends commands over one new connection, and stops at the first error.
+func (c *cluster) converse(address string, commands ...[]string) (answers []string, err error) {
 	conn, err := valkeygo.NewClient(valkeygo.ClientOption{
-		InitAddress: []string{pod.Status.PodIP + ":6379"}, ForceSingleClient: true, DisableCache: true, DisableRetry: true,
+		InitAddress: []string{address}, PipelineMultiplex: -1, ForceSingleClient: true, DisableCache: true, DisableRetry: true,
 		Username: c.username, Password: c.password, TLSConfig: c.tls,
 	})
 	if conn != nil {
 		defer conn.Close()
 	}
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	limited, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	answer, err := conn.Do(limited, conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()).ToAny()
-	if err != nil {
-		return "", err
+	for _, words := range commands {
+		answer, err := conn.Do(limited, conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()).ToAny()
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, strings.TrimPrefix(fmt.Sprint(answer), "txt:"))
 	}
-	return strings.TrimPrefix(fmt.Sprint(answer), "txt:"), nil
+	return answers, nil
 }
 
 func (c *cluster) shardPods(shard int) []corev1.Pod {
@@ -139,6 +175,10 @@ func (c *cluster) primary(shard int) corev1.Pod {
 // awaitReady waits until the status says Ready and the servers themselves bear that out.
 func (c *cluster) awaitReady() {
 	GinkgoHelper()
+	if c.plain {
+		Eventually(instance{c}.verifyReady).Should(Succeed())
+		return
+	}
 	Eventually(func(g Gomega) {
 		object := c.get()
 		g.Expect(object.Status.ObservedGeneration).To(Equal(object.Generation))
@@ -176,7 +216,7 @@ func (c *cluster) verifyServers(g Gomega, shards, replicas int) {
 // awaitReason waits for a status that names this cause.
 func (c *cluster) awaitReason(reason, inMessage string) {
 	GinkgoHelper()
-	Eventually(c.status).Should(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(inMessage))))
+	Eventually(c.summary).Should(And(HaveField("Reason", reason), HaveField("Message", ContainSubstring(inMessage))))
 }
 
 // awaitRolled waits until none of these processes is left, and then for Ready.
@@ -184,6 +224,10 @@ func (c *cluster) awaitRolled(before []string) {
 	GinkgoHelper()
 	Eventually(c.processes).WithTimeout(5 * time.Minute).ShouldNot(ContainElement(BeElementOf(before)))
 	c.awaitReady()
+}
+
+func addressOf(service string) string {
+	return fmt.Sprintf("%s.%s.svc.cluster.local:6379", service, namespace)
 }
 
 // book is a running ledger.
@@ -196,8 +240,11 @@ type book struct {
 // write loads a key into every slot, and keeps four clients writing until the spec settles the book.
 func (c *cluster) write() *book {
 	GinkgoHelper()
-	service := fmt.Sprintf("valkey-%s.%s.svc.cluster.local:6379", c.name, namespace)
-	options := ledger.Options{Seeds: []string{service}, Preload: topology.SlotCount, Username: c.username, Password: c.password, TLS: c.tls}
+	service := render.ObjectName(c.name)
+	if c.plain {
+		service = render.PrimaryServiceName(c.name)
+	}
+	options := ledger.Options{Seeds: []string{addressOf(service)}, Plain: c.plain, Preload: topology.SlotCount, Username: c.username, Password: c.password, TLS: c.tls}
 	running, err := ledger.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(running.Stop)
@@ -226,7 +273,7 @@ func (b *book) settle() ledger.Report {
 func (b *book) expectNothingLost() {
 	GinkgoHelper()
 	Expect(len(b.settle().Lost)).To(BeZero(), "acknowledged writes lost") //nolint:ginkgolinter // thousands of keys would drown the report
-	Expect(b.cluster.status().Losses).To(BeEmpty())
+	Expect(b.cluster.summary().Losses).To(BeEmpty())
 }
 
 // expectOnlyTailLost allows the loss of writes that were acknowledged around a fault, and of no others.
@@ -236,5 +283,5 @@ func (b *book) expectOnlyTailLost(from, until time.Time) {
 		Expect(loss.Preloaded).To(BeFalse(), "a key from long before the fault is gone")
 		Expect(loss.AcknowledgedAt).To(And(BeTemporally(">", from.Add(-time.Second)), BeTemporally("<", until)))
 	}
-	Expect(b.cluster.status().Losses).To(BeEmpty())
+	Expect(b.cluster.summary().Losses).To(BeEmpty())
 }

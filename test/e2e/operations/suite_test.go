@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package operations_test runs real clusters through changes and faults on localkube,
+// Package operations_test runs real clusters and Valkeys through changes and faults on localkube,
 // with clients writing throughout. Run it with `make -C test/e2e operations`.
 package operations_test
 
@@ -65,7 +65,7 @@ var _ = BeforeEach(func() {
 	namespace = ns.Name
 	DeferCleanup(func() {
 		// Deleting what was applied must remove all that the operator made.
-		kubectl("delete", "valkeyclusters,valkeynodes", "--all", "--wait=false")
+		kubectl("delete", "valkeys,valkeyclusters,valkeynodes", "--all", "--wait=false")
 		Eventually(func() string {
 			return kubectl("get", "-o", "name", "valkeynodes,statefulsets,deployments,pods,services,configmaps,secrets,pdb",
 				"-l", "app.kubernetes.io/managed-by=valkey-operator")
@@ -79,10 +79,10 @@ var _ = JustAfterEach(func() {
 		return
 	}
 	for _, args := range [][]string{
-		{"get", "valkeyclusters", "-o", "jsonpath={.items[*].status}"},
+		{"get", "valkeys,valkeyclusters", "-o", "jsonpath={.items[*].status}"},
 		{"get", "valkeynodes,pods,pvc", "-o", "wide"},
-		{"get", "events", "--field-selector", "involvedObject.kind=ValkeyCluster"},
-		{"logs", "-l", "valkey.io/cluster", "-c", "server", "--prefix", "--tail", "40"},
+		{"get", "events", "--field-selector", "involvedObject.apiVersion=valkey.io/v1alpha2"},
+		{"logs", "-l", "app.kubernetes.io/component=valkey-node", "-c", "server", "--prefix", "--tail", "40"},
 	} {
 		out, _ := tryKubectl("", args...)
 		GinkgoWriter.Println(out)
