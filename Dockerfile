@@ -10,7 +10,7 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/manager ./cmd/valkey-agent
+    go build -ldflags "-s -w -X main.version=$VERSION" -o /out/ ./cmd/manager ./cmd/valkey-agent
 
 FROM $BASE_IMAGE
 ARG VERSION=dev

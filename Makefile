@@ -1,6 +1,9 @@
 VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
 IMG ?= valkey-operator:$(VERSION)
-CONTAINER_TOOL ?= docker
+CONTAINER_TOOL ?= $(if $(LOCAL_BASE),buildah,docker)
+BUILD_FLAGS ?=
+DIST ?= dist
+CLI_PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 COMMANDS ?= manager valkey-agent kubectl-valkey
 PACKAGES ?= ./...
 TEST_FLAGS ?=
@@ -17,11 +20,19 @@ SERVERS := valkey-server-9.0.3 valkey-server-9.1.0
 CHART := config/charts/valkey-operator
 # A chart can read only its own files, so it gets copies of these. Its templates do the rest.
 CHART_SOURCES := config/crd/bases/*.yaml config/rbac/role.yaml config/rbac/user_roles.yaml config/certmanager/rbac.yaml \
-	config/webhook/manifests.yaml
-GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml $(CHART)/generated
+	config/webhook/manifests.yaml config/monitoring/alerts.yaml config/monitoring/dashboard.json
+GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml $(CHART)/generated docs/api.md
+RELEASE_SCRIPT = DIST='$(DIST)' CONTAINER_TOOL='$(CONTAINER_TOOL)' CLI_PLATFORMS='$(CLI_PLATFORMS)' .tools/dist
 SCRIPTS = $(shell grep -rlE '^(\#!/usr/bin/env bash|\# shellcheck shell=)' .ci .tools test)
 
-.PHONY: help build image generate generate-chart check-generated catalog lint test demo FORCE
+# LOCAL_BASE=1 builds the image with buildah and this machine's Go, and pulls nothing.
+ifdef LOCAL_BASE
+BUILD_IMAGE := localhost/valkey-operator-build
+override BUILD_FLAGS += --pull-never --isolation chroot --volume $(shell go env GOCACHE):/build-cache \
+	$(foreach dir,$(shell go env GOROOT GOMODCACHE),--volume $(dir):$(dir):ro)
+endif
+
+.PHONY: help build image dist generate generate-chart check-generated catalog lint test demo FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -33,11 +44,19 @@ build: ## Build bin/manager, bin/valkey-agent and bin/kubectl-valkey
 	go build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ $(addprefix ./cmd/,$(COMMANDS))
 
 image: ## Build the operator's image as IMG; BUILD_IMAGE and BASE_IMAGE replace its bases
-	$(CONTAINER_TOOL) build --build-arg VERSION=$(VERSION) $(if $(BUILD_IMAGE),--build-arg BUILD_IMAGE=$(BUILD_IMAGE)) \
+	$(if $(LOCAL_BASE),.tools/local-base $(BUILD_IMAGE))
+	$(CONTAINER_TOOL) build $(BUILD_FLAGS) --build-arg VERSION=$(VERSION) $(if $(BUILD_IMAGE),--build-arg BUILD_IMAGE=$(BUILD_IMAGE)) \
 		$(if $(BASE_IMAGE),--build-arg BASE_IMAGE=$(BASE_IMAGE)) -t $(IMG) .
 
+dist: export VERSION := $(VERSION)
+dist: export IMG := $(IMG)
+dist: ## Build both charts, install.yaml, the image and the CLI into DIST, all stamped with VERSION
+	@$(RELEASE_SCRIPT) check
+	@$(MAKE) image
+	@$(RELEASE_SCRIPT)
+
 test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the programs that they need
-	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm promtool valkey-server valkey-cli
+	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm helm-3 promtool prometheus-redis-exporter valkey-server valkey-cli
 	@servers=; \
 	for server in $(SERVERS); do \
 		if .tools/provide "$(PROGRAMS)" $$server; then servers+=:"$(PROGRAMS)/$$server"; \
@@ -48,16 +67,20 @@ test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the prog
 	export PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" VALKEY_SERVERS=$${servers:-"$(PROGRAMS)/valkey-server"}; \
 	go test -vet=off -timeout 20m $(PACKAGES) $(TEST_FLAGS)
 
-lint: ## Run golangci-lint, go vet and shellcheck
-	@.tools/provide bin golangci-lint shellcheck
+lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
+	@.tools/provide bin golangci-lint shellcheck actionlint helm
 	bin/shellcheck -x $(SCRIPTS)
+	bin/actionlint -shellcheck bin/shellcheck .github/workflows/*.yaml
+	bin/helm lint --strict --quiet config/charts/*
+	for values in config/charts/valkey-resources/examples/*; do bin/helm lint --strict --quiet config/charts/valkey-resources -f $$values; done
 	go vet -tags e2e $(PACKAGES)
 	@# Its cache holds absolute paths, so one shared between checkouts gives wrong findings.
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run $(PACKAGES)
 
-generate: bin/controller-gen ## Regenerate deep copies, CRDs, RBAC, the webhook configuration and the chart's copies
+generate: bin/controller-gen ## Regenerate deep copies, CRDs, the API reference, RBAC, the webhook configuration and the chart's copies
 	bin/controller-gen object paths=./api/v1alpha1 paths=./api/v1alpha2
 	go run ./config/crd/generate
+	go run ./config/crd/reference
 	bin/controller-gen rbac:roleName=manager-role webhook \
 		paths='{./certs/...,./cmd/manager/...,./controllers/...,./webhooks/...}' \
 		output:rbac:dir=config/rbac output:webhook:dir=config/webhook

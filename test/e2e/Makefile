@@ -81,5 +81,14 @@ operations: ## Run the specs of rolls, scaling and failures on localkube: all, o
 	cd operations && ../providers/local run ../../../bin/operations.test \
 		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
+packaging: ## Try what `make dist` builds, and the failing phases, on a new localkube cluster
+	@[ $(PROVIDER) = local ] || { echo "These specs load and retag images on the nodes, which needs PROVIDER=local" >&2; exit 1; }
+	@$(MAKE) -C ../.. dist LOCAL_BASE=1 DIST=bin/e2e/dist VERSION=v1.0.0-test IMG=example.com/valkey-operator:v1.0.0-test
+	@../../.tools/provide "$(abspath ../../bin/programs)" helm helm-3
+	go test -vet=off -c -tags e2e -o ../../bin/packaging.test ./packaging
+	@$(MAKE) cluster-down cluster-up
+	cd packaging && ../../../bin/packaging.test -ginkgo.v -ginkgo.timeout 1h $(SPEC_FLAGS)
+	@$(MAKE) cluster-down
+
 shell: ## Open a shell in which kubectl and helm talk to the cluster
 	@PATH="$(abspath ../../bin/programs):$$PATH" providers/$(PROVIDER) run "$${SHELL:-bash}"

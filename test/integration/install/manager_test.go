@@ -34,12 +34,14 @@ images: [{name: valkey-operator, newName: example.com/mine, newTag: "7"}]
 patches:
   - target: {kind: Service, name: .*webhook-service}
     patch: '[{"op": "replace", "path": "/spec", "value": {"type": "ExternalName", "externalName": "127.0.0.1"}}]'
-  - target: {kind: CustomResourceDefinition}
+  - target: {kind: CustomResourceDefinition, name: (valkeyclusters|valkeynodes).valkey.io}
     patch: '[{"op": "add", "path": "/spec/conversion/webhook/clientConfig/service/port", "value": %[1]d}]'
-  - target: {kind: ValidatingWebhookConfiguration}
-    patch: |
-      - {op: add, path: /webhooks/0/clientConfig/service/port, value: %[1]d}
-      - {op: add, path: /webhooks/1/clientConfig/service/port, value: %[1]d}
+replacements:
+  - source: {kind: CustomResourceDefinition, name: valkeynodes.valkey.io, fieldPath: spec.conversion.webhook.clientConfig.service.port}
+    targets:
+      - select: {kind: ValidatingWebhookConfiguration}
+        fieldPaths: ["webhooks.[name=.*].clientConfig.service.port"]
+        options: {create: true}
 `
 
 func freePorts(count int) []int {
