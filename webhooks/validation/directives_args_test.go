@@ -11,6 +11,7 @@ var _ = DescribeTable("The server's args", func(args, pattern string) {
 	spec := "resources: {limits: {memory: 1Gi}}, containers: [{name: server, args: [" + args + "]}]"
 	expectSaid(saidUnder("spec.containers", review(nil, cluster("v1alpha2", spec))), pattern)
 	expectSaid(saidUnder("spec.containers", review(nil, node("v1alpha2", spec))), pattern)
+	expectSaid(saidUnder("spec.containers", review(nil, instance("", spec))), pattern)
 }, describeSaid,
 	Entry(nil, `--loadmodule, /a.so, x, "1", --loadmodule, /b.so, --search.threads, "4"`, ""),
 	Entry(nil, `valkey-server, /config/valkey.conf, "--hz 20", --save, --appendonly, "yes"`, ""),

@@ -48,13 +48,14 @@ var _ = Describe("Config", func() {
 	)
 	said := func(object conversion.Object) []string { return saidUnder("spec.config", review(nil, object)) }
 
-	DescribeTable("of both kinds, in both versions", func(spec, pattern string) {
+	DescribeTable("of every kind, in every version", func(spec, pattern string) {
 		for _, version := range []string{"v1alpha1", "v1alpha2"} {
 			expectSaid(said(cluster(version, spec)), pattern)
 			expectSaid(said(node(version, spec)), pattern)
 		}
+		expectSaid(said(instance("", spec)), pattern)
 	}, describeSaid,
-		Entry(nil, `config: {MaxMemory: 100MB, appendonly: "YES", save: '""', notify-keyspace-events: "", slave-read-only: "no"}`, ""),
+		Entry(nil, `config: {MaxMemory: 100MB, appendonly: "YES", save: '""', notify-keyspace-events: "", slave-lazy-flush: "no"}`, ""),
 		Entry(nil, `config: {maxmemory-polcy: allkeys-lru}`, `refuses UnknownDirective: .*did you mean "maxmemory-policy"`),
 		Entry(nil, `config: {lazyFreeLazyUserDel: "no"}`, `refuses UnknownDirective: .*did you mean "lazyfree-lazy-user-del"`),
 		Entry(nil, `config: {"--maxmemory": "1"}`, `refuses UnknownDirective: .*one word.*did you mean "maxmemory"`),

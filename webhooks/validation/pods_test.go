@@ -38,9 +38,10 @@ func describePlaces(spec string, places ...string) string {
 const exporterOn = "exporter: {enabled: true}, "
 
 // Whether the API server agrees is tested in test/integration/admission. These rows pin the paths and the policies.
-var _ = DescribeTable("the pod of either kind", func(spec string, places ...string) {
+var _ = DescribeTable("the pod of any kind", func(spec string, places ...string) {
 	expectPlaces(cluster, spec, places)
 	expectPlaces(node, spec, places)
+	expectPlaces(instance, spec, places)
 }, describePlaces,
 	Entry(nil, "podLabels: {app.kubernetes.io/name: valkey, app.kubernetes.io/version: v1}, podAnnotations: {valkey.io/restart: now}"),
 	Entry(nil, "podLabels: {valkey.io/temporary: x, controller-revision-hash: x, pod-template-hash: x}",

@@ -35,12 +35,15 @@ func cluster(version, spec string) conversion.Object {
 
 func node(version, spec string) conversion.Object { return object(version, "ValkeyNode", "", spec) }
 
-// labelled builds a node from "cluster/shard/node", where "-" leaves a label out.
+// instance takes a version only to fit where cluster and node do: a Valkey has one.
+func instance(_, spec string) conversion.Object { return object("v1alpha2", "Valkey", "name: v", spec) }
+
+// labelled builds a node from "cluster/shard/node" or "cluster/shard/node/instance/index", where "-" leaves a label out.
 func labelled(values string) conversion.Object {
 	var labels []string
 	for i, value := range strings.Split(values, "/") {
 		if value != "-" {
-			labels = append(labels, fmt.Sprintf("valkey.io/%s: %q", []string{"cluster", "shard-index", "node-index"}[i], value))
+			labels = append(labels, fmt.Sprintf("valkey.io/%s: %q", []string{"cluster", "shard-index", "node-index", "instance", "instance-index"}[i], value))
 		}
 	}
 	return object("v1alpha2", "ValkeyNode", "labels: {"+strings.Join(labels, ", ")+"}", "")
@@ -84,6 +87,7 @@ const (
 	malformed = "TopologyLabelMalformed"
 	changed   = "TopologyLabelChanged"
 	partial   = "TopologyLabelsIncomplete"
+	mixed     = "TopologyLabelsMixed"
 	period    = "terminationGracePeriodSeconds: "
 	volume    = "persistence: {size: 2Gi}"
 	oldTLS    = "tls: {certificate: {secretName: s}}"
@@ -107,12 +111,35 @@ var _ = DescribeTable("topology labels", func(old, sent string, rules ...string)
 	Entry(nil, "c/x/0", "d/1/0", changed),
 	Entry(nil, "c/x/0", "-/-/-"),
 	Entry(nil, "c/-/-", "c/0/-"),
+
+	Entry(nil, create, "-/-/-/v/0"),
+	Entry(nil, create, "-/-/-/v/-", partial),
+	Entry(nil, create, "-/-/-/-/0", partial),
+	Entry(nil, create, "-/-/-//01", malformed, malformed),
+	Entry(nil, create, "-/-/-/v/16384", malformed),
+	Entry(nil, "-/-/-/v/0", "-/-/-/w/1", changed, changed),
+	Entry(nil, "-/-/-/v/0", "-/-/-", changed, changed),
+	Entry(nil, "-/-/-/v/x", "-/-/-/v/1"),
+	Entry(nil, "-/-/-/v/x", "-/-/-/w/1", changed),
+	Entry(nil, "-/-/-/v/x", "-/-/-"),
+	Entry(nil, create, "c/0/0/v/0", mixed),
+	Entry(nil, create, "c/0/0/v/-", mixed),
+	Entry(nil, "c/0/0", "c/0/0/v/0", mixed),
+	Entry(nil, "-/-/-/v/0", "c/0/0/v/0", mixed),
+	Entry(nil, "-/-/-/v/0", "c/0/0", changed, changed),
+	Entry(nil, "c/0/0/v/-", "c/0/0/v/0", mixed),
+	Entry(nil, "c/0/0/v/0", "c/0/0"),
+	Entry(nil, "c/0/0/v/0", "-/-/-/v/0", changed, changed, changed),
+	Entry(nil, "-/0/-/v/0", "-/-/-/v/0"),
 )
 
-var _ = DescribeTable("the fields of both kinds, in both versions", func(old, sent string, rules ...string) {
+var _ = DescribeTable("the fields of every kind, in every version", func(old, sent string, rules ...string) {
 	for _, version := range []string{"v1alpha1", "v1alpha2"} {
 		expectRefused(func(spec string) conversion.Object { return cluster(version, spec) }, old, sent, rules)
 		expectRefused(func(spec string) conversion.Object { return node(version, spec) }, old, sent, rules)
+	}
+	if !strings.Contains(strings.ToLower(sent), "cluster-") { // instance_test.go has those
+		expectRefused(func(spec string) conversion.Object { return instance("", spec) }, old, sent, rules)
 	}
 }, describeRow,
 	Entry(nil, create, period+"14", short),

@@ -26,7 +26,7 @@ const (
 
 Every rule of [admission](admission.md), with an example and the message that it draws. Each message ends with the fix. A rule's name is the reason in conditions and events, and the label of the refusals metric.
 
-An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shards and 1 replica unless it says otherwise. The rules on pods, placement and config hold for a ValkeyNode too, whose scheduling fields stand directly under ` + "`spec`" + `.
+An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shards and 1 replica unless it says otherwise. Every rule holds for a Valkey, as for a cluster of one shard, unless it is about shards or older versions of the API; [admission](admission.md#a-valkey) lists the differences. The rules on pods, placement and config hold for a ValkeyNode too, whose scheduling fields stand directly under ` + "`spec`" + `.
 `
 )
 
@@ -34,7 +34,9 @@ An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shar
 type pageEntry struct {
 	Rule, About, Kind, Version, Name, Metadata, OldMetadata, Spec string
 	Old                                                           *string
-	Stored                                                        bool
+	Stored, Rival                                                 bool
+	// ClusterOnly marks an example that means nothing, or something else, on a Valkey.
+	ClusterOnly bool
 }
 
 func (e pageEntry) build(metadata, spec string) conversion.Object {
@@ -53,7 +55,8 @@ func (e pageEntry) fault(warning bool) validation.Fault {
 	if e.isUpdate() {
 		old = e.build(e.OldMetadata, *cmp.Or(e.Old, new("")))
 	}
-	verdict := review(old, sent)
+	verdict, err := validation.Review(validation.Write{Object: sent, Old: old, RivalExists: e.Rival})
+	Expect(err).NotTo(HaveOccurred())
 	faults := verdict.Refused
 	if warning {
 		Expect(faults).To(BeEmpty(), e.Rule)
@@ -62,7 +65,6 @@ func (e pageEntry) fault(warning bool) validation.Fault {
 		Expect(rulesOf(faults)).To(ConsistOf(e.Rule))
 	}
 	if e.Stored {
-		var err error
 		faults, err = validation.Stored(&unstructured.Unstructured{Object: sent}, false)
 		Expect(err).NotTo(HaveOccurred())
 	}
@@ -80,6 +82,7 @@ func (e pageEntry) markdown(warning bool) string {
 	add(e.Version != "", "apiVersion: valkey.io/%s", e.Version)
 	add(e.Kind != "", "kind: %s", e.Kind)
 	add(e.Name != "", "metadata: {name: %s}", e.Name)
+	add(e.Rival, "# %s", "a Valkey called c exists")
 	add(e.OldMetadata != "", "# stored: {%s}", e.OldMetadata)
 	add(e.Metadata != "", "metadata: {%s}", e.Metadata)
 	add(e.Old != nil, "# stored: {%s}", *cmp.Or(e.Old, new("")))
@@ -88,15 +91,37 @@ func (e pageEntry) markdown(warning bool) string {
 }
 
 var _ = Describe("docs/rules.md", func() {
-	It("shows every rule once, with the message that its example draws", func() {
+	var sections []struct {
+		Title string
+		Rules []pageEntry
+	}
+	BeforeEach(func() {
 		data, err := os.ReadFile("testdata/rules.yaml")
 		Expect(err).NotTo(HaveOccurred())
-		var sections []struct {
-			Title string
-			Rules []pageEntry
-		}
 		Expect(yaml.UnmarshalStrict(data, &sections)).To(Succeed())
+	})
 
+	It("has examples that draw the same rule on a Valkey, in words that suit it", func() {
+		tried := 0
+		for _, section := range sections {
+			for _, entry := range section.Rules {
+				if entry.Kind != "" || entry.Version != "" || entry.ClusterOnly {
+					continue
+				}
+				entry.Kind, entry.Spec = "Valkey", "replicas: 1, "+entry.Spec
+				if entry.Old != nil {
+					entry.Old = new("replicas: 1, " + *entry.Old)
+				}
+				// These name an API field, a default domain or the other kind.
+				names := strings.NewReplacer("spread.shard", "", "cluster.local", "", "ValkeyCluster", "", "keep Cluster", "")
+				Expect(names.Replace(entry.fault(section.Title == "Warnings").Detail)).NotTo(MatchRegexp("(?i)shard|slot|cluster"), entry.Rule)
+				tried++
+			}
+		}
+		Expect(tried).To(BeNumerically(">", 45))
+	})
+
+	It("shows every rule once, with the message that its example draws", func() {
 		index, body := "\n| Topic | Rules |\n|---|---|\n", ""
 		var shown []validation.Rule
 		for _, section := range sections {

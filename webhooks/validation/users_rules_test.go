@@ -22,6 +22,7 @@ var _ = Describe("Users", func() {
 	DescribeTable("in both versions", func(spec, pattern string) {
 		expectSaid(said("v1alpha1", spec), pattern)
 		expectSaid(said("v1alpha2", spec), pattern)
+		expectSaid(saidUnder("spec.users[", review(nil, instance("", spec))), pattern)
 	}, describeSaid,
 		Entry(nil, user(`keys: {readWrite: [a, "*"]}, commands: {allow: ["@Read", "CONFIG|get", "select|0"]}, permissions: "( %R~b +get ) db=0,1"`), ""),
 		Entry(nil, `users: [{name: "a on\nuser b"}]`, `refuses InvalidUserName`),

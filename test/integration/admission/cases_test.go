@@ -18,7 +18,9 @@ import (
 type example struct {
 	Case, Kind, Name, Want, Says string
 	Labels                       map[string]string
+	Annotations                  map[string]string
 	Old, Spec                    map[string]any
+	Valkey                       *struct{ Want, Says string }
 }
 
 func (e example) apply(ctx context.Context, namespace, version string, spec map[string]any, flags ...string) (apiserver.Output, error) {
@@ -26,11 +28,16 @@ func (e example) apply(ctx context.Context, namespace, version string, spec map[
 	whole := map[string]any{}
 	if kind == "ValkeyCluster" {
 		whole = fields(`{shards: 3, replicas: 1, image: "valkey/valkey:9.1.0"}`)
+	} else if kind == "Valkey" {
+		whole = fields(`{replicas: 1, image: "valkey/valkey:9.1.0"}`)
 	}
 	maps.Copy(whole, spec)
 	metadata := map[string]any{"name": cmp.Or(e.Name, "c"), "namespace": namespace}
 	if e.Labels != nil {
 		metadata["labels"] = e.Labels
+	}
+	if e.Annotations != nil {
+		metadata["annotations"] = e.Annotations
 	}
 	manifest := toJSON(map[string]any{"apiVersion": "valkey.io/" + version, "kind": kind, "metadata": metadata, "spec": whole})
 	return server.Kubectl(ctx, manifest, append([]string{"apply", "-f", "-"}, flags...)...)
@@ -70,8 +77,23 @@ var _ = Describe("kubectl apply", func() {
 	var examples []example
 	Expect(yaml.UnmarshalStrict(data, &examples)).To(Succeed())
 
+	for _, e := range examples {
+		if e.Kind == "ValkeyNode" {
+			continue
+		}
+		if e.Kind = "Valkey"; e.Valkey != nil {
+			e.Want, e.Says = e.Valkey.Want, e.Valkey.Says
+		}
+		It(fmt.Sprintf("Valkey: %s: %s", e.Want, e.Case), func(ctx SpecContext) {
+			e.holds(ctx, "v1alpha2", "--validate=false")
+		})
+	}
+
 	for _, version := range versions {
 		for _, e := range examples {
+			if e.Kind == "Valkey" {
+				continue
+			}
 			It(fmt.Sprintf("%s: %s: %s", version, e.Want, e.Case), func(ctx SpecContext) {
 				e.holds(ctx, version, "--validate=false")
 			})

@@ -26,6 +26,7 @@ var _ = DescribeTable("a volume's size falls back to what the stored status says
 },
 	EntryDescription("%[1]s %[2]s"),
 	Entry(nil, "v1alpha1", "ValkeyCluster"), Entry(nil, "v1alpha2", "ValkeyCluster"),
+	Entry(nil, "v1alpha2", "Valkey"),
 	Entry(nil, "v1alpha1", "ValkeyNode"), Entry(nil, "v1alpha2", "ValkeyNode"),
 )
 

@@ -44,6 +44,8 @@ var (
 		{"Localhost", "RuntimeDefault", "Unconfined"},
 		{"runtime/default", "localhost/a", "localhost/b", "unconfined", "docker/default", "localhost/"},
 		{"TCP", "UDP", "SCTP"},
+		{"ClusterIP", "NodePort", "LoadBalancer"}, {"Auto", "auto", "Disabled"},
+		{"10.0.0.0/8, ::1/128", "10.0.0.1/8", "010.0.0.0/8", "10.0.0.0/8,", "10.0.0.1", "10.0.0.0/33", " ", "::ffff:1.2.3.0/120", "10.0.0.0/8 10.1.0.0/16"},
 		{"None", "HostToContainer", "Bidirectional"},
 		{"Default", "Unmasked"}, {"Recursive", "MountOption"}, {"NET_ADMIN", "SYS_RESOURCE", "CAP_SYS_ADMIN"},
 		{"server", "side", "other", "metrics-exporter", "install-agent"},
@@ -53,7 +55,8 @@ var (
 		{"limits.memory", "limits.cpu", "requests.hugepages-2Mi", "requests.storage"},
 		{"metadata.labels['team']", "metadata.labels", "metadata.annotations['A/b']", "metadata.labels['A/b']", "spec.host", "status.phase", "status.podIPs"},
 		{"rack", "kubernetes.io/hostname", "topology.kubernetes.io/zone", "disk"},
-		{"a", "tenant", "team", "app.kubernetes.io/name", "app.kubernetes.io/instance", "controller-revision-hash", "valkey.io/shard-index", "valkey.io/temporary"},
+		{"a", "tenant", "team", "app.kubernetes.io/name", "app.kubernetes.io/instance", "controller-revision-hash", "valkey.io/shard-index", "valkey.io/temporary",
+			"valkey.io/instance", "valkey.io/instance-index", "valkey.io/role"},
 		{"Example.com/Note", "kubernetes.io/config.mirror", "valkey.io/revision", "container.apparmor.security.beta.kubernetes.io/none"},
 	}
 	// strangers are fields that the fragments lack, by the name of a field that they may stand beside.
@@ -127,23 +130,28 @@ func (g *generator) spoilEntry(fields map[string]any) {
 }
 
 // object combines up to three fragments, of which the last is usually spoilt.
-func (g *generator) object(namespace string) conversion.Object {
-	kind := pick(g, v1alpha2.KindValkeyCluster, v1alpha2.KindValkeyNode)
+func (g *generator) object(kind, namespace string) conversion.Object {
 	metadata := map[string]any{"name": "c", "namespace": namespace}
 	spec := map[string]any{}
-	if kind == v1alpha2.KindValkeyCluster {
+	groups := []string{"both", "both", "both", "placement", "placement", kind}
+	switch kind {
+	case v1alpha2.KindValkeyCluster:
 		spec = map[string]any{"shards": 3.0, "replicas": 1.0, "exporter": map[string]any{"enabled": true}}
-	} else if g.IntN(2) == 0 {
-		metadata["labels"] = map[string]any{v1alpha2.LabelCluster: "c", v1alpha2.LabelShardIndex: "0", v1alpha2.LabelNodeIndex: "0"}
+	case v1alpha2.KindValkey:
+		spec, groups = map[string]any{"replicas": 1.0, "exporter": map[string]any{"enabled": true}}, append(groups, kind, kind)
+	default:
+		metadata["labels"] = pick(g, map[string]any{},
+			map[string]any{v1alpha2.LabelCluster: "c", v1alpha2.LabelShardIndex: "0", v1alpha2.LabelNodeIndex: "0"},
+			map[string]any{v1alpha2.LabelInstance: "c", v1alpha2.LabelInstanceIndex: "0"})
 	}
 	parts := 1 + g.IntN(3)
 	for i := range parts {
-		group := pick(g, "both", "both", "both", "placement", "placement", kind)
+		group := pick(g, groups...)
 		fragment := runtime.DeepCopyJSON(pick(g, g.fragments[group]...))
 		if i == parts-1 && g.IntN(10) > 0 {
 			g.spoil(fragment)
 		}
-		if scheduling, nested := fragment["scheduling"].(map[string]any); nested || group == "placement" && kind == v1alpha2.KindValkeyCluster {
+		if scheduling, nested := fragment["scheduling"].(map[string]any); nested || group == "placement" && kind != v1alpha2.KindValkeyNode {
 			if !nested {
 				scheduling = fragment
 			}
@@ -153,7 +161,7 @@ func (g *generator) object(namespace string) conversion.Object {
 		spec = merged(spec, fragment)
 	}
 	if g.IntN(8) == 0 {
-		metadata["name"] = pick(g, "a.b", "1a", strings.Repeat("a", pick(g, 39, 40, 41, 42, 45, 46, 48, 49, 56, 57, 63, 64)))
+		metadata["name"] = pick(g, "a.b", "1a", strings.Repeat("a", pick(g, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 56, 57, 63, 64)))
 	}
 	object, err := conversion.Decode([]byte(toJSON(map[string]any{"apiVersion": conversion.V1alpha2, "kind": kind, "metadata": metadata, "spec": spec})))
 	Expect(err).NotTo(HaveOccurred())

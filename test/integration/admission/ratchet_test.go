@@ -64,6 +64,14 @@ var _ = Describe("the operator's own writes", func() {
 
 		node.Name, node.Labels = "m", map[string]string{v1alpha2.LabelCluster: "c"}
 		Expect(asOperator.Create(ctx, node)).To(refusedFor(v1alpha2.LabelShardIndex))
+		node.Labels = map[string]string{v1alpha2.LabelInstance: "v"}
+		Expect(asOperator.Create(ctx, node)).To(refusedFor(v1alpha2.LabelInstanceIndex))
+		node.Labels[v1alpha2.LabelInstanceIndex] = "0"
+		Expect(asOperator.Create(ctx, node)).To(Succeed())
+		node.Labels[v1alpha2.LabelInstanceIndex] = "1"
+		Expect(asOperator.Update(ctx, node)).To(refusedFor("cannot be changed"))
+		instance := &v1alpha2.Valkey{ObjectMeta: metadata, Spec: v1alpha2.ValkeySpec{ServerSpec: short}}
+		Expect(asOperator.Create(ctx, instance)).To(refusedFor("must be at least 15"))
 		cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metadata, Spec: v1alpha2.ValkeyClusterSpec{Shards: 1, ServerSpec: short}}
 		Expect(asOperator.Create(ctx, cluster)).To(refusedFor("must be at least 15"))
 	})

@@ -33,6 +33,7 @@ var policies = []string{
 	"OwnedPodMetadata", "UnmatchablePlacement", "ImpossibleReference", "InvalidHostname", "InvalidImage", "ImageTooOld",
 	"ContainerCannotStart", "ServerOverridden", "MaxMemoryAboveLimit", "PinningConflict", "PersistenceOnDeployment",
 	"GracePeriodTooShort", "CertificateMissing", "LimitExceeded", "InvalidDirectiveValue", "InvalidUserName", "InvalidPasswordSecret",
+	"InvalidServerArgument",
 }
 
 // nodeObjects are what the node reconciler writes, and the pod that Kubernetes makes of it.
@@ -71,22 +72,29 @@ func nodeObjects(node *v1alpha2.ValkeyNode) ([]client.Object, error) {
 	return objects, nil
 }
 
-// clusterObjects are what the cluster reconciler writes, with the objects of its first and its last member.
-func clusterObjects(cluster *v1alpha2.ValkeyCluster) ([]client.Object, error) {
-	shard, replicas := int(cluster.Spec.Shards)-1, int(ptr.Deref(cluster.Spec.Replicas, 0))
+// setObjects are what the reconciler of a cluster or a Valkey writes, with the objects of its first and its last member.
+func setObjects(set v1alpha2.NodeSet) ([]client.Object, error) {
+	shard, replicas := int(set.SharedSpec().Shards)-1, int(ptr.Deref(set.SharedSpec().Replicas, 0))
 	var objects []client.Object
 	var names []string
 	for _, member := range []render.Member{{}, {Position: topology.Position{Shard: shard, Index: max(replicas, 1)}, Temporary: replicas == 0}} {
-		node := render.MemberNode(cluster, member)
+		node := render.MemberNode(set, member)
 		own, err := nodeObjects(node)
 		if err != nil {
 			return nil, err
 		}
 		objects, names = append(objects, own...), append(names, node.Name)
 	}
-	objects = append(objects, render.ClusterService(cluster), render.PeerService(cluster, shard), render.Budget(cluster),
-		render.InternalSecret(cluster, render.SystemPasswordsName(cluster.Name), nil))
-	if certificate := render.Certificate(cluster, names); certificate != nil {
+	switch set := set.(type) {
+	case *v1alpha2.ValkeyCluster:
+		objects = append(objects, render.ClusterService(set), render.PeerService(set, shard))
+	case *v1alpha2.Valkey:
+		for _, service := range render.InstanceServices(set, names[1]) {
+			objects = append(objects, service)
+		}
+	}
+	objects = append(objects, render.Budget(set), render.InternalSecret(set, render.SystemPasswordsName(set.GetName()), nil))
+	if certificate := render.Certificate(set, names); certificate != nil {
 		objects = append(objects, certificate)
 	}
 	return objects, nil
@@ -100,16 +108,15 @@ type judge struct {
 
 // refusal is the API server's first objection to what an object renders, or nil.
 func (j judge) refusal(ctx context.Context, stored *unstructured.Unstructured) error {
+	typed, err := server.Scheme.New(stored.GroupVersionKind())
+	Expect(err).NotTo(HaveOccurred())
+	Expect(json.Unmarshal([]byte(toJSON(stored.Object)), typed)).To(Succeed())
 	var objects []client.Object
-	var err error
-	if data := []byte(toJSON(stored.Object)); stored.GetKind() == v1alpha2.KindValkeyNode {
-		var node v1alpha2.ValkeyNode
-		Expect(json.Unmarshal(data, &node)).To(Succeed())
-		objects, err = nodeObjects(&node)
-	} else {
-		var cluster v1alpha2.ValkeyCluster
-		Expect(json.Unmarshal(data, &cluster)).To(Succeed())
-		objects, err = clusterObjects(&cluster)
+	switch typed := typed.(type) {
+	case *v1alpha2.ValkeyNode:
+		objects, err = nodeObjects(typed)
+	case v1alpha2.NodeSet:
+		objects, err = setObjects(typed)
 	}
 	for _, object := range objects {
 		key := render.Hash(fmt.Sprintf("%T", object), object)
@@ -131,19 +138,19 @@ func numberFromEnv(name, otherwise string) int {
 }
 
 var _ = Describe("a generated spec", func() {
-	It("is accepted only if the API server takes all that it renders, and otherwise refused only by a named policy", func(ctx SpecContext) {
+	DescribeTable("is accepted only if the API server takes all that it renders, and otherwise refused only by a named policy", func(ctx SpecContext, kind string) {
 		config := rest.CopyConfig(server.Config)
 		config.WarningHandler = rest.NoWarnings{}
 		quiet, err := client.New(config, client.Options{Scheme: server.Scheme})
 		Expect(err).NotTo(HaveOccurred())
 		api := judge{Client: quiet, answers: map[string]error{}}
-		specs, namespace := numberFromEnv("ADMISSION_SPECS", "500"), newNamespace(ctx)
+		specs, namespace := numberFromEnv("ADMISSION_SPECS", "250"), newNamespace(ctx)
 		g := newGenerator(uint64(numberFromEnv("ADMISSION_SEED", "1")))
 
 		counts, byPolicy := map[string]int{}, map[string]int{}
 		var disagreements []string
 		for range specs {
-			object := g.object(namespace)
+			object := g.object(kind, namespace)
 			sent := &unstructured.Unstructured{Object: object.DeepCopy()}
 			answer := quiet.Create(ctx, sent.DeepCopy(), client.DryRunAll)
 			if answer != nil && !strings.Contains(answer.Error(), "denied the request") {
@@ -179,7 +186,7 @@ var _ = Describe("a generated spec", func() {
 		}
 		Expect(counts["accepted"]).To(BeNumerically(">", specs/5))
 		Expect(counts["refused by both"]).To(BeNumerically(">", specs/5))
-	})
+	}, EntryDescription("of a %s"), Entry(nil, v1alpha2.KindValkeyCluster), Entry(nil, v1alpha2.KindValkey), Entry(nil, v1alpha2.KindValkeyNode))
 })
 
 func refusingRules(object conversion.Object) []string {
@@ -190,4 +197,31 @@ func refusingRules(object conversion.Object) []string {
 		rules = append(rules, fault.Rule)
 	}
 	return rules
+}
+
+var _ = DescribeTable("a Service's annotations are refused exactly where the API server refuses them", func(ctx SpecContext, service string, valid bool) {
+	object, err := conversion.Decode([]byte(toJSON(fields(
+		`{apiVersion: valkey.io/v1alpha2, kind: Valkey, metadata: {name: c, namespace: default}, spec: {services: {primary: {` + service + `}}}}`))))
+	Expect(err).NotTo(HaveOccurred())
+	api := judge{Client: server.Client, answers: map[string]error{}}
+	Expect(api.refusal(ctx, &unstructured.Unstructured{Object: object}) == nil).To(Equal(valid))
+	if valid {
+		Expect(refusingRules(object)).To(BeEmpty())
+	} else {
+		Expect(refusingRules(object)).To(ConsistOf("InvalidServiceAnnotation"))
+	}
+}, EntryDescription("%.150s: %v"),
+	Entry(nil, sourceRanges("LoadBalancer", " 10.0.0.1/8 , 010.0.0.0/8,::ffff:1.2.3.0/120"), true),
+	Entry(nil, sourceRanges("LoadBalancer", " "), true),
+	Entry(nil, sourceRanges("LoadBalancer", "10.0.0.0/8,"), false),
+	Entry(nil, sourceRanges("LoadBalancer", "10.0.0.1"), false),
+	Entry(nil, sourceRanges("NodePort", ""), false),
+	Entry(nil, "annotations: {service.kubernetes.io/topology-mode: Auto, service.kubernetes.io/topology-aware-hints: auto}", false),
+	Entry(nil, "annotations: {service.kubernetes.io/topology-aware-hints: anything}", true),
+	Entry(nil, "annotations: {a: "+strings.Repeat("x", 256<<10-31)+"}", true),
+	Entry(nil, "annotations: {a: "+strings.Repeat("x", 256<<10-30)+"}", false),
+)
+
+func sourceRanges(serviceType, ranges string) string {
+	return fmt.Sprintf("type: %s, annotations: {%s: %q}", serviceType, corev1.AnnotationLoadBalancerSourceRangesKey, ranges)
 }

@@ -52,6 +52,7 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(server.Stop)
 
 	Expect(server.Kubectl(ctx, "", "apply", "-f", apiserver.Path("test/fixtures/legacy-crds"))).Error().NotTo(HaveOccurred())
+	withoutValkeyCRD = admitNewCluster(ctx, server.Config)
 	By("upgrading to the shipped CRDs with plain client-side apply")
 	Expect(server.Kubectl(ctx, "", "apply", "-f", apiserver.Path("config/crd/bases"))).Error().NotTo(HaveOccurred())
 	By("storing faulty objects while there is no webhook to refuse them")

@@ -1,5 +1,6 @@
 # The source of docs/rules.md: one example for each rule, which rulespage_test.go runs.
 # An example is a v1alpha2 ValkeyCluster called c with {shards: 3, replicas: 1}, unless it says otherwise.
+# Each such example is run on a Valkey too, unless it is clusterOnly. rival says that the other kind has the name.
 # old is the stored spec of an update. After a change, run: go test ./webhooks/validation -update
 - title: Names and limits
   rules:
@@ -7,20 +8,33 @@
     about: >-
       More than 1,000 shards, 50 replicas in a shard or 4,000 servers; 1,000 users or 512 KiB of their rules; 1,000 directives or 128 KiB of config;
       32 entries in `containers`, or 256 variables, ports and mounts merged into the pod's own containers. Such a write meets no other rule on the spec.
-    spec: "shards: 2000"
+    spec: "replicas: 51"
   - rule: NameTooLong
     about: >-
-      A name that leaves no room for what is derived from it. With StatefulSets a node's name has at most 45 characters, and a cluster's 41,
+      A name that leaves no room for what is derived from it. With StatefulSets a node's name has at most 45 characters, a Valkey's 43 and a cluster's 41,
       less one for each further digit of its highest shard and node index. A scale-out that adds a digit is checked too.
     name: a-name-that-just-fits-with-ten-shards-eu1
+    clusterOnly: true
     old: "shards: 10"
     spec: "shards: 11"
   - {rule: InvalidName, about: A name with a dot. Only a node that runs as a Deployment and announces no hostname may have one., name: cache.eu}
+  - {rule: NameTaken, about: A new Valkey or ValkeyCluster with the name of one of the other kind in its namespace., rival: true}
+  - rule: InvalidFailoverRequest
+    about: "Setting or changing the annotation `valkey.io/failover` to something that names none of the object's nodes. On a create the indices may be too high, so that a backup restores."
+    metadata: "annotations: {valkey.io/failover: valkey-c-0-1-0}"
   - {rule: ShardsMissing, about: "No `shards`, which the schema of v1alpha1 cannot require.", version: v1alpha1, spec: "shards: null"}
-  - {rule: InvalidRollout, about: "A `maxParallelShards` that is neither a positive number nor a percentage.", spec: "rollout: {maxParallelShards: 0%}"}
+  - {rule: InvalidRollout, clusterOnly: true, about: "A `maxParallelShards` that is neither a positive number nor a percentage.", spec: "rollout: {maxParallelShards: 0%}"}
   - {rule: UnreadableSpec, about: "A value that passes the schema but cannot be decoded, or a quantity with an exponent of three digits or more.", spec: 'resources: {limits: {cpu: "1e999"}}'}
-  - {rule: TopologyLabelsIncomplete, about: Some but not all of a node's three topology labels., kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0"}'}
+  - {rule: TopologyLabelsIncomplete, about: "Some but not all of a node's topology labels: three for a cluster, two for a Valkey.", kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0"}'}
   - {rule: TopologyLabelMalformed, about: "An empty topology label, or an index that is not a plain decimal.", kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0", valkey.io/node-index: "01"}'}
+  - {rule: TopologyLabelsMixed, about: "A Valkey's topology labels beside a cluster's. A stored node may drop the Valkey's.", kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0", valkey.io/node-index: "0", valkey.io/instance: v}'}
+- title: Valkey only
+  rules:
+  - {rule: ClusterOnlySetting, about: "`preferredEndpointType: Hostname`.", kind: Valkey, spec: "networking: {discovery: {preferredEndpointType: Hostname}}"}
+  - rule: InvalidServiceAnnotation
+    about: "Annotations that the API server would refuse on a Service, also among those that Kubernetes reads itself, and the operator's own `valkey.io/managed-annotations`."
+    kind: Valkey
+    spec: "services: {primary: {annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: 10.0.0.0/8}}}"
 - title: Pods
   rules:
   - {rule: InvalidPodMetadata, about: "`podLabels` or `podAnnotations` that the API server would refuse, also in the annotations that Kubernetes reads itself.", spec: "podLabels: {team: data platform}"}
@@ -53,7 +67,7 @@
   - rule: UnmatchablePlacement
     about: "What no Kubernetes node can match: a malformed `topologyKey`, `Gt` or `Lt` with no number, or only empty required terms."
     spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: my zone, whenUnsatisfiable: DoNotSchedule}]}"
-  - {rule: SpreadConflict, about: "Two spread rules, or a rule and a constraint of your own, with the same key and strength.", spec: "scheduling: {node: {spread: {primaries: {mode: Required}, pods: {mode: Required}}}}"}
+  - {rule: SpreadConflict, clusterOnly: true, about: "Two spread rules, or a rule and a constraint of your own, with the same key and strength.", spec: "scheduling: {node: {spread: {primaries: {mode: Required}, pods: {mode: Required}}}}"}
   - {rule: PinningConflict, about: "Zone pinning with a zone spread, a `nodeSelector` on the zone, or a zone listed twice.", spec: "scheduling: {zone: {pinning: {zones: [a, b]}, spread: {shard: {mode: Required}}}}"}
 - title: Config
   rules:
@@ -65,8 +79,8 @@
       a control character, a size with no number, a number that overflows, a hexadecimal percentile, stray spaces or quotes in a list, and an `appendfilename`
       over 241 bytes. On an unknown version a wrong form is still refused, and a new choice or range only warns.
     spec: "config: {maxmemory: 1Gi}"
-  - {rule: InvalidTimeout, about: "A `cluster-manual-failover-timeout` or `shutdown-timeout` that the server would not parse.", spec: "config: {cluster-manual-failover-timeout: 5s}"}
-  - {rule: OwnedDirective, about: "A directive that the operator sets itself, under any alias or case.", spec: "config: {requirepass: secret}"}
+  - {rule: InvalidTimeout, clusterOnly: true, about: "A `cluster-manual-failover-timeout` or `shutdown-timeout` that the server would not parse.", spec: "config: {cluster-manual-failover-timeout: 5s}"}
+  - {rule: OwnedDirective, about: "A directive that the operator sets itself, under any alias or case. On a Valkey, also every `cluster-*` directive.", spec: "config: {requirepass: secret}"}
   - {rule: ForbiddenDirective, about: "`include`, `user` and `rename-command`. `loadmodule` passes.", spec: "config: {include: /more.conf}"}
   - {rule: ConflictingDirectives, about: "One setting given twice, by case or by alias, with different values.", spec: "config: {replica-priority: 1, slave-priority: 2}"}
   - rule: UnusableDirective
@@ -93,7 +107,7 @@
     old: "persistence: {size: 2Gi}"
     spec: "persistence: {size: 1Gi}"
   - {rule: StorageClassChanged, about: "Another class, unless the status shows that no claim and no server exist yet.", old: "persistence: {size: 1Gi}", spec: "persistence: {size: 1Gi, storageClassName: fast}"}
-  - {rule: PersistenceToggled, about: "Adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi}"}
+  - {rule: PersistenceToggled, about: "Adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi, reclaimPolicy: Retain}"}
   - {rule: WorkloadTypeChanged, about: "Another `workloadType`.", old: "", spec: "workloadType: Deployment"}
   - {rule: TLSToggled, about: Turning TLS on or off. Another Secret or spelling passes., old: "networking: {tls: {certificates: {server: {secretName: tls}}}}"}
   - {rule: PinningChanged, about: "Another list of pinned zones, unless the status shows that no claim and no server exist yet. Adding or removing pinning passes.", old: "scheduling: {zone: {pinning: {zones: [a, b]}}}", spec: "scheduling: {zone: {pinning: {zones: [a, c]}}}"}
@@ -104,25 +118,27 @@
     metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "1", valkey.io/node-index: "0"}'
 - title: Older spellings
   rules:
-  - {rule: LegacyFields, about: "A cluster's flat `affinity`, `nodeSelector`, `tolerations`, `topologySpreadConstraints` or `priorityClassName`; in v1alpha2, also the older TLS spellings.", spec: "nodeSelector: {disk: ssd}"}
+  - {rule: LegacyFields, about: "On a cluster or a Valkey, a flat `affinity`, `nodeSelector`, `tolerations`, `topologySpreadConstraints` or `priorityClassName`; in v1alpha2, also the older TLS spellings.", spec: "nodeSelector: {disk: ssd}"}
   - {rule: ConflictingSpellings, about: Two spellings of one setting with different values., version: v1alpha1, spec: "tls: {certificate: {secretName: a}}, networking: {tls: {certificate: {secretName: b}}}"}
   - {rule: InvalidDisruptionBudget, about: "A v1alpha1 `podDisruptionBudget` of another type or with unknown keys.", version: v1alpha1, spec: "podDisruptionBudget: {maxUnavailable: 1}"}
   - rule: HiddenLegacyField
     about: A server-side apply that changes version and would lose an older spelling.
-    metadata: 'managedFields: [{manager: helm, operation: Apply, apiVersion: valkey.io/v1alpha2, fieldsV1: {"f:spec": {"f:affinity": {}}}}]'
-  - {rule: MarkerExtended, about: "Adding to [the marker annotation](upgrading.md#the-marker).", old: "", metadata: "annotations: {valkey.io/legacy-fields: spec.affinity}"}
+    metadata: 'managedFields: [{manager: helm, operation: Apply, apiVersion: valkey.io/v1alpha2, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:affinity": {}}}}]'
+  - {rule: MarkerExtended, clusterOnly: true, about: "Adding to [the marker annotation](upgrading.md#the-marker).", old: "", metadata: "annotations: {valkey.io/legacy-fields: spec.affinity}"}
 - title: Warnings
   rules:
-  - {rule: NoRedundancy, about: A cluster with no replica and no volume., spec: "replicas: 0"}
+  - {rule: NoRedundancy, about: A cluster or a Valkey with no replica and no volume., spec: "replicas: 0"}
   - {rule: RedundancyRemoved, about: Removing the last replica or the disruption budget., old: "", spec: "podDisruptionBudget: {mode: Disabled}"}
   - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}
-  - {rule: DatabasesRemoved, about: "Fewer databases than the stored spec has.", old: "config: {cluster-databases: 16}", spec: "config: {cluster-databases: 1}"}
-  - {rule: OpenDefaultUser, about: "Users are declared and `default` is left with every command and no password, or an update removes the last user of a closed cluster.", spec: "users: [{name: app}]"}
+  - {rule: DatabasesRemoved, clusterOnly: true, about: "Fewer databases than the stored spec has.", old: "config: {cluster-databases: 16}", spec: "config: {cluster-databases: 1}"}
+  - {rule: OpenDefaultUser, about: "Users are declared and `default` is left with every command and no password, or an update removes the last user of a closed cluster or Valkey.", spec: "users: [{name: app}]"}
+  - {rule: OpenService, about: "A Service of type `NodePort` or `LoadBalancer` while `default` needs no password.", kind: Valkey, spec: "services: {primary: {type: LoadBalancer}}"}
+  - {rule: IneffectiveSpread, about: "`spread.primaries` on a Valkey.", kind: Valkey, spec: "scheduling: {node: {spread: {primaries: {mode: Required}}}}"}
   - {rule: ExporterOff, about: "`exporter` without `enabled`.", spec: "exporter: {args: [--debug]}"}
   - {rule: SpreadWithoutSelector, about: "A spread constraint with no `labelSelector`.", spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule}]}"}
   - {rule: UnverifiedDirective, about: "A directive that cannot be checked: the version is unknown or newer, a module may claim it, or it depends on the machine.", spec: "image: example.com/valkey:nightly, config: {brand-new-thing: 1}"}
-  - {rule: IneffectiveDirective, about: A directive that the server passes over., spec: "config: {databases: 4}"}
+  - {rule: IneffectiveDirective, clusterOnly: true, about: "A directive that the server passes over, or `replica-priority: 0` on a Valkey that the operator fails over.", spec: "config: {databases: 4}"}
   - {rule: UnverifiedUserRule, about: "A command or category that cannot be checked: the version is unknown or newer, or a module may add it.", spec: "image: example.com/valkey:nightly, users: [{name: app, commands: {allow: [json.get]}}]"}
   - {rule: PasswordInSpec, about: "A plain password in `permissions`.", spec: 'users: [{name: app, permissions: ">secret"}]'}
   - {rule: UnusedPasswordSecret, about: "A `passwordSecret` beside `nopass` or `resetpass`.", spec: "users: [{name: app, nopass: true, passwordSecret: {name: app}}]"}

@@ -23,16 +23,27 @@ import (
 // Server stands in for an API server with the operator's CRDs and webhooks.
 type Server struct {
 	resources map[string]map[string]*resource
+	// held are the objects that exist: those that Apply has accepted, and those given to Hold.
+	held map[identity]bool
 }
+
+type identity struct{ kind, namespace, name string }
 
 // NewServer loads the embedded CRDs.
 func NewServer() (*Server, error) {
 	resources, err := loadResources()
-	return &Server{resources: resources}, err
+	return &Server{resources: resources, held: map[identity]bool{}}, err
+}
+
+// Hold makes an object exist in a namespace, so that a new one of the other owning kind cannot take its name.
+func (s *Server) Hold(object manifest.Object, namespace string) {
+	if name := object.Name(); name != "" {
+		s.held[identity{object.Content.Kind(), namespace, name}] = true
+	}
 }
 
 // Apply judges an object in a namespace, as a create or, if old is not nil, as an update of old.
-// The findings are in the order of their lines. It fails if old could not have been stored.
+// The findings are in the order of their lines. It holds an object that it accepts. It fails if old could not have been stored.
 func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace string, old *manifest.Object) ([]Finding, error) {
 	r := &review{source: source, resource: s.resources[source.Content.Kind()][source.Content.APIVersion()]}
 	if r.resource == nil {
@@ -62,14 +73,18 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		r.schemaError(err)
 	}
 	for _, path := range unknown {
-		r.unknownField(path)
+		r.unknownField(path, s.resources[validation.RivalKind(object.Kind())][conversion.V1alpha2])
 	}
 	for _, warning := range warnings {
 		path, message, _ := strings.Cut(warning, ": ")
 		r.add(SeverityWarning, ruleSchema, path, message)
 	}
-	if err := r.runRules(object, stored); err != nil {
+	rivalExists := s.held[identity{validation.RivalKind(object.Kind()), namespace, source.Name()}]
+	if err := r.runRules(object, stored, rivalExists); err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Severity == SeverityError }) {
+		s.Hold(source, namespace)
 	}
 	slices.SortStableFunc(r.findings, func(a, b Finding) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Field, b.Field))
@@ -145,11 +160,11 @@ func (r *review) checkSize(object conversion.Object) {
 
 // runRules runs the webhook's rules. The API server would stop at a schema error; here the
 // refused values are left out and the rules judge the rest, so that one run shows every fault.
-func (r *review) runRules(object, stored conversion.Object) error {
+func (r *review) runRules(object, stored conversion.Object, rivalExists bool) error {
 	for _, path := range r.malformed {
 		removeAt(object, path)
 	}
-	var write validation.Write
+	write := validation.Write{RivalExists: rivalExists}
 	var err error
 	if write.Object, err = asReceived(object); err != nil {
 		return err

@@ -11,16 +11,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
+	"valkey.io/valkey-operator/webhooks/validation"
 )
 
 // unknownField reports a field that the schema lacks, which kubectl's default of --validate=strict refuses.
-func (r *review) unknownField(field string) {
+// rival is the other owning kind, or nil.
+func (r *review) unknownField(field string, rival *resource) {
 	path := r.locate(field).path
 	// Where a mapping stands for a list, its keys are not the fault.
 	if slices.ContainsFunc(r.malformed, func(parent manifest.Path) bool { return path.Under(parent) && r.mistyped(parent) != "" }) {
 		return
 	}
-	r.addAt(path, SeverityError, ruleUnknownField, field, "unknown field; "+r.unknownFix(path))
+	fix := r.unknownFix(path)
+	if rival != nil && len(path) == 2 && path[0].Key == "spec" && has(schemaAt(rival.schema, path[:1]), path[1].Key) {
+		fix = "only a " + validation.RivalKind(r.source.Content.Kind()) + " has it, so remove it, or use that kind"
+	}
+	r.addAt(path, SeverityError, ruleUnknownField, field, "unknown field; "+fix)
 }
 
 func (r *review) unknownFix(path manifest.Path) string {

@@ -60,7 +60,7 @@ both:
     - {name: run, mountPath: /b, readOnly: true, recursiveReadOnly: IfPossible, mountPropagation: None}
     resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}, {resourceName: memory, restartPolicy: RestartContainer}]
     securityContext: {privileged: true, allowPrivilegeEscalation: true, runAsGroup: 1, seccompProfile: {type: Unconfined}, appArmorProfile: {type: Localhost, localhostProfile: a}}
-# These go under spec.scheduling on a cluster.
+# These go under spec.scheduling on a cluster or a Valkey.
 placement:
 - {nodeSelector: {disk: ssd, example.com/empty: ""}, priorityClassName: system-cluster-critical}
 - tolerations: [{operator: Exists}, {key: a, operator: Equal, value: b, effect: NoExecute, tolerationSeconds: 5}, {key: c, effect: NoSchedule}]
@@ -96,6 +96,20 @@ ValkeyCluster:
 - networking: {clusterDomain: corp.example, discovery: {preferredEndpointType: Hostname}, tls: {certificates: {server: {issuerRef: {name: ca, kind: ClusterIssuer}}}}}
 - networking: {tls: {certificates: {server: {secretName: tls}}}}
 - users: [{name: a, passwordSecret: {name: s, keys: [k], generate: true}}]
+Valkey:
+- {replicas: 10}
+- {replicas: 0, workloadType: Deployment, failover: {mode: None}}
+- scheduling: {node: {spread: {shard: {mode: Required}, primaries: {mode: Required}, pods: {mode: Required}}}}
+- scheduling: {zone: {spread: {shard: {mode: Preferred}, primaries: {mode: Preferred}, pods: {mode: Required}}}}
+- scheduling:
+    node: {spread: {primaries: {mode: Required}, pods: {mode: Preferred}}}
+    topologySpreadConstraints: [{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, matchLabelKeys: [a]}]
+- scheduling: {zone: {pinning: {zones: [a, b]}}}
+- networking: {clusterDomain: corp.example, tls: {certificates: {server: {issuerRef: {name: ca, kind: ClusterIssuer}}}}}
+- users: [{name: a, passwordSecret: {name: s, keys: [k], generate: true}}]
+- services: {primary: {annotations: {Example.com/Note: any text, team: cache}}, replicas: {type: NodePort}}
+- services: {primary: {type: LoadBalancer, annotations: {service.beta.kubernetes.io/load-balancer-source-ranges: "10.0.0.0/8, ::1/128"}}}
+- services: {replicas: {annotations: {service.kubernetes.io/topology-mode: Auto, service.kubernetes.io/topology-aware-hints: Auto}}}
 ValkeyNode:
 - {serverConfigMapName: base, usersACLSecretName: acl, systemPasswordsSecretName: system, exporter: {enabled: true}}
 - {tls: {certificates: {server: {secretName: tls}}}, announceHostname: a.example.com, peers: {serviceName: peers, count: 1}}

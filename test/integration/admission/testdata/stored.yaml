@@ -25,3 +25,20 @@ spec:
   containers: [{name: side}]
   config: {maxmemory: 1Gi}
   users: [{name: a, keys: {readOnly: [a b]}}]
+---
+{apiVersion: valkey.io/v1alpha2, kind: Valkey, metadata: {name: old, namespace: stored, finalizers: [example.com/hold], annotations: {valkey.io/failover: nobody}}, spec: {replicas: 1, terminationGracePeriodSeconds: 10, config: {cluster-enabled: "yes"}}}
+---
+{apiVersion: valkey.io/v1alpha2, kind: Valkey, metadata: {name: reported, namespace: stored}, spec: {terminationGracePeriodSeconds: 10, config: {replicaof: a 1}}}
+---
+{apiVersion: valkey.io/v1alpha2, kind: Valkey, metadata: {name: twin, namespace: stored}, spec: {}}
+---
+{apiVersion: valkey.io/v1alpha2, kind: ValkeyCluster, metadata: {name: twin, namespace: stored}, spec: {shards: 1}}
+---
+apiVersion: valkey.io/v1alpha2
+kind: ValkeyNode
+metadata:
+  name: reported-0
+  namespace: stored
+  labels: {valkey.io/instance: reported, valkey.io/instance-index: "00"}
+  ownerReferences: [{apiVersion: valkey.io/v1alpha2, kind: Valkey, name: reported, uid: "1", controller: true}]
+spec: {terminationGracePeriodSeconds: 10}
