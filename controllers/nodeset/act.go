@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,10 @@ import (
 func (p *Pass) act(ctx context.Context) error {
 	// Clients come first: they may be waiting for a Service to move.
 	services := p.kind.EnsureServices(ctx)
+	if p.foreignSecrets {
+		// A new server would share another owner's credentials, and could be taken for one of its own.
+		p.Plan.Actions = slices.DeleteFunc(p.Plan.Actions, func(action plan.Action) bool { return action.Verb == plan.Create })
+	}
 	if len(p.Plan.Actions) == 0 {
 		return services
 	}

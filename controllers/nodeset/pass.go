@@ -48,6 +48,8 @@ type Pass struct {
 	notes   *notes
 	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
 	aclRevision string
+	// foreignSecrets means that another owner holds the name of the ACL file or of the system passwords.
+	foreignSecrets bool
 	// stalls are what only a person can mend, and findings what else the planner does not see.
 	stalls   []plan.Finding
 	findings []plan.Finding
@@ -91,9 +93,10 @@ func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
 
 // keepUp writes what the set owns besides its servers' state and its Services. No step's failure holds up another, or a repair.
 func (p *Pass) keepUp(ctx context.Context) error {
-	var failures []error
+	users := p.ensureUsers(ctx)
+	p.foreignSecrets = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash
+	failures := []error{p.NoteStall(users)}
 	for _, step := range []func(context.Context) error{
-		p.ensureUsers,
 		p.ensureCertificate,
 		p.ensureBudget,
 		p.updateMembers,

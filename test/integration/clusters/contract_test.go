@@ -3,6 +3,7 @@ package clusters_test
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ var history struct {
 func watchContract(ctx context.Context) {
 	informers, err := cache.New(server.Config, cache.Options{Scheme: server.Scheme, DefaultTransform: cache.TransformStripManagedFields()})
 	Expect(err).NotTo(HaveOccurred())
-	for _, kind := range []client.Object{&v1alpha2.ValkeyCluster{}, &v1alpha2.ValkeyNode{}, &corev1.Pod{}, &corev1.Event{}, &corev1.Secret{}} {
+	for _, kind := range []client.Object{&v1alpha2.Valkey{}, &v1alpha2.ValkeyCluster{}, &v1alpha2.ValkeyNode{}, &corev1.Pod{}, &corev1.Event{}, &corev1.Secret{}} {
 		informer, err := informers.GetInformer(ctx, kind)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
@@ -73,8 +74,8 @@ var _ = JustAfterEach(func(ctx SpecContext) {
 	history.Unlock()
 
 	for _, object := range objects {
-		if cluster, ok := object.(*v1alpha2.ValkeyCluster); ok && cluster.Status.ObservedGeneration > 0 {
-			expectConsistent(cluster)
+		if set, ok := object.(v1alpha2.NodeSet); ok && set.Summary().ObservedGeneration > 0 {
+			expectConsistent(set)
 		}
 	}
 	published, err := json.Marshal(objects)
@@ -103,31 +104,43 @@ func expectObserved(g Gomega, ctx context.Context, s site) { //nolint:revive // 
 	}
 }
 
-func expectConsistent(cluster *v1alpha2.ValkeyCluster) {
-	status := cluster.Status
-	shown, _ := json.Marshal(status)
-	holds := map[string]bool{}
+func expectConsistent(set v1alpha2.NodeSet) {
+	status := set.Summary()
+	shown, _ := json.Marshal(set)
+	holds := func(kind string) bool { return meta.IsStatusConditionTrue(status.Conditions, kind) }
 	for _, kind := range []string{v1alpha2.ConditionReady, v1alpha2.ConditionProgressing, v1alpha2.ConditionDegraded} {
-		condition := meta.FindStatusCondition(status.Conditions, kind)
-		Expect(condition).To(HaveField("ObservedGeneration", status.ObservedGeneration), "%s in %s", kind, shown)
-		holds[kind] = meta.IsStatusConditionTrue(status.Conditions, kind)
+		Expect(meta.FindStatusCondition(status.Conditions, kind)).To(HaveField("ObservedGeneration", status.ObservedGeneration), "%s in %s", kind, shown)
 	}
-	ready, progressing, degraded := holds[v1alpha2.ConditionReady], holds[v1alpha2.ConditionProgressing], holds[v1alpha2.ConditionDegraded]
-	paused := status.Reason == "Paused"
-	for rule, kept := range map[string]bool{
-		"observedGeneration is not ahead":      status.ObservedGeneration <= cluster.Generation,
-		"there is a reason and a message":      status.Reason != "" && status.Message != "",
-		"Ready carries the reason":             meta.FindStatusCondition(status.Conditions, v1alpha2.ConditionReady).Reason == status.Reason,
-		"Ready is the state Ready":             ready == (status.State == v1alpha2.StateReady),
-		"Ready is ClusterHealthy":              paused || ready == (status.Reason == v1alpha2.ReasonClusterHealthy),
-		"Ready is at rest":                     !ready || (!progressing && !degraded && status.SlotsToMove == 0),
-		"Ready has every shard whole":          !ready || (status.Shards > 0 && status.ReadyShards == status.Shards),
-		"Degraded is Degraded or Failed":       degraded == (status.State == v1alpha2.StateDegraded || status.State == v1alpha2.StateFailed),
-		"Failed is not progressing":            status.State != v1alpha2.StateFailed || !progressing,
-		"whatever else is progressing":         ready || degraded || paused || progressing,
-		"no spec here loses a shard's data":    len(status.Losses) == 0,
-		"a formed cluster is not Initializing": status.State != v1alpha2.StateInitializing || !meta.IsStatusConditionTrue(status.Conditions, v1alpha2.ConditionClusterFormed),
-	} {
-		Expect(kept).To(BeTrue(), "the status of %s/%s breaks the rule %q: %s", cluster.Namespace, cluster.Name, rule, shown)
+	ready, progressing, degraded := holds(v1alpha2.ConditionReady), holds(v1alpha2.ConditionProgressing), holds(v1alpha2.ConditionDegraded)
+	paused, failed := status.Reason == "Paused", status.State == v1alpha2.StateFailed
+	rules := map[string]bool{
+		"observedGeneration is not ahead":   status.ObservedGeneration <= set.GetGeneration(),
+		"there is a reason and a message":   status.Reason != "" && status.Message != "",
+		"Ready carries the reason":          meta.FindStatusCondition(status.Conditions, v1alpha2.ConditionReady).Reason == status.Reason,
+		"Ready is the state Ready":          ready == (status.State == v1alpha2.StateReady),
+		"Ready is at rest":                  !ready || (!progressing && !degraded),
+		"Degraded is Degraded or Failed":    degraded == (status.State == v1alpha2.StateDegraded || failed),
+		"Failed is not progressing":         !failed || !progressing,
+		"whatever else is progressing":      ready || degraded || paused || progressing,
+		"Stalled is Failed":                 holds(v1alpha2.ConditionStalled) == failed,
+		"Reconciling is neither of the two": holds(v1alpha2.ConditionReconciling) == (!ready && !failed),
+	}
+	switch own := set.(type) {
+	case *v1alpha2.ValkeyCluster:
+		maps.Copy(rules, map[string]bool{
+			"Ready is ClusterHealthy":              paused || ready == (status.Reason == v1alpha2.ReasonClusterHealthy),
+			"Ready has every shard whole":          !ready || (own.Status.Shards > 0 && own.Status.ReadyShards == own.Status.Shards && own.Status.SlotsToMove == 0),
+			"no spec here loses a shard's data":    len(status.Losses) == 0,
+			"a formed cluster is not Initializing": status.State != v1alpha2.StateInitializing || !holds(v1alpha2.ConditionClusterFormed),
+		})
+	case *v1alpha2.Valkey:
+		maps.Copy(rules, map[string]bool{
+			"Ready is Healthy":                      paused || ready == (status.Reason == v1alpha2.ReasonHealthy),
+			"Ready has a primary and every replica": !ready || (own.Status.Primary != "" && own.Status.ReadyReplicas == own.Status.Replicas),
+			"Initializing has had no primary":       status.State != v1alpha2.StateInitializing || own.Status.Primary == "",
+		})
+	}
+	for rule, kept := range rules {
+		Expect(kept).To(BeTrue(), "the status breaks the rule %q: %s", rule, shown)
 	}
 }

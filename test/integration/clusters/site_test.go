@@ -41,6 +41,7 @@ func (s site) use() site {
 	sitesInUse[s] = true
 	DeferCleanup(func(ctx SpecContext) {
 		delete(sitesInUse, s)
+		Expect(server.Client.DeleteAllOf(ctx, &v1alpha2.Valkey{}, s.in())).To(Succeed())
 		Expect(server.Client.DeleteAllOf(ctx, &v1alpha2.ValkeyCluster{}, s.in())).To(Succeed())
 		Expect(server.Client.DeleteAllOf(ctx, &v1alpha2.ValkeyNode{}, s.in())).To(Succeed())
 	})
@@ -52,7 +53,7 @@ var _ = JustAfterEach(func(ctx SpecContext) {
 		return
 	}
 	for s := range sitesInUse {
-		output, _ := server.Kubectl(ctx, "", "get", "-n", string(s), "-o", "wide", "valkeyclusters,valkeynodes,pods,events")
+		output, _ := server.Kubectl(ctx, "", "get", "-n", string(s), "-o", "wide", "valkeys,valkeyclusters,valkeynodes,pods,events")
 		GinkgoWriter.Println(output.Stdout, runner.Logs(string(s)))
 	}
 })

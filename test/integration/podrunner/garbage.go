@@ -23,7 +23,7 @@ import (
 func Objects(ctx context.Context, reader client.Reader, opts ...client.ListOption) ([]client.Object, error) {
 	var objects []client.Object
 	for _, list := range []client.ObjectList{
-		&v1alpha2.ValkeyClusterList{}, &v1alpha2.ValkeyNodeList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
+		&v1alpha2.ValkeyList{}, &v1alpha2.ValkeyClusterList{}, &v1alpha2.ValkeyNodeList{}, &appsv1.StatefulSetList{}, &corev1.PodList{},
 		&corev1.ServiceList{}, &corev1.ConfigMapList{}, &corev1.SecretList{}, &policyv1.PodDisruptionBudgetList{},
 	} {
 		if err := reader.List(ctx, list, opts...); err != nil {

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
+)
+
+// startInInstance starts a pod of a Valkey with volumes.
+func startInInstance(index int, config v1alpha2.Config) *testPod {
+	instance := &v1alpha2.Valkey{}
+	instance.Name, instance.Spec.Config, instance.Spec.Persistence = "db", config, &v1alpha2.Persistence{}
+	p := newPod(render.MemberNode(instance, render.Member{Position: topology.Position{Index: index}, Peers: 1}))
+	p.start()
+	Eventually(p.observe).ShouldNot(BeNil())
+	return p
+}
+
+func (p *testPod) endpoint() valkey.Endpoint {
+	return valkey.Endpoint{Address: valkey.Address(p.ip, podfiles.ClientPort), Username: podfiles.OperatorUser, Password: "secret" + podfiles.OperatorUser}
+}
+
+// tell does something as the operator's user, but not as the operator: the agent takes it for no sign of life.
+func (p *testPod) tell(do func(context.Context, *valkey.Conn) error) error {
+	conn, err := valkey.Dial(context.Background(), p.endpoint())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return do(context.Background(), conn)
+}
+
+func (p *testPod) observe() (server *topology.Server, err error) {
+	err = p.tell(func(ctx context.Context, conn *valkey.Conn) (err error) {
+		server, err = conn.ObserveReplicated(ctx)
+		return err
+	})
+	return server, err
+}
+
+func (p *testPod) lead(charter topology.Charter) {
+	GinkgoHelper()
+	Expect(p.tell(func(ctx context.Context, conn *valkey.Conn) error { return conn.Promote(ctx, charter) })).To(Succeed())
+	Eventually(p.observe).Should(haveWord(And(HaveField("Term", charter.Term), HaveField("Final", true), HaveField("Alone", charter.Alone))))
+}
+
+func (p *testPod) copyFrom(primary *testPod) {
+	GinkgoHelper()
+	Expect(p.tell(func(ctx context.Context, conn *valkey.Conn) error {
+		return conn.Follow(ctx, primary.ip, podfiles.ClientPort)
+	})).To(Succeed())
+	Eventually(p.observe).Should(haveWord(Equal(topology.Word{Term: must(primary.observe()).Term(), Live: true})))
+	Eventually(p.keys).Should(Equal(must(primary.keys())))
+}
+
+func (p *testPod) writable() error {
+	_, err := p.ask("SET", "key0", "value")
+	return err
+}
+
+func haveWord(word OmegaMatcher) OmegaMatcher { return HaveField("Replication.Word", word) }
+
+func beReadOnly() OmegaMatcher { return MatchError(ContainSubstring("READONLY")) }
+
+var _ = Describe("The agent of a Valkey's server", func() {
+	It("starts it as nobody's replica, so that an emptied primary wipes nothing", func() {
+		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
+		Expect(primary.writable()).To(beReadOnly())
+		Expect(primary.ready()).NotTo(Succeed())
+		primary.lead(topology.Charter{Term: 1})
+		primary.fill(0, 50)
+		replica.copyFrom(primary)
+
+		primary.crash()
+		Expect(os.RemoveAll(filepath.Join(primary.root, podfiles.DataDir, rdbFile))).To(Succeed())
+		primary.start()
+		Eventually(primary.observe).Should(haveWord(BeZero()))
+		Eventually(replica.log.String).Should(ContainSubstring("NOMASTERLINK"), "the replica has tried to copy it")
+		Expect(replica.keys()).To(Equal("50"))
+		Expect(primary.writable()).To(beReadOnly())
+	})
+
+	DescribeTable("says of a former primary's files whether they have every write", func(appendOnly string, end func(*testPod), want topology.Word) {
+		p := startInInstance(0, v1alpha2.Config{"appendonly": v1alpha2.ConfigString(appendOnly)})
+		p.lead(topology.Charter{Term: 3})
+		p.fill(0, 10)
+		Expect(p.ask("SAVE")).To(Equal("OK"))
+		p.lead(topology.Charter{Term: 4})
+		p.fill(10, 20)
+		end(p)
+		for range 2 {
+			p.start()
+			Eventually(p.observe).Should(haveWord(And(HaveField("Term", want.Term), HaveField("Final", want.Final), HaveField("Live", false))))
+			// A clean stop must not make the files out to be better than they are.
+			p.stop()
+		}
+	},
+		Entry("after a stop", "no", (*testPod).stop, topology.Word{Term: 4, Final: true}),
+		Entry("after a crash, with an append-only file", "yes", (*testPod).crash, topology.Word{Term: 4, Final: true}),
+		Entry("after a crash, with a snapshot of the same term", "no", func(p *testPod) {
+			Expect(p.ask("SAVE")).To(Equal("OK"))
+			p.crash()
+		}, topology.Word{Term: 4}),
+		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, topology.Word{Term: 3}),
+	)
+
+	It("lets it resume unasked only while it is said to be alone", func() {
+		p := startInInstance(0, nil)
+		p.lead(topology.Charter{Term: 1, Alone: true})
+		p.crash()
+		p.boot()
+		Expect(p.writable()).To(Succeed())
+		Expect(p.observe()).To(haveWord(HaveField("Emptied", true)))
+
+		p.lead(topology.Charter{Term: 1})
+		p.crash()
+		p.start()
+		Eventually(p.writable).Should(beReadOnly())
+	})
+
+	It("fences a primary that has lost the operator and every replica, and no other", func(ctx SpecContext) {
+		withReplica, replica, withOperator, unarmed, forsaken := startInInstance(0, nil), startInInstance(1, nil), startInInstance(2, nil), startInInstance(3, nil), startInInstance(4, nil)
+		for _, p := range []*testPod{withReplica, withOperator, unarmed, forsaken} {
+			p.lead(topology.Charter{Term: 1})
+		}
+		replica.copyFrom(withReplica)
+		operator := must((&valkey.Pool{}).Get(ctx, withOperator.endpoint()))
+		DeferCleanup(operator.Close)
+		client := must(loopback.Dial(forsaken.ip))
+		DeferCleanup(client.Close)
+		for _, p := range []*testPod{withReplica, withOperator, forsaken} {
+			p.lead(topology.Charter{Term: 1, Fence: true})
+		}
+
+		Consistently(func(g Gomega) {
+			g.Expect(operator.Pulse(ctx)).Error().NotTo(HaveOccurred())
+			g.Expect([]error{withReplica.writable(), withOperator.writable(), unarmed.writable()}).To(HaveEach(Succeed()))
+		}, topology.FenceAfter+2*time.Second).Should(Succeed())
+		Eventually(forsaken.writable).Should(beReadOnly())
+		Eventually(func() error { _, err := client.Do("PING"); return err }).ShouldNot(Succeed(), "its clients are disconnected")
+		Expect(forsaken.ready()).NotTo(Succeed())
+		Expect(forsaken.observe()).To(haveWord(HaveField("Final", true)))
+	})
+
+	It("keeps a stopping primary serving until its role has moved, and promotes nobody", func(ctx SpecContext) {
+		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
+		primary.lead(topology.Charter{Term: 1})
+		replica.copyFrom(primary)
+		from, to := must(valkey.Dial(ctx, primary.endpoint())), must(valkey.Dial(ctx, replica.endpoint()))
+		DeferCleanup(from.Close)
+		DeferCleanup(to.Close)
+
+		primary.Terminate()
+		Eventually(primary.observe).Should(haveWord(HaveField("Stopping", true)))
+		primary.fill(0, 20)
+		Expect(replica.writable()).To(beReadOnly())
+		Expect(valkey.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(Succeed())
+		Expect(replica.keys()).To(Equal("20"))
+		Expect(replica.writable()).To(Succeed())
+		Eventually(primary.Done()).Should(BeClosed())
+		Expect(primary.log.String()).NotTo(ContainSubstring("no replica took over"))
+	})
+
+	It("is not switched over to while its server is behind, and the primary goes on", func(ctx SpecContext) {
+		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
+		primary.lead(topology.Charter{Term: 1})
+		replica.copyFrom(primary)
+		from, to := must(valkey.Dial(ctx, primary.endpoint())), must(valkey.Dial(ctx, replica.endpoint()))
+		DeferCleanup(from.Close)
+		DeferCleanup(to.Close)
+		Expect(to.PauseWrites(ctx, time.Minute)).To(Succeed())
+		primary.fill(0, 20)
+
+		Expect(valkey.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(MatchError(ContainSubstring("behind")))
+		Expect(primary.writable()).To(Succeed())
+		Expect(replica.observe()).To(HaveField("Primary", false))
+	})
+})
