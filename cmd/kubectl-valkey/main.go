@@ -1,4 +1,5 @@
-// Command kubectl-valkey checks and migrates the operator's manifests. It runs alone, or as "kubectl valkey".
+// Command kubectl-valkey shows and operates the operator's objects, and checks and migrates their manifests.
+// It runs alone, or as "kubectl valkey".
 package main
 
 import (
@@ -8,7 +9,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 )
 
 // version is stamped at build time.
@@ -18,28 +21,34 @@ var version = "dev"
 type exitCode int
 
 const (
-	// exitRefused: the input was read, and an object is refused or cannot be migrated.
+	// exitRefused: the input was read, and an object or a request is refused, or did not finish in time.
 	exitRefused exitCode = 1
-	// exitUnusable: the input could not be read or written, or the command line is wrong.
+	// exitUnusable: the input or the cluster could not be read or written, or the command line is wrong.
 	exitUnusable exitCode = 2
 )
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	// client-go logs some of the errors that it also returns.
+	klog.SetLogger(logr.Discard())
+	os.Exit(run(context.Background(), arguments(os.Args), os.Stdin, os.Stdout, os.Stderr))
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "kubectl-valkey",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl valkey"},
-		Short:         "Check and migrate the manifests of the Valkey operator",
+		Short:         "See and operate Valkey on Kubernetes, and check its manifests",
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(validateCommand(), migrateCommand(), versionCommand())
+	cluster := newConnection(root)
+	root.AddCommand(
+		statusCommand(cluster), failoverCommand(cluster), restartCommand(cluster), pauseCommand(cluster), resumeCommand(cluster),
+		preflightCommand(cluster), versionCommand(cluster), offline(validateCommand()), offline(migrateCommand()),
+	)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
@@ -47,6 +56,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	explainPluginCompletion(root)
 
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -57,16 +67,4 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.PrintErrln("error:", err)
 	return int(exitUnusable)
-}
-
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version, which is that of the operator whose rules are built in",
-		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(command.OutOrStdout(), "kubectl valkey version", version)
-			return err
-		},
-	}
 }

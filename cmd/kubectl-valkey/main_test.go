@@ -14,6 +14,10 @@ import (
 
 func TestCommand(t *testing.T) {
 	RegisterFailHandler(Fail)
+	// No spec may reach the cluster of whoever runs it.
+	t.Setenv("KUBECONFIG", os.DevNull)
+	t.Setenv("KUBERNETES_MASTER", "")
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	RunSpecs(t, "kubectl-valkey")
 }
 
@@ -91,4 +95,48 @@ var _ = DescribeTable("bad usage and unreadable input exit with 2", func(args, s
 	Entry(nil, "validate -f -", "no Kubernetes objects found"),
 	Entry(nil, "migrate -f -", "no Kubernetes objects found"),
 	Entry(nil, "migrate -f - --in-place", "needs files"),
+	Entry(nil, "validate -f - --context prod", "validate reads no cluster; leave out --context"),
+	Entry(nil, "migrate -f - -n shop", "migrate reads no cluster; leave out --namespace"),
+	Entry(nil, "status", "no cluster is configured"),
+	Entry(nil, "preflight", "no cluster is configured"),
+	Entry(nil, "pause vk/a", "no cluster is configured"),
+	Entry(nil, "status --context absent", `"absent"`),
+	Entry(nil, "status --kubeconfig absent.yaml", "absent.yaml"),
+	Entry(nil, "status -o yaml", "text or json"),
+	Entry(nil, "status a -A", "leave out the name"),
+	Entry(nil, "status --interval 5s", "add --watch"),
+	Entry(nil, "status -w --interval 0", "100ms or more"),
+	Entry(nil, "status pod/a", `"pod" is not a kind`),
+	Entry(nil, "status shop/vkc/a", "namespace with -n"),
+	Entry(nil, "status vkc/", "not an object's name"),
+	Entry(nil, "resume ..", "not an object's name"),
+	Entry(nil, "restart", "no object named"),
+	Entry(nil, "restart a b", "give one NAME"),
+	Entry(nil, "restart a --timeout 1m", "add --wait"),
+	Entry(nil, "failover a --timeout -1s", "0 for no limit"),
+	Entry(nil, "failover a --to=", "--to is empty"),
+	Entry(nil, "failover a --shard one", "--shard"),
+	Entry(nil, "preflight a", "unknown command"),
 )
+
+var _ = Describe("with no cluster", func() {
+	It("version prints one line and succeeds", func() {
+		for _, args := range [][]string{{"version"}, {"version", "--client"}, {"--version"}} {
+			Expect(invoke("", args...)).To(Equal(outcome{0, "kubectl valkey version dev\n", ""}))
+		}
+		Expect(invoke("", "version", "-o", "json").Stdout).To(MatchJSON(`{"client": "dev", "operators": []}`))
+	})
+
+	It("completion offers commands and no names, in silence", func() {
+		Expect(invoke("", "__completeNoDesc", "re").Stdout).To(Equal("restart\nresume\n:4\n"))
+		Expect(invoke("", "__completeNoDesc", "status", "").Stdout).To(Equal(":4\n"))
+		for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
+			Expect(invoke("", "completion", shell).Stdout).To(ContainSubstring("kubectl-valkey"))
+		}
+	})
+
+	It("the help of validate lists no flag that it refuses", func() {
+		Expect(invoke("", "validate", "--help").Stdout).To(And(ContainSubstring("--namespace"), Not(ContainSubstring("--kubeconfig"))))
+		Expect(invoke("", "status", "--help").Stdout).To(ContainSubstring("--kubeconfig"))
+	})
+})

@@ -53,3 +53,31 @@ var _ = Describe("migrate", func() {
 		Expect(invoke("kind:   Pod\n", "migrate", "-f", "-")).To(Equal(outcome{0, "kind:   Pod\n", "no Valkey objects found; passed over 1 other object\n"}))
 	})
 })
+
+var _ = Describe("a Valkey", func() {
+	valkey := func(version, spec string) string {
+		return "apiVersion: valkey.io/" + version + "\nkind: Valkey\nmetadata: {name: c}\nspec: " + spec + "\n"
+	}
+
+	It("passes through migrate, which never sends it to v1alpha1", func() {
+		current := valkey("v1alpha2", "{replicas: 1}")
+		Expect(invoke(current, "migrate", "-f", "-")).To(Equal(outcome{0, current, "0 objects migrated, 1 already in v1alpha2\n"}))
+		Expect(invoke(valkey("v1alpha2", "{nodeSelector: {a: b}}"), "migrate", "-f", "-").Stderr).To(And(
+			ContainSubstring("<stdin>:4: warning: spec.nodeSelector"), Not(ContainSubstring("v1alpha1"))))
+		Expect(invoke(valkey("v1alpha1", "{}"), "migrate", "-f", "-")).To(And(
+			HaveField("Code", 1), HaveField("Stderr", ContainSubstring("no other version than valkey.io/v1alpha2"))))
+	})
+
+	It("cannot take the name of a stored cluster", func() {
+		old := directoryWith(map[string]string{"old.yaml": cluster("v1alpha2", "name: c", "{shards: 3}")})
+		Expect(invoke(valkey("v1alpha2", "{}"), "validate", "-f", "-", "--old", old)).To(And(HaveField("Code", 1), HaveField("Stdout", ContainSubstring("[NameTaken]"))))
+	})
+
+	It("is judged by validate, also as an update", func() {
+		stored := valkey("v1alpha2", "{persistence: {size: 2Gi}}")
+		Expect(invoke(stored, "validate", "-f", "-")).To(HaveField("Code", 0))
+		old := directoryWith(map[string]string{"old.yaml": stored})
+		Expect(invoke(valkey("v1alpha2", "{persistence: {size: 1Gi}}"), "validate", "-f", "-", "--old", old)).To(And(
+			HaveField("Code", 1), HaveField("Stdout", ContainSubstring("<stdin>:4: error: spec.persistence.size"))))
+	})
+})

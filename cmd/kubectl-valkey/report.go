@@ -1,11 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
-	"unicode"
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/admit"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
@@ -46,8 +43,6 @@ type summary struct {
 	Warnings   int `json:"warnings"`
 	PassedOver int `json:"passedOver"`
 }
-
-var reportFormats = map[string]func(*report, io.Writer) error{"text": (*report).writeText, "json": (*report).writeJSON}
 
 // newReport starts with lists that are empty rather than nil, so that scripts need no case for null.
 func newReport(input, old *manifest.Input) *report {
@@ -99,14 +94,7 @@ func (r *report) conclude(warningsAsErrors bool) error {
 	return nil
 }
 
-func (r *report) writeJSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
-}
-
-func (r *report) writeText(out io.Writer) error {
+func (r *report) text() string {
 	var text strings.Builder
 	text.WriteString(problemLines("error", r.Unreadable) + problemLines("note", r.Notes))
 	for _, object := range r.Objects {
@@ -123,8 +111,7 @@ func (r *report) writeText(out io.Writer) error {
 		text.WriteString(line("%s: %s %q %s%s", object.Position, object.Kind, name, object.Verdict, operation))
 	}
 	text.WriteString(r.summaryLine() + "\n")
-	_, err := io.WriteString(out, text.String())
-	return err
+	return text.String()
 }
 
 func (r *report) summaryLine() string {
@@ -147,14 +134,4 @@ func problemLines(label string, problems []manifest.Problem) string {
 		text.WriteString(line("%s: %s: %s", problem.Position, label, problem.Message))
 	}
 	return text.String()
-}
-
-// line keeps a key or a file name with control characters from breaking the line, or driving the terminal.
-func line(format string, args ...any) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf(format, args...)) + "\n"
 }

@@ -17,7 +17,7 @@ type validateFlags struct {
 	inputFlags
 	old              []string
 	namespace        string
-	output           string
+	output           outputFormat
 	warningsAsErrors bool
 }
 
@@ -38,15 +38,14 @@ Exit codes: 0 accepted, 1 refused, 2 unreadable input or bad usage.`,
 	flags.bind(command)
 	command.Flags().StringSliceVar(&flags.old, "old", nil, "file, directory or - with the objects as they are stored; one that matches is judged as an update")
 	command.Flags().StringVarP(&flags.namespace, "namespace", "n", "", "namespace of the objects that name none")
-	command.Flags().StringVarP(&flags.output, "output", "o", "text", "text or json")
+	flags.output.bind(command)
 	command.Flags().BoolVar(&flags.warningsAsErrors, "warnings-as-errors", false, "exit with 1 if there is a warning")
 	return command
 }
 
 func (f *validateFlags) run(command *cobra.Command) error {
-	write, known := reportFormats[f.output]
-	if !known {
-		return fmt.Errorf("unknown output format %q; use text or json", f.output)
+	if err := f.output.check(); err != nil {
+		return err
 	}
 	if err := checkStdin(f.paths, f.old); err != nil {
 		return err
@@ -60,12 +59,15 @@ func (f *validateFlags) run(command *cobra.Command) error {
 	// Without the old objects, an update would be judged as a create.
 	if len(old.Problems) == 0 {
 		stored := objectsOf(old.Documents())
+		for _, object := range stored {
+			server.Hold(object, cmp.Or(f.identify(object).namespace, metav1.NamespaceDefault))
+		}
 		for _, file := range input.Files {
 			f.judgeFile(command.Context(), server, file, stored, result)
 		}
 	}
 	code := result.conclude(f.warningsAsErrors)
-	if err := write(result, command.OutOrStdout()); err != nil {
+	if err := f.output.write(command.OutOrStdout(), result, result.text); err != nil {
 		return err
 	}
 	return code

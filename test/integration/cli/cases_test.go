@@ -18,20 +18,42 @@ import (
 // example is one row of the admission suite's cases, whose header explains the fields.
 type example struct {
 	Case, Kind, Name, Want, Says string
-	Labels                       map[string]string
+	Labels, Annotations          map[string]string
 	Old, Spec                    map[string]any
+	Valkey                       *struct{ Want, Says string }
+}
+
+// examplesIn are the cases that a version has. In v1alpha2, each case of a cluster is a Valkey's too.
+func examplesIn(version string, all []example) []example {
+	var examples []example
+	for _, e := range all {
+		if e.Kind != "Valkey" {
+			examples = append(examples, e)
+		}
+		if e.Kind != "ValkeyNode" && version == "v1alpha2" {
+			e.Kind, e.Case = "Valkey", e.Case+", as a Valkey"
+			if e.Valkey != nil {
+				e.Want, e.Says = e.Valkey.Want, e.Valkey.Says
+			}
+			examples = append(examples, e)
+		}
+	}
+	return examples
 }
 
 func (e example) manifest(version, namespace string, spec map[string]any) string {
 	GinkgoHelper()
 	kind, whole := cmp.Or(e.Kind, "ValkeyCluster"), map[string]any{}
+	if kind != "ValkeyNode" {
+		whole = map[string]any{"replicas": 1, "image": "valkey/valkey:9.1.0"}
+	}
 	if kind == "ValkeyCluster" {
-		whole = map[string]any{"shards": 3, "replicas": 1, "image": "valkey/valkey:9.1.0"}
+		whole["shards"] = 3
 	}
 	maps.Copy(whole, spec)
 	data, err := yaml.Marshal(map[string]any{
 		"apiVersion": "valkey.io/" + version, "kind": kind, "spec": whole,
-		"metadata": map[string]any{"name": cmp.Or(e.Name, "c"), "namespace": namespace, "labels": e.Labels},
+		"metadata": map[string]any{"name": cmp.Or(e.Name, "c"), "namespace": namespace, "labels": e.Labels, "annotations": e.Annotations},
 	})
 	Expect(err).NotTo(HaveOccurred())
 	return string(data)
@@ -71,7 +93,7 @@ var _ = Describe("on each admission case, validate says what kubectl apply says"
 	BeforeAll(func(ctx SpecContext) {
 		directory, stored := GinkgoT().TempDir(), GinkgoT().TempDir()
 		for _, version := range versions {
-			for i, e := range examples {
+			for i, e := range examplesIn(version, examples) {
 				namespace, name := newNamespace(ctx), fmt.Sprintf("%s-%d.yaml", version, i)
 				paths[version+e.Case] = writeFile(directory, name, e.manifest(version, namespace, e.Spec))
 				if e.Old != nil {
@@ -84,7 +106,7 @@ var _ = Describe("on each admission case, validate says what kubectl apply says"
 	})
 
 	for _, version := range versions {
-		for _, e := range examples {
+		for _, e := range examplesIn(version, examples) {
 			It(fmt.Sprintf("%s: %s: %s", version, e.Want, e.Case), func(ctx SpecContext) {
 				path := paths[version+e.Case]
 				report := reports[path]

@@ -9,16 +9,22 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
+	"valkey.io/valkey-operator/controllers"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 )
 
-const stampedVersion = "v0.0.0-test"
+const (
+	stampedVersion = "v0.0.0-test"
+	// runningNamespace is the only one that the controllers watch. Elsewhere objects are stored, and nothing acts on them.
+	runningNamespace = "running"
+)
 
 var (
 	server *apiserver.Server
@@ -28,6 +34,8 @@ var (
 
 func TestCLI(t *testing.T) {
 	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(90 * time.Second)
+	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
 	RunSpecs(t, "CLI")
 }
 
@@ -45,11 +53,17 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(server.Stop)
 	storeLegacyObjects(ctx)
 	Expect(server.Install(ctx)).To(Succeed())
-	operator, err := server.StartOperator(ctx, apiserver.OperatorOptions{})
+	operator, err := server.StartOperator(ctx, apiserver.OperatorOptions{
+		Manager: func(options *ctrl.Options) { options.Cache = controllers.CacheOptions([]string{runningNamespace}) },
+		Setup: func(mgr ctrl.Manager) error {
+			return controllers.Setup(mgr, controllers.Options{AgentImage: "example.com/valkey-operator:1"})
+		},
+	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(operator.Stop)
 
 	Expect(build.Wait()).To(Succeed())
+	Expect(os.Symlink("kubectl-valkey", filepath.Join(pluginDirectory, "kubectl_complete-valkey"))).To(Succeed())
 })
 
 // plugin runs "kubectl valkey" with no kubeconfig, and returns its standard output and exit code.

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
 	"valkey.io/valkey-operator/conversion"
 )
@@ -33,6 +34,9 @@ const byHand = "write the value out in place of any anchor, alias or merge key, 
 // newTask works out an object's goal, or says why migrating it would lose something.
 func newTask(object manifest.Object) (*task, []manifest.Problem) {
 	t := &task{object: object, field: "apiVersion"}
+	if object.Content.Kind() == v1alpha2.KindValkey {
+		return nil, []manifest.Problem{*t.problem("apiVersion", "a Valkey has no other version than %s; write that", conversion.V1alpha2)}
+	}
 	var err error
 	if t.goal, err = object.Content.In(conversion.V1alpha2); err != nil {
 		return nil, []manifest.Problem{{Position: object.Position(nil), Message: err.Error() + "; kubectl valkey validate says what to correct"}}

@@ -73,10 +73,14 @@ func (r *Result) plan(document *manifest.Document) []*task {
 func leftovers(object manifest.Object) []manifest.Problem {
 	var problems []manifest.Problem
 	for _, spelling := range conversion.Spellings(object.Content.Kind()) {
-		if _, written := spelling.Value(object.Content); written {
-			problems = append(problems, *(&task{object: object}).problem(spelling.Legacy,
-				"v1alpha2 refuses this older form; set apiVersion back to %s and migrate again", conversion.V1alpha1))
+		if _, written := spelling.Value(object.Content); !written {
+			continue
 		}
+		fix := "set apiVersion back to " + conversion.V1alpha1 + " and migrate again"
+		if !conversion.HasV1alpha1(object.Content.Kind()) {
+			fix = "kubectl valkey validate says how to write it"
+		}
+		problems = append(problems, *(&task{object: object}).problem(spelling.Legacy, "v1alpha2 refuses this older form; %s", fix))
 	}
 	return problems
 }

@@ -1,0 +1,65 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	operatorSelector = "app.kubernetes.io/name=valkey-operator"
+	usualNamespace   = "valkey-operator-system"
+	managerContainer = "manager"
+	labelVersion     = "app.kubernetes.io/version"
+)
+
+// Operator is one installation of the operator.
+type Operator struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Image     string `json:"image"`
+	// Version is empty where neither the image's tag nor a label gives it.
+	Version string `json:"version,omitempty"`
+}
+
+// Operators finds the operator's Deployments: anywhere or, for a user who may not look everywhere,
+// in the given namespace and the usual one.
+func (c *Client) Operators(ctx context.Context, namespace string) ([]Operator, error) {
+	found, err := c.operatorsIn(ctx, metav1.NamespaceAll)
+	if !apierrors.IsForbidden(err) {
+		return found, err
+	}
+	for _, name := range []string{namespace, usualNamespace} {
+		if found, _ := c.operatorsIn(ctx, name); len(found) > 0 {
+			return found, nil
+		}
+	}
+	return nil, err
+}
+
+func (c *Client) operatorsIn(ctx context.Context, namespace string) ([]Operator, error) {
+	list, err := c.Kubernetes.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{LabelSelector: operatorSelector})
+	if err != nil {
+		return nil, err
+	}
+	var found []Operator
+	for i := range list.Items {
+		found = append(found, describeOperator(&list.Items[i]))
+	}
+	return found, nil
+}
+
+func describeOperator(deployment *appsv1.Deployment) Operator {
+	containers := deployment.Spec.Template.Spec.Containers
+	image := containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == managerContainer }))].Image
+	// A registry's port and a digest have colons too.
+	name, _, _ := strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
+	return Operator{Namespace: deployment.Namespace, Name: deployment.Name, Image: image, Version: cmp.Or(tag, deployment.Labels[labelVersion])}
+}

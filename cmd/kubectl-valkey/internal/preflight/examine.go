@@ -1,0 +1,159 @@
+package preflight
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/admit"
+	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation"
+)
+
+// The rules that preflight treats in a way of its own. Their names are stable.
+const (
+	// RuleLost is a setting that a CRD pruned.
+	RuleLost         = "LegacyFieldsLost"
+	ruleUnreadable   = "UnreadableSpec"
+	ruleSchema       = "Schema"
+	ruleUnknownField = "UnknownField"
+)
+
+// examine gives what the operator's audit would report after the upgrade, and what the new schema and the last apply add to that.
+func examine(ctx context.Context, server *admit.Server, stored *unstructured.Unstructured) ([]Finding, error) {
+	converted, err := conversion.Object(stored.Object).In(conversion.V1alpha2)
+	if err != nil {
+		return nil, err
+	}
+	derived := specIsDerived(stored)
+	faults, err := validation.Stored(stored, derived)
+	if err != nil {
+		return nil, err
+	}
+	var findings, lost []Finding
+	if !derived {
+		if findings, err = schemaFindings(ctx, server, converted, stored.GetNamespace()); err != nil {
+			return nil, err
+		}
+		lost = pruned(converted)
+	}
+	for _, fault := range faults {
+		finding := Finding{Severity: admit.SeverityError, Rule: fault.Rule, Field: fault.Path, Message: fault.Message()}
+		switch fault.Rule {
+		case RuleLost:
+			continue // pruned has it, with its value
+		case ruleUnreadable:
+			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == ruleSchema }) {
+				continue // the schema has named the field
+			}
+		case validation.RuleLegacyFields:
+			// It goes on working, and under the CRDs that store it there is no other place for it.
+			finding.Severity = admit.SeverityWarning
+			if stored.GetAPIVersion() == conversion.V1alpha1 {
+				finding.Message = "it stays in force, but a new object or a change is refused in this place; after the upgrade, apply it as spec.scheduling." +
+					strings.TrimPrefix(fault.Path, "spec.")
+			}
+		}
+		// Where a rule and the schema find one fault, the rule has the better fix.
+		findings = append(slices.DeleteFunc(findings, func(f Finding) bool {
+			return f.Rule == ruleSchema && strings.HasPrefix(fault.Path+".", f.Field+".")
+		}), finding)
+	}
+	return append(findings, lost...), nil
+}
+
+// specIsDerived holds for a node that the operator writes. Its faults are reported on its owner, where they can be fixed.
+func specIsDerived(object *unstructured.Unstructured) bool {
+	owner := metav1.GetControllerOf(object)
+	return object.GetKind() == v1alpha2.KindValkeyNode && owner != nil && strings.HasPrefix(owner.APIVersion, v1alpha2.GroupVersion.Group+"/")
+}
+
+// schemaFindings are what v1alpha2's schema says of the spec. Older schemas let more through.
+func schemaFindings(ctx context.Context, server *admit.Server, object conversion.Object, namespace string) ([]Finding, error) {
+	data, err := json.Marshal(map[string]any{
+		"apiVersion": object.APIVersion(), "kind": object.Kind(), "metadata": map[string]any{"name": object.Get("metadata.name")}, "spec": object["spec"],
+	})
+	if err != nil {
+		return nil, err
+	}
+	file := manifest.Parse("", data)
+	if len(file.Problems) > 0 {
+		return nil, fmt.Errorf("read the spec: %s", file.Problems[0].Message)
+	}
+	all, err := server.Apply(ctx, file.Documents[0].Objects[0], namespace, nil)
+	var findings []Finding
+	for _, f := range all {
+		switch {
+		case f.Severity != admit.SeverityError:
+		case f.Rule == ruleSchema:
+			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: f.Message})
+		case f.Rule == ruleUnknownField:
+			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: "the new CRDs would drop it: " + f.Message})
+		}
+	}
+	return findings, err
+}
+
+// pruned finds the settings that moved between releases, and that the last client-side apply sets but the
+// object lacks. A CRD drops, in silence, whichever spelling it does not know.
+func pruned(object conversion.Object) []Finding {
+	text, _ := object.Annotation(corev1.LastAppliedConfigAnnotation)
+	applied, err := conversion.Decode([]byte(text))
+	if err != nil {
+		return nil // never applied, or not by kubectl
+	}
+	var findings []Finding
+	reported := map[string]bool{}
+	for _, spelling := range conversion.Spellings(object.Kind()) {
+		if !conversion.HasV1alpha1(object.Kind()) || !spelling.Moved() || object.Get(spelling.Current) != nil {
+			continue
+		}
+		for _, path := range []string{spelling.Legacy, spelling.Current} {
+			value := applied.Get(path)
+			// Two spellings of a certificate lie in the TLS block, which is one setting.
+			setting, _, _ := strings.Cut(spelling.Current, ".certificates")
+			if isEmpty(value) || reported[setting] {
+				continue
+			}
+			reported[setting] = true
+			findings = append(findings, Finding{
+				Severity: admit.SeverityError, Rule: RuleLost, Field: path, LastApplied: value,
+				Message: lostMessage(spelling, path, object.Get(setting) == nil),
+			})
+		}
+	}
+	return findings
+}
+
+// lostMessage has the fix. settingGone is false where only the certificate is missing from a TLS block.
+func lostMessage(spelling conversion.Spelling, path string, settingGone bool) string {
+	const lost = "the last applied manifest sets it, but the object does not hold it, so it is not in force; "
+	switch {
+	case !spelling.Flat && settingGone:
+		return lost + "TLS cannot be turned on in an existing object, so take it out, and create a second object if TLS is wanted"
+	case !spelling.Flat:
+		return lost + "apply it as " + spelling.Current
+	case path == spelling.Current:
+		return lost + "the first apply after the upgrade puts it in force and restarts the pods, so take it out if that is not wanted"
+	}
+	return lost + "apply it as " + spelling.Current + ", which restarts the pods, or take it out"
+}
+
+// isEmpty holds for a value whose loss changed nothing.
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil || value == ""
+}
