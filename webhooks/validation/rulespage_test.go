@@ -73,6 +73,9 @@ func (e pageEntry) fault(warning bool) validation.Fault {
 }
 
 func (e pageEntry) markdown(warning bool) string {
+	if e.Rival { // no field is at fault, so there is none to show
+		return fmt.Sprintf("\n### %s\n\n%s\n\n> `%s`\n", e.Rule, e.About, e.fault(warning))
+	}
 	var lines []string
 	add := func(shown bool, format, text string) {
 		if shown {
@@ -82,7 +85,6 @@ func (e pageEntry) markdown(warning bool) string {
 	add(e.Version != "", "apiVersion: valkey.io/%s", e.Version)
 	add(e.Kind != "", "kind: %s", e.Kind)
 	add(e.Name != "", "metadata: {name: %s}", e.Name)
-	add(e.Rival, "# %s", "a Valkey called c exists")
 	add(e.OldMetadata != "", "# stored: {%s}", e.OldMetadata)
 	add(e.Metadata != "", "metadata: {%s}", e.Metadata)
 	add(e.Old != nil, "# stored: {%s}", *cmp.Or(e.Old, new("")))
