@@ -20,7 +20,7 @@ func (c *cluster) electPrimary() {
 		c.fault(ReasonPrimaryUnreachable, "the primary %s does not answer, and may still be taking writes: %s", s.memory.Primary, why)
 		return
 	}
-	if c.formed && !c.cutOffFromOldPrimary(s) {
+	if !c.cutOffFromOldPrimary(s) {
 		return
 	}
 	heir, why := c.chooseHeir(s)
@@ -34,7 +34,8 @@ func (c *cluster) electPrimary() {
 		c.promote(Action{Verb: Promote, Member: heir.Name})
 	default:
 		c.fault(ReasonPrimaryDown, "the primary %s is down; promoting %s", s.memory.Primary, heir.Name)
-		if c.termOf(heir) == 0 {
+		// An agent cannot learn the term of a copy whose primary died as the transfer ended.
+		if c.termOf(heir) == 0 && heir.Server.Keys == 0 {
 			c.plan.Losses = append(c.plan.Losses, Loss{})
 		}
 		// From here on the old process is a rival, should it turn up again.
@@ -54,6 +55,9 @@ func (c *cluster) promote(action Action) {
 // mayStillWrite says why the remembered primary is not known to be dead or fenced; "" if it is.
 // Any other server that is a primary has no clients, since the Service never pointed at it.
 func (c *cluster) mayStillWrite(s *shard) string {
+	if slices.Contains(c.observed.Strays, s.memory.Primary) {
+		return "it has become a stray; restore its labels, or delete it"
+	}
 	old := s.find(func(m *member) bool { return m.Name == s.memory.Primary })
 	if old == nil || old.accounted() || (old.Loading && !old.Pod.Lingering) {
 		return ""
@@ -87,14 +91,23 @@ func (c *cluster) mayStillWrite(s *shard) string {
 func (c *cluster) cutOffFromOldPrimary(s *shard) bool {
 	for _, m := range c.answering {
 		if m.Server.LinkUp && m.Server.Replication.PrimarySilence <= topology.StaleLink && c.byID[m.Server.PrimaryID] == nil {
-			if c.observed.Vacant >= topology.PromoteAfter && !slices.Contains(c.observed.Strays, s.memory.Primary) {
+			if c.observed.Vacant >= topology.PromoteAfter && c.formed {
 				c.act(Action{Verb: Hold, Member: m.Name})
 			}
-			c.fault(ReasonPrimaryDown, "the primary %s is gone, and %s still hears from it", s.memory.Primary, m.Name)
+			c.fault(ReasonPrimaryDown, "the primary is gone, and %s still hears from it", m.Name)
+			s.busy, c.plan.Urgent = true, true
+		} else if c.reign.SelfFencing && m.detached() && m.PrimaryLost < topology.PromoteAfter {
+			c.fault(ReasonPrimaryDown, "the primary %s is gone, and may still run; waiting until it has stopped by itself", s.memory.Primary)
 			s.busy, c.plan.Urgent = true, true
 		}
 	}
 	return !s.busy
+}
+
+// detached means that the member is a replica that was taken off a live link.
+func (m *member) detached() bool {
+	r := m.Server.Replication
+	return !m.Server.Primary && r.PrimaryIP == "" && r.PrimarySilence != topology.Never
 }
 
 // chooseHeir returns the member to promote, or what to wait for.
@@ -111,20 +124,30 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 		}
 	}
 	asked := c.requested()
-	if asked != nil && asked.Server != nil && c.formed {
-		if c.compareData(asked, heir) >= 0 || (c.termOf(asked) == c.termOf(heir) && c.current(asked) && offsetOf(asked) >= offsetOf(heir)) {
-			heir = asked
-		} else {
-			c.refuse("%s has newer data than %s; name that one", heir.Name, asked.Name)
-		}
+	switch {
+	case asked == nil || asked.Server == nil || !c.formed:
+		asked = nil
+	case c.termOf(asked) == 0 && !s.heard():
+		// A primary that has had no replica starts again unasked, and would take writes beside this one.
+		c.refuse("%s has no data, and a pod that may have some does not answer", asked.Name)
+		asked = nil
+	case c.compareData(asked, heir) >= 0 || (c.termOf(asked) == c.termOf(heir) && c.current(asked) && offsetOf(asked) >= offsetOf(heir)):
+		heir = asked
+	default:
+		c.refuse("%s has newer data than %s; name that one", heir.Name, asked.Name)
 	}
 	complete := heir.Name == s.memory.Primary && heir.Server.Replication.Word.Final && c.termOf(heir) >= c.reign.Term
+	// A change of primary that has been begun is seen through in any mode.
+	changing := c.reign.Successor != "" && c.reign.Successor != s.memory.Primary
 	request := fmt.Sprintf("; to go on with %s, name it in the annotation valkey.io/failover", heir.Name)
+	if c.termOf(heir) == 0 && !s.heard() {
+		request = ""
+	}
 	switch {
 	case heir.going():
 		return nil, heir.Name + ", which has the newest data, to stop"
-	case heir == asked && c.formed:
-	case c.ManualFailover && c.formed && heir.Name != s.memory.Primary && c.reign.Successor == "":
+	case heir == asked:
+	case c.ManualFailover && c.formed && heir.Name != s.memory.Primary && !changing:
 		return nil, "it to return with the newest data, since failover.mode is None" + request
 	case !complete && !c.current(heir) && !s.heard() && c.formed:
 		return nil, "every pod that may hold newer data to answer" + request

@@ -82,14 +82,25 @@ func (c *cluster) noteReign(s *shard) {
 	if former := s.memory.Primary; former != "" && former != s.primary.Name {
 		c.drain(former)
 	}
+	if s.memory.Primary == "" && now.Term() > 1 {
+		// The status was lost, and with it who the former primaries are.
+		for _, m := range s.members {
+			c.drain(m.Name)
+		}
+	}
 	if s.memory.Primary != s.primary.Name {
 		c.observed.Routed = 0
 	}
+	wereInSync := c.reign.InSync
 	s.memory.Primary, s.memory.PrimaryRun = s.primary.Name, now.RunID
 	c.reign.Term, c.reign.ReplicationID, c.reign.Successor, c.reign.InSync = now.Term(), now.Replication.ID, "", nil
 	for _, m := range s.members {
-		// The link itself need not be up: the primary may have died between the two reads.
-		if m != s.primary && m.Server != nil && m.Server.Electable && !m.Server.Primary && now.Hears(m.Server) {
+		if m == s.primary || m.Server == nil || !m.Server.Electable || m.Server.Primary || !now.Hears(m.Server) {
+			continue
+		}
+		// The link need not be up still: the primary may have died between the two reads.
+		// But one that has just timed out also counts its silence from zero.
+		if m.Server.LinkUp || slices.Contains(wereInSync, m.Name) {
 			c.reign.InSync = append(c.reign.InSync, m.Name)
 		}
 	}

@@ -54,6 +54,8 @@ func (c *cluster) attachToPrimary() {
 	}
 	for _, m := range c.answering {
 		if m != s.primary && !m.going() && !m.Server.Primary && !m.Server.Follows(s.primary.Name) {
+			// In this order, a former primary that is seen to follow has been rid of its clients.
+			c.disconnect(m)
 			c.act(Action{Verb: Follow, Member: m.Name, IP: s.primary.Pod.IP})
 			c.plan.Urgent = true
 		}
@@ -83,18 +85,24 @@ func (c *cluster) drain(name string) {
 	}
 }
 
+func (c *cluster) disconnect(m *member) {
+	planned := slices.ContainsFunc(c.plan.Actions, func(a Action) bool { return a.Verb == Disconnect && a.Member == m.Name })
+	if m != m.shard.primary && m.Server != nil && slices.Contains(c.reign.Draining, m.Name) && !planned {
+		c.act(Action{Verb: Disconnect, Member: m.Name})
+	}
+}
+
 // directClients disconnects those of former primaries until the Service has surely moved. A plain
 // client that stayed would get READONLY for ever. Until then, such a server gets no readers either.
 func (c *cluster) directClients() {
 	s := c.shards[0]
-	var draining []string
+	// A stray may come back as a member, with its clients.
+	draining := slices.DeleteFunc(slices.Clone(c.reign.Draining), func(name string) bool { return !slices.Contains(c.observed.Strays, name) })
 	for _, m := range s.members {
 		drains := m != s.primary && slices.Contains(c.reign.Draining, m.Name)
-		if drains && m.Server != nil {
-			c.act(Action{Verb: Disconnect, Member: m.Name})
-		}
-		// A rival is seen to have stepped down first, and a silent server may yet have clients.
-		settled := s.primary != nil && c.observed.Routed >= drainFor && m.accounted() && (m.Server == nil || !m.Server.Primary)
+		c.disconnect(m)
+		// It is seen to follow first, and a silent server may yet have clients.
+		settled := s.primary != nil && c.observed.Routed >= drainFor && m.accounted() && (m.Server == nil || m.Server.Follows(s.primary.Name))
 		switch {
 		case drains && !settled:
 			draining = append(draining, m.Name)
@@ -109,5 +117,5 @@ func (c *cluster) directClients() {
 			c.plan.ReadyReplicas = append(c.plan.ReadyReplicas, m.Name)
 		}
 	}
-	c.reign.Draining = draining
+	c.reign.Draining = append([]string(nil), draining...)
 }
