@@ -93,9 +93,10 @@ var _ = Describe("The agent of a Valkey's server", func() {
 
 	DescribeTable("says of a former primary's files whether they have every write", func(appendOnly string, end func(*testPod), want topology.Word) {
 		p := startInInstance(0, v1alpha2.Config{"appendonly": v1alpha2.ConfigString(appendOnly)})
-		p.lead(topology.Charter{Term: 3})
+		p.lead(topology.Charter{Term: 2})
 		p.fill(0, 10)
 		Expect(p.ask("SAVE")).To(Equal("OK"))
+		Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, podfiles.DataDir, recordFile)).Should(ContainSubstring(`"snapshotTerm":2`))
 		p.lead(topology.Charter{Term: 4})
 		p.fill(10, 20)
 		end(p)
@@ -112,7 +113,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 			Expect(p.ask("SAVE")).To(Equal("OK"))
 			p.crash()
 		}, topology.Word{Term: 4}),
-		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, topology.Word{Term: 3}),
+		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, topology.Word{Term: 2}),
 	)
 
 	It("lets it resume unasked only while it is said to be alone", func() {
@@ -121,7 +122,9 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		p.crash()
 		p.boot()
 		Expect(p.writable()).To(Succeed())
-		Expect(p.observe()).To(haveWord(HaveField("Emptied", true)))
+		p.stop()
+		p.boot()
+		Expect(p.observe()).To(haveWord(HaveField("Emptied", true)), "the operator has yet to hear of the loss")
 
 		p.lead(topology.Charter{Term: 1})
 		p.crash()

@@ -15,12 +15,15 @@ type lineage struct {
 	ReplicationID string `json:"replicationID,omitempty"`
 	// Offset is the furthest that the data is known to have reached in that term.
 	Offset int64 `json:"offset,omitempty"`
-	// Snapshot is the snapshotStamp of when the term began. Any other snapshot was saved in it.
-	Snapshot int64 `json:"snapshot,omitempty"`
+	// SnapshotTerm is the term in which the snapshot with the snapshotStamp Snapshot was saved.
+	Snapshot     int64 `json:"snapshot,omitempty"`
+	SnapshotTerm int64 `json:"snapshotTerm,omitempty"`
 	// Led is true while the server has every write that it acknowledged as the primary of that term.
 	Led bool `json:"led,omitempty"`
 	// Alone is true where the operator has said that there is no other copy.
 	Alone bool `json:"alone,omitempty"`
+	// Emptied is true from a lone start with nothing to load until the operator has seen that.
+	Emptied bool `json:"emptied,omitempty"`
 }
 
 // atBoot takes back what the files do not bear out.
@@ -28,7 +31,7 @@ func (l lineage) atBoot(own ownCopy) lineage {
 	if !own.exists && !l.Alone {
 		return lineage{}
 	}
-	l.Led = l.Led && own.complete
+	l.Led, l.Emptied = l.Led && own.complete, l.Emptied || !own.exists
 	return l
 }
 
@@ -39,7 +42,7 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 	switch charter := server.Replication.Charter; {
 	case server.Primary && charter.Term >= max(1, next.Term):
 		next.Term, next.ReplicationID, next.Led, next.Alone = charter.Term, id, true, charter.Alone
-		m.live = true
+		next.Emptied, m.live = false, true
 	case server.Primary:
 		// It has restarted alone, or a person has promoted it.
 		next.ReplicationID, next.Led = id, next.Led || next.Alone
@@ -49,13 +52,16 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 		if term, problem = m.termOfPrimary(ctx, server); problem == nil {
 			next.Term, next.ReplicationID, next.Led, m.live = term, id, false, true
 		}
-	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Snapshot == m.pod.snapshotStamp() && next.Term > 1:
-		// The snapshot that it has just loaded is from before the recorded term.
-		next.Term, next.ReplicationID = next.Term-1, id
+	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Snapshot == m.pod.snapshotStamp() && next.SnapshotTerm > 0:
+		// The snapshot that it has just loaded may be from before the recorded term.
+		next.Term, next.ReplicationID = next.SnapshotTerm, id
 	}
 	next.Alone = next.Alone && server.Primary
 	if next.Term != m.record.Lineage.Term {
-		next.Offset, next.Snapshot = 0, m.pod.snapshotStamp()
+		next.Offset = 0
+	}
+	if stamp := m.pod.snapshotStamp(); stamp != next.Snapshot && problem == nil {
+		next.Snapshot, next.SnapshotTerm = stamp, next.Term
 	}
 	if next != m.record.Lineage {
 		stored := m.record
@@ -73,7 +79,7 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 
 func (m *monitor) giveWord(ctx context.Context, server *topology.Server) error {
 	l := m.record.Lineage
-	word := topology.Word{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: !m.booted.exists && l.Alone, Stopping: m.stopping}
+	word := topology.Word{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: l.Emptied && l.Alone, Stopping: m.stopping}
 	if !m.live && m.record.AppendOnly {
 		word.Offset = l.Offset
 	}

@@ -148,7 +148,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		Consistently(v.status, 2*topology.PromoteAfter).Should(HaveField("Replication.LastTerm", before.Replication.LastTerm))
 		heal()
 		v.awaitReady()
-		Expect(b.settle()).To(And(HaveField("Lost", BeEmpty()), HaveField("SampleFailure", Not(MatchError(ContainSubstring("READONLY"))))))
+		b.expectNothingLost()
 		Expect(v.status().Replication.Term).To(Equal(before.Replication.Term))
 	})
 
