@@ -74,7 +74,7 @@ var _ = Describe("A release", Ordered, func() {
 			Expect(must(helmCommand("helm", "show", "chart", chart)...)).To(ContainSubstring("appVersion: " + version))
 		}
 		must("tar", "-xzf", "kubectl-valkey-"+version+"-linux-"+runtime.GOARCH+".tar.gz")
-		Expect(strings.Count(must(inCluster("./kubectl-valkey", "version")...), version)).To(Equal(2), "the CLI's and the operator's")
+		Expect(strings.Split(must(inCluster("./kubectl-valkey", "version")...), "\n")).To(And(HaveLen(2), HaveEach(ContainSubstring(version))))
 	})
 
 	It("installs with kustomize from a git URL", func() {
@@ -188,7 +188,7 @@ var _ = Describe("A release", Ordered, func() {
 			Should(ContainSubstring("node affinity/selector"))
 		output, verdict := failPhase(append(variables, "wait-ready", "TIMEOUT=2s")...)
 		Expect(verdict).To(And(ContainSubstring("shop/stuck was not Ready within 2s"), ContainSubstring("node affinity/selector")))
-		for _, part := range []string{"describe valkeyclusters", "FailedScheduling", `"msg":"Starting`, "Ready to accept connections"} {
+		for _, part := range []string{"describe valkeyclusters", "FailedScheduling", "/manager] ", "valkey-carts-0-0-0/server] "} {
 			Expect(strings.Contains(output, part)).To(BeTrue(), "the diagnostics lack %s:\n%s", part, output)
 		}
 		passwords := strings.Fields(kubectl("-n", shop, "get", "secrets", "carts-users", "internal-carts-system-passwords", "-o", "jsonpath={.items[*].data.*}"))
