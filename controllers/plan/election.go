@@ -117,8 +117,9 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 	}
 	heir = slices.MaxFunc(c.answering, c.compareCopies)
 	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
-	if current := slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !c.current(m) }); len(current) > 0 {
-		best := slices.MaxFunc(current, c.compareCopies)
+	someCurrent := slices.ContainsFunc(c.answering, c.current)
+	if someCurrent {
+		best := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
 		if !heir.Server.Electable && !c.ManualFailover && c.termOf(heir) == c.termOf(best) && offsetOf(heir) <= offsetOf(best) {
 			heir = best
 		}
@@ -136,7 +137,7 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 	default:
 		c.refuse("%s has newer data than %s; name that one", heir.Name, asked.Name)
 	}
-	complete := heir.Name == s.memory.Primary && heir.Server.Replication.Word.Final && c.termOf(heir) >= c.reign.Term
+	complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term
 	// A change of primary that has been begun is seen through in any mode.
 	changing := c.reign.Successor != "" && c.reign.Successor != s.memory.Primary
 	request := fmt.Sprintf("; to go on with %s, name it in the annotation valkey.io/failover", heir.Name)
@@ -149,7 +150,7 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 	case heir == asked:
 	case c.ManualFailover && c.formed && heir.Name != s.memory.Primary && !changing:
 		return nil, "it to return with the newest data, since failover.mode is None" + request
-	case !complete && !c.current(heir) && !s.heard() && c.formed:
+	case !complete && (!someCurrent || !heir.Server.Electable) && !s.heard() && c.formed:
 		return nil, "every pod that may hold newer data to answer" + request
 	case !c.formed && !s.heard():
 		return nil, "every pod to answer"
@@ -170,13 +171,19 @@ func (c *cluster) termOf(m *member) int64 {
 	return m.Server.Term()
 }
 
+// final means that the member led the term that its data is from. A former primary's word lags when it joins the next.
+func (c *cluster) final(m *member) bool {
+	word := m.Server.Replication.Word
+	return word.Final && word.Term == c.termOf(m)
+}
+
 func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Replication.Word.Offset) }
 
 // compareData is positive if a has newer data than b. Offsets mean nothing across terms.
 func (c *cluster) compareData(a, b *member) int {
 	order := cmp.Or(
 		cmp.Compare(c.termOf(a), c.termOf(b)),
-		rank(a.Server.Replication.Word.Final)-rank(b.Server.Replication.Word.Final),
+		rank(c.final(a))-rank(c.final(b)),
 		cmp.Compare(offsetOf(a), offsetOf(b)),
 	)
 	if order == 0 && offsetOf(a) == 0 {

@@ -79,7 +79,7 @@ func (w Word) String() string { return fmt.Sprintf("%d.%d.-%s", w.Term, w.Offset
 // ParseCharter is the inverse of String. Any other text is no charter.
 func ParseCharter(text string) (charter Charter) {
 	var letters string
-	if _, err := fmt.Sscanf(text, "%d.%s", &charter.Term, &letters); err != nil {
+	if _, err := fmt.Sscanf(text, "%d.%s", &charter.Term, &letters); err != nil || letters[0] != '-' {
 		return Charter{}
 	}
 	read(letters, charter.flags())

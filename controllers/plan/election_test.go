@@ -1,0 +1,205 @@
+package plan_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+const long = topology.PromoteAfter
+
+var _ = Describe("A Valkey's election", func() {
+	It("picks the first primary once every pod answers", func() {
+		s := booted(1)
+		s.remove("v-1")
+		Expect(s.next()).To(BeEmpty())
+		s.restart("v-1", topology.Word{}, 0)
+		Expect(s.next()).To(Equal([]string{"Promote v-0 1.-"}))
+		Expect(s.last.Losses).To(BeEmpty())
+	})
+
+	It("promotes the replica that is furthest ahead, under a new term at each attempt", func() {
+		s := reigning(2)
+		s.server("v-2").Offset++
+		s.kill("v-0")
+		Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
+		Expect(s.memory.Reign.Successor).To(Equal("v-2"))
+		Expect(s.memory.Shards[0].Primary).To(Equal("v-0"), "the Service stays until the promotion is seen")
+		Expect(s.next()).To(Equal([]string{"Promote v-2 3.-"}))
+	})
+
+	Context("when the primary is silent", func() {
+		DescribeTable("waits", func(toOperator, toReplicas time.Duration, why string) {
+			s := reigning(1)
+			s.silence(toOperator, toReplicas)
+			Expect(s.next()).To(BeEmpty())
+			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, why))
+		},
+			Entry("while a replica hears it", time.Hour, time.Second, "v-1 is in touch with it"),
+			Entry("until the replicas have lost it for long enough", long, long-1, "stopped by itself"),
+			Entry("until the operator has", long-1, long, "stopped by itself"),
+		)
+
+		It("promotes once it must have fenced itself", func() {
+			s := reigning(1)
+			s.silence(long, long)
+			Expect(s.next()).To(Equal([]string{"Promote v-1 2.-"}))
+		})
+
+		It("waits for a replica that is silent too", func() {
+			s := reigning(2)
+			s.silence(long, long)
+			s.member("v-2").Server, s.member("v-2").PrimaryLost = nil, 0
+			Expect(s.next()).To(BeEmpty())
+			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "v-2 does not answer either"))
+		})
+
+		It("waits for one that was not seen to be set to fence itself", func() {
+			s := reigning(1)
+			s.server("v-0").Replication.Charter.Fence = false
+			Expect(s.next()).To(Equal([]string{"SetCharter v-0 1.-f"}))
+			s.silence(time.Hour, time.Hour)
+			Expect(s.next()).To(BeEmpty())
+		})
+	})
+
+	It("does not replace a primary that has turned stray", func() {
+		s := reigning(0)
+		s.Members, s.Strays = booted(1).Members[1:], []string{"v-0"}
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "stray"))
+	})
+
+	It("detaches the replicas of a primary that outlives its pod, and lets it fence itself", func() {
+		s := reigning(1)
+		s.remove("v-0")
+		Expect(s.next()).To(BeEmpty())
+		s.Vacant = long
+		Expect(s.next()).To(Equal([]string{"Hold v-1"}))
+		s.server("v-1").LinkUp, s.server("v-1").Replication.PrimaryIP = false, ""
+		Expect(s.next()).To(BeEmpty())
+		s.member("v-1").PrimaryLost = long
+		Expect(s.next()).To(Equal([]string{"Promote v-1 2.-"}))
+	})
+
+	It("promotes nobody beside an unknown primary when the status is lost", func() {
+		s := reigning(1)
+		s.Members, s.Strays, s.memory, s.Vacant = s.Members[1:], []string{"v-0"}, plan.Memory{}, time.Hour
+		s.Replicas = 0
+		Expect(s.next()).To(BeEmpty())
+	})
+
+	DescribeTable("does not trust a replica that had fallen behind", func(linkUp bool, silence time.Duration) {
+		s := reigning(2)
+		s.server("v-1").Replication.PrimarySilence = time.Minute
+		s.next()
+		s.server("v-1").LinkUp, s.server("v-1").Replication.PrimarySilence = linkUp, silence
+		s.next()
+		s.kill("v-0")
+		s.member("v-2").Server = nil
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryDown, "to go on with v-1, name it"))
+		s.ask("v-1")
+		Expect(s.next()).To(Equal([]string{"Promote v-1 2.-"}))
+	},
+		Entry("with its link up", true, time.Minute),
+		Entry("when its link has just timed out", false, time.Duration(0)),
+	)
+
+	It("prefers the furthest running replica to an append-only file with no offset", func() {
+		s := reigning(2)
+		s.memory.Reign.InSync = []string{"v-1"}
+		s.server("v-2").Offset++
+		s.kill("v-0")
+		s.restart("v-0", topology.Word{Term: 1, Final: true}, 0)
+		Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
+	})
+
+	It("does not take a former primary's last word for one on the term that it has just joined", func() {
+		s := reigning(2)
+		s.lead("v-1", topology.Charter{Term: 2})
+		s.follow("v-0", "v-1")
+		s.follow("v-2", "v-1")
+		s.server("v-0").Replication.Word = topology.Word{Term: 1, Live: true, Final: true}
+		s.next()
+		s.server("v-2").Offset++
+		s.kill("v-1")
+		Expect(s.next()).To(ContainElement("Promote v-2 3.-"))
+	})
+
+	Context("after every pod has restarted", func() {
+		var s *instanceScene
+		BeforeEach(func() {
+			s = reigning(2)
+			s.Volumes = true
+			for _, m := range s.Members {
+				s.remove(m.Name)
+			}
+		})
+
+		It("waits for every volume, and goes by term before offset", func() {
+			s.restart("v-0", topology.Word{Term: 1}, 900)
+			s.restart("v-1", topology.Word{Term: 2}, 50)
+			Expect(s.next()).To(BeEmpty())
+			s.restart("v-2", topology.Word{Term: 2}, 60)
+			Expect(s.next()).To(Equal([]string{"Promote v-2 3.-"}))
+		})
+
+		It("does not wait once the primary is back with all that it had", func() {
+			s.restart("v-0", topology.Word{Term: 1, Final: true}, 100)
+			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
+		})
+
+		DescribeTable("reports a loss", func(keys int64, losses int) {
+			for _, m := range s.Members {
+				s.restart(m.Name, topology.Word{}, 0)
+			}
+			s.server("v-0").Keys = keys
+			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
+			Expect(s.last.Losses).To(HaveLen(losses))
+		},
+			Entry("if all are blank", int64(0), 1),
+			Entry("but not if one has data whose term was never recorded", int64(5), 0),
+		)
+	})
+
+	It("refuses to let a blank server lead while the primary may start again by itself", func() {
+		s := reigning(0)
+		s.Replicas, s.Members = 1, append(s.Members, booted(1).Members[1])
+		s.remove("v-0")
+		s.ask("v-1")
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Answer.Refusal).To(ContainSubstring("v-1 has no data"))
+	})
+
+	Context("in mode None", func() {
+		var s *instanceScene
+		BeforeEach(func() {
+			s = reigning(2)
+			s.ManualFailover = true
+			s.server("v-2").Offset++
+			s.kill("v-0")
+		})
+
+		It("promotes only on request, and only the newest copy", func() {
+			Expect(s.next()).To(BeEmpty())
+			s.ask("v-1")
+			Expect(s.next()).To(BeEmpty())
+			Expect(s.last.Answer.Refusal).To(ContainSubstring("v-2 has newer data"))
+			s.ask("v-2")
+			Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
+			Expect(s.last.Answer).To(BeNil())
+		})
+
+		It("takes an attempt to resume the primary for no leave to replace it", func() {
+			s.restart("v-0", topology.Word{Term: 1, Final: true}, 101)
+			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
+			s.kill("v-0")
+			Expect(s.next()).To(BeEmpty())
+		})
+	})
+})
