@@ -44,6 +44,9 @@ func (p *pod) hasData(name string) bool {
 // openData reads the record, after clearing a folder that the operator has declared stale.
 func (p *pod) openData(wantAppendOnly bool) (record, error) {
 	var rec record
+	if err := p.ownData(); err != nil {
+		return rec, err
+	}
 	text, err := p.read(podfiles.DataDir, recordFile)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

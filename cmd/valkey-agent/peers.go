@@ -99,7 +99,11 @@ func (p *pod) promote(ctx context.Context, replica peer, mode topology.FailoverM
 		if err != nil || info.Primary() {
 			return err == nil
 		}
-		if noFailover, _ := conn.Config(ctx, valkey.DirectiveNoFailover); replica.Electable && noFailover != "no" {
+		// A server with no name has no agent to say that it is stopping.
+		if !replica.Electable || replica.Name == "" {
+			continue
+		}
+		if noFailover, _ := conn.Config(ctx, valkey.DirectiveNoFailover); noFailover != "no" {
 			return false
 		}
 	}

@@ -10,11 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/inherited"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // EnsureServices keeps the clients' Service, and one for the agents of each shard that has or wants members.
+// It also clears away what upstream's pods no longer need.
 func (p *pass) EnsureServices(ctx context.Context) error {
 	shards := map[int]bool{}
 	for shard := range int(p.cluster.Spec.Shards) {
@@ -36,5 +38,5 @@ func (p *pass) EnsureServices(ctx context.Context) error {
 			failures = append(failures, p.Remove(ctx, p.cluster, &service))
 		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, inherited.RemoveConfig(ctx, p.Writer, p.cluster))...)
 }

@@ -97,6 +97,8 @@ type pass struct {
 	// filesRevision sums up the mounted files, as they should be.
 	filesRevision []any
 
+	// loss is why a bare node's inherited pod is left running; empty if it is not.
+	loss string
 	// obstacle is why the node cannot be brought to its spec, where the pod does not show it.
 	obstacle podstate.Cause
 	retry    time.Duration
@@ -130,9 +132,11 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 	for _, step := range []func(context.Context) error{
 		p.findPod,
 		p.checkMembership,
+		p.awaitOwnSpec,
 		p.render,
 		p.ensureSecrets,
 		p.ensureClaim,
+		p.tendInheritedPod,
 		p.configureServer,
 		p.ensureConfigMap,
 		p.ensureWorkload,

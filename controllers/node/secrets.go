@@ -40,6 +40,10 @@ func (p *pass) loadACL(ctx context.Context) error {
 		if acl, err = render.ParseACL(string(data[podfiles.ACLFile])); err != nil {
 			return err
 		}
+		if p.set != nil && !acl.LetsOperatorSetUsers() {
+			// A server that booted from it could never be given another file.
+			return &secrets.MissingError{Secret: spec.UsersACLSecretName, Problem: "does not hold this operator's users yet; see the status of " + p.set.GetName()}
+		}
 	}
 
 	var passwords map[string][]byte

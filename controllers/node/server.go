@@ -11,6 +11,7 @@ import (
 
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/inherited"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/podstate"
 	"valkey.io/valkey-operator/controllers/pulse"
@@ -77,6 +78,9 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 func (p *pass) configureServer(ctx context.Context) error {
 	names := slices.Concat(p.status.ManagedDirectives, slices.Collect(maps.Keys(p.rendered.Directives.Live)))
 	p.status.ManagedDirectives = slices.Compact(slices.Sorted(slices.Values(names)))
+	if inherited.Is(p.pod) {
+		return p.deferSettings(ctx)
+	}
 	s, silence, err := p.observeServer(ctx)
 	if err != nil {
 		return err

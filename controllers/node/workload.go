@@ -78,6 +78,9 @@ func (p *pass) ensureConfigMap(ctx context.Context) error {
 func (p *pass) ensureWorkload(ctx context.Context) error {
 	outdated := p.pod != nil && podstate.Revision(p.pod) != p.rendered.Revision
 	switch {
+	case p.workload != nil && p.loss != "":
+		p.reportLoss()
+		return nil
 	case p.workload != nil && !p.mayRestart():
 		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "WaitingForTurn", "the pod restarts when its owner allows it")
 		return nil

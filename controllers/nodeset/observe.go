@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/inherited"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/podstate"
 	"valkey.io/valkey-operator/controllers/valkey"
@@ -33,7 +34,30 @@ func (p *Pass) observe(ctx context.Context) plan.Observed {
 		})
 	}
 	wg.Wait()
+	for i, m := range p.Members {
+		if observed.Members[i].Outdated && p.spareSoleCopy(ctx, m) {
+			observed.Members[i].Outdated = false
+		}
+	}
 	return observed
+}
+
+// spareSoleCopy keeps an inherited pod out of the roll where the planner would trust its volume in vain.
+// With no volume, or with a replica, the planner hands the data over instead.
+func (p *Pass) spareSoleCopy(ctx context.Context, m *Member) bool {
+	if !inherited.Is(m.Pod) || p.spec.Persistence == nil || p.replicas() > 0 || m.Shard >= int(p.spec.Shards) {
+		return false
+	}
+	why, err := inherited.LossOnRestart(ctx, p.Writer, m.Node, m.Pod)
+	switch {
+	case err != nil:
+		p.findings = append(p.findings, plan.Finding{Reason: v1alpha2.ReasonReconcileFailed, Message: err.Error(), Fault: true})
+	case why != "":
+		p.findings = append(p.findings, plan.Finding{Reason: inherited.ReasonWouldLoseData, Fault: true, Message: fmt.Sprintf(
+			"%s keeps its pod from upstream's operator, since %s; set replicas to 1 until it has rolled, or set the annotation %s to restart it without its data",
+			m.Node.Name, why, v1alpha2.AnnotationRestart)})
+	}
+	return err != nil || why != ""
 }
 
 // ask fills in the member's server, or says why it is Unknown. Pods are dialled whether they are ready or not.
@@ -62,7 +86,8 @@ func (p *Pass) ask(ctx context.Context, m *Member) (silence string) {
 		m.loading = errors.Is(err, valkey.ErrLoading)
 		return valkey.Cause(err)
 	}
-	if server.Name != "" && server.Name != m.Node.Name {
+	// Under upstream's operator a spec could give its servers any name.
+	if server.Name != "" && server.Name != m.Node.Name && (!inherited.Is(m.Pod) || p.Member(server.Name) != nil) {
 		return fmt.Sprintf("%s now has its pod's address", server.Name)
 	}
 	m.Conn, m.Server = conn, server

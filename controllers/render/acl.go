@@ -159,6 +159,13 @@ func (a ACL) PasswordRules(name string) []string {
 	return rules
 }
 
+// LetsOperatorSetUsers reports whether the operator could change the users of a server with this file. With upstream's it could not.
+func (a ACL) LetsOperatorSetUsers() bool {
+	return slices.ContainsFunc(a, func(user ACLUser) bool {
+		return user.Name == podfiles.OperatorUser && slices.Contains(user.Rules, "+acl|setuser")
+	})
+}
+
 // File is the text of users.acl.
 func (a ACL) File() string {
 	var file strings.Builder

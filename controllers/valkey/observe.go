@@ -46,7 +46,8 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 	if info.Loading() {
 		return nil, ErrLoading
 	}
-	if err := cmp.Or(infoErr, nodesErr, stateErr, configErr, jobsErr); err != nil {
+	// The servers that upstream's operator started may deny us these two. A failover ends an unseen job safely.
+	if err := cmp.Or(infoErr, nodesErr, stateErr, unlessDenied(configErr), unlessDenied(jobsErr)); err != nil {
 		return nil, fmt.Errorf("reading the server's state: %w", err)
 	}
 	view, err := topology.ParseView(nodes)
@@ -57,6 +58,11 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	electable := config[DirectiveNoFailover] == "no"
+	if config[DirectiveNodeName] == "" {
+		// No agent speaks for it, so it is judged as an agent would judge it.
+		electable = !view.Myself().Slots.Empty() || info.hasSynced()
+	}
 	return &topology.Server{
 		Peer:          view.Myself(),
 		View:          view,
@@ -64,7 +70,7 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 		RunID:         info["run_id"],
 		ClusterOK:     parseInfo(state)["cluster_state"] == "ok",
 		LinkUp:        info.LinkUp(),
-		Electable:     config[DirectiveNoFailover] == "no",
+		Electable:     electable,
 		Offset:        info.Offset(),
 		Keys:          info.keys(),
 		AppendOnly:    info["aof_enabled"] == "1",
@@ -73,6 +79,24 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 		MaxMemory:     info.Int("maxmemory"),
 		Migrations:    migrations,
 	}, nil
+}
+
+func unlessDenied(err error) error {
+	if denied(err) {
+		return nil
+	}
+	return err
+}
+
+// denied reports a command that the user has no right to.
+func denied(err error) bool {
+	var answer *valkeygo.ValkeyError
+	return errors.As(err, &answer) && strings.HasPrefix(answer.Error(), "NOPERM")
+}
+
+// hasSynced reports a replica that has been linked to a primary since it started.
+func (i Info) hasSynced() bool {
+	return !i.Primary() && (i.LinkUp() || i.Int("master_link_down_since_seconds") >= 0)
 }
 
 func parseMigrations(jobs []valkeygo.ValkeyMessage, now time.Time) ([]topology.Migration, error) {
@@ -117,6 +141,10 @@ func (c *Conn) View(ctx context.Context) (topology.View, error) {
 // ID reads the server's cluster node ID.
 func (c *Conn) ID(ctx context.Context) (string, error) {
 	id, err := c.do(ctx, "CLUSTER", "MYID").ToString()
+	if denied(err) {
+		view, err := c.View(ctx)
+		return view.Myself().ID, err
+	}
 	if err != nil {
 		return "", fmt.Errorf("CLUSTER MYID: %w", err)
 	}
