@@ -20,6 +20,8 @@ type disk struct {
 	clean bool
 	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
 	abandoned bool
+	// files is all that a Valkey's server and agent keep here.
+	files files
 }
 
 func (w *world) save(s *server) {
@@ -224,5 +226,52 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 		if v := w.consultPeers(p); v.heir != nil && v.heir.electable && w.promoteHeir(v) {
 			demote(p.disk.nodes, v.heir.me)
 		}
+	}
+}
+
+func (w *world) runPod(p *pod) {
+	switch {
+	case !p.revision.starts() || w.now < p.startsAt:
+	case p.server == nil:
+		p.agent, p.started = true, true
+		w.boot(p)
+	default:
+		w.monitor(p.server)
+		if w.chance(0.05) {
+			w.save(p.server)
+		}
+		// A shard with no slots has nothing to be ready for.
+		if m := p.member; p.revision == m.granted && (p.server.joined || !w.hasSlots(m.Shard)) {
+			m.outFor = nil
+		}
+	}
+}
+
+func (w *world) stopPod(p *pod) {
+	if p.server != nil && !p.signalled {
+		p.signalled = true
+		w.handOver(p.server)
+		if w.chance(0.5) {
+			return
+		}
+	}
+	w.exit(p, true, true)
+	w.removePod(p)
+}
+
+func (*world) ready(p *pod) bool {
+	return p.server != nil && p.server.joined && p.served && !p.signalled
+}
+
+func (w *world) podGone(p *pod) {
+	if p.blameless {
+		w.forfeitVanished()
+	}
+	w.checkCopies("stopping " + p.member.name)
+}
+
+func (w *world) nodeGone(m *member) {
+	if !m.removed {
+		w.forfeitVanished()
 	}
 }

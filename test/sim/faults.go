@@ -17,6 +17,9 @@ func (w *world) disturb() {
 		w.changeSpec()
 		w.forfeitVanished()
 	}
+	if w.chance(0.03) {
+		w.ask(w.nameAt(topology.Position{Shard: w.rand.IntN(w.desired.Shards), Index: w.rand.IntN(w.desired.Replicas + 2)}))
+	}
 	if w.chance(w.faultRate) && len(w.members) > 0 {
 		w.strike(w.victim())
 	}
@@ -55,18 +58,7 @@ func (w *world) changeSpec() {
 		w.revision = revision{number: w.now, flaw: []string{flawPull, flawSchedule, flawProbe}[w.rand.IntN(3)]}
 		w.event("bad revision", w.revision)
 	default:
-		w.toggleStray()
-	}
-}
-
-func (w *world) toggleStray() {
-	name := topology.Position{Shard: w.rand.IntN(maxShards), Index: w.rand.IntN(maxReplicas + 1)}.NodeName(w.desired.Name)
-	if len(w.strays) > 0 && w.chance(0.5) {
-		w.event("stray deleted", w.strays[0])
-		w.strays = w.strays[1:]
-	} else if w.member(name) == nil && w.volumes[name] == nil && !slices.Contains(w.strays, name) {
-		w.event("stray", name)
-		w.strays = append(w.strays, name)
+		w.toggleStray(topology.Position{Shard: w.rand.IntN(maxShards), Index: w.rand.IntN(maxReplicas + 1)})
 	}
 }
 
@@ -139,17 +131,4 @@ func (w *world) calm() {
 	for _, p := range w.pods() {
 		p.isolated, p.hidden = false, false
 	}
-}
-
-func (w *world) pods() []*pod {
-	pods := make([]*pod, 0, len(w.members))
-	for _, m := range w.members {
-		if m.pod != nil {
-			pods = append(pods, m.pod)
-		}
-		if m.lingering != nil {
-			pods = append(pods, m.lingering)
-		}
-	}
-	return pods
 }

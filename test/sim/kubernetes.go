@@ -42,6 +42,7 @@ type kubernetes struct {
 	addresses [256]*pod
 	// snapshots are the last few states of the API server, oldest first, for the cache to lag behind.
 	snapshots []plan.Observed
+	cacheLag  int
 }
 
 // member is a ValkeyNode.
@@ -70,6 +71,8 @@ type pod struct {
 	// agent is true while the container runs; server is nil while the agent holds it back.
 	agent  bool
 	server *server
+	// instancePod is what only a Valkey's pod has.
+	instancePod
 	// started and served mean that the container has ever run, and that it has ever been ready.
 	started, served bool
 	startsAt        int
@@ -81,7 +84,7 @@ type pod struct {
 	blameless bool
 }
 
-func (w *world) member(name string) *member {
+func (w *platform) member(name string) *member {
 	if i := slices.IndexFunc(w.members, func(m *member) bool { return m.name == name }); i >= 0 {
 		return w.members[i]
 	}
@@ -89,10 +92,10 @@ func (w *world) member(name string) *member {
 }
 
 // runPods is the node controller, the workload controller and the kubelets.
-func (w *world) runPods() {
+func (w *platform) runPods() {
 	for _, m := range slices.Clone(w.members) {
 		if old := m.lingering; old != nil && !old.isolated {
-			w.stopPod(old)
+			w.model.stopPod(old)
 		}
 		if m.pod != nil && m.pod.revision == w.revision && !m.pod.terminating {
 			m.granted = w.revision
@@ -102,9 +105,7 @@ func (w *world) runPods() {
 		case p == nil && m.deleting && m.lingering == nil:
 			w.members = slices.DeleteFunc(w.members, func(other *member) bool { return other == m })
 			w.log("%s is gone", m.name)
-			if !m.removed {
-				w.forfeitVanished()
-			}
+			w.model.nodeGone(m)
 		case p == nil && !m.deleting:
 			w.createPod(m)
 		case p == nil:
@@ -112,14 +113,14 @@ func (w *world) runPods() {
 			p.terminating = true
 		case p.isolated:
 		case p.terminating:
-			w.stopPod(p)
+			w.model.stopPod(p)
 		default:
-			w.runPod(p)
+			w.model.runPod(p)
 		}
 	}
 }
 
-func (w *world) createPod(m *member) {
+func (w *platform) createPod(m *member) {
 	p := &pod{member: m, revision: m.granted, created: w.now, startsAt: w.now + ticksPerPass + w.rand.IntN(3), disk: &disk{}}
 	m.pod = p
 	if p.revision.flaw == flawSchedule {
@@ -139,56 +140,23 @@ func (w *world) createPod(m *member) {
 	}
 }
 
-func (w *world) runPod(p *pod) {
-	switch {
-	case !p.revision.starts() || w.now < p.startsAt:
-	case p.server == nil:
-		p.agent, p.started = true, true
-		w.boot(p)
-	default:
-		w.monitor(p.server)
-		if w.chance(0.05) {
-			w.save(p.server)
-		}
-		// A shard with no slots has nothing to be ready for.
-		if m := p.member; p.revision == m.granted && (p.server.joined || !w.hasSlots(m.Shard)) {
-			m.outFor = nil
-		}
-	}
-}
-
-func (w *world) stopPod(p *pod) {
-	if p.server != nil && !p.signalled {
-		p.signalled = true
-		w.handOver(p.server)
-		if w.chance(0.5) {
-			return
-		}
-	}
-	w.exit(p, true, true)
-	w.removePod(p)
-}
-
-func (w *world) removePod(p *pod) {
+func (w *platform) removePod(p *pod) {
 	m := p.member
 	w.log("a pod of %s is gone", m.name)
 	w.addresses[p.ip] = nil
 	if m.pod == p {
 		m.pod = nil
-	} else {
+	} else if m.lingering == p {
 		m.lingering = nil
 	}
 	if volume := w.volumes[m.name]; volume != nil && m.removed {
 		volume.abandoned = true
 	}
-	if p.blameless {
-		w.forfeitVanished()
-	}
-	w.checkCopies("stopping " + m.name)
+	w.model.podGone(p)
 }
 
 // report is what the controller makes of a ValkeyNode and its pod.
-func (w *world) report(m *member) plan.Member {
+func (w *platform) report(m *member) plan.Member {
 	seen := plan.Member{
 		Name: m.name, Position: m.Position, Deleting: m.deleting, Temporary: m.temporary && w.desired.Replicas == 0,
 		Outdated: m.granted != w.revision,
@@ -201,7 +169,7 @@ func (w *world) report(m *member) plan.Member {
 	seen.Outdated = seen.Outdated && p.revision != w.revision
 	seen.Restarting = p.revision != m.granted
 	seen.Pod.IP, seen.Pod.Terminating = p.ip.String(), p.terminating
-	seen.Pod.Ready = p.server != nil && p.server.joined && p.served && !p.signalled
+	seen.Pod.Ready = w.model.ready(p)
 	seen.Pod.ServerDown, seen.Pod.NeverServed, seen.Pod.Blank = !p.agent, !p.served, seen.Pod.Blank && !p.started
 	if !p.revision.starts() && w.now > p.created+2 {
 		seen.Pod.Problem = plan.Problem{Reason: p.revision.flaw, Message: "it cannot start"}
@@ -209,16 +177,18 @@ func (w *world) report(m *member) plan.Member {
 	return seen
 }
 
-func (w *world) readKubernetes() plan.Observed {
-	observed := plan.Observed{Strays: slices.Clone(w.strays), Members: make([]plan.Member, len(w.members))}
-	for i, m := range w.members {
-		observed.Members[i] = w.report(m)
+func (w *platform) readKubernetes() plan.Observed {
+	observed := plan.Observed{Strays: slices.Clone(w.strays), Members: make([]plan.Member, 0, len(w.members))}
+	for _, m := range w.members {
+		if !slices.Contains(w.strays, m.name) {
+			observed.Members = append(observed.Members, w.report(m))
+		}
 	}
 	return observed
 }
 
 // publish lets the cache fall further behind, or catch up. It never goes back.
-func (w *world) publish() {
+func (w *platform) publish() {
 	if w.cacheLag < 4 && w.stormy && w.chance(0.4) {
 		w.cacheLag++
 	} else {
@@ -226,4 +196,50 @@ func (w *world) publish() {
 	}
 	w.snapshots = append(w.snapshots, w.readKubernetes())
 	w.snapshots = w.snapshots[max(0, len(w.snapshots)-1-w.cacheLag):]
+}
+
+func (w *platform) pods() []*pod {
+	pods := make([]*pod, 0, len(w.members))
+	for _, m := range w.members {
+		if m.pod != nil {
+			pods = append(pods, m.pod)
+		}
+		if m.lingering != nil {
+			pods = append(pods, m.lingering)
+		}
+	}
+	return pods
+}
+
+// create reports whether the name was free. observed is what the action was planned from.
+func (w *platform) create(action plan.Action, target revision, observed plan.Observed, raced bool) bool {
+	if slices.Contains(observed.Strays, action.Member) {
+		w.fail(LeavesStrays, "%s is a stray's name", action.Member)
+	}
+	if w.member(action.Member) != nil || slices.Contains(w.strays, action.Member) {
+		return false
+	}
+	if action.Temporary {
+		w.tally["temporary replica"]++
+	}
+	w.members = append(w.members, &member{
+		name: action.Member, Position: action.Position, granted: target, temporary: action.Temporary, discard: action.DiscardData,
+		discardRaced: raced,
+	})
+	return true
+}
+
+func (w *platform) toggleStray(at topology.Position) {
+	name := w.nameAt(at)
+	if len(w.strays) > 0 && w.chance(0.5) {
+		w.event("stray deleted", w.strays[0])
+		w.strays = w.strays[1:]
+	} else if w.member(name) == nil && w.volumes[name] == nil && !slices.Contains(w.strays, name) {
+		w.event("stray", name)
+		w.strays = append(w.strays, name)
+	}
+}
+
+func (w *platform) nameAt(at topology.Position) string {
+	return topology.Naming{Owner: w.desired.Name, Unsharded: w.desired.Replicated}.NodeName(at)
 }

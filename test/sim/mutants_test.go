@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -33,6 +34,38 @@ var mutants = []mutant{
 	{"noticing a silent restart", "failover.go", "func (c *cluster) noticeSilentRestart(s *shard) {", `return`, sim.ReportsLoss},
 	{"forgetting ghosts", "membership.go", "func (c *cluster) forgetGhosts() {", `return`, sim.Converges},
 	{"avoiding the names of strays", "survey.go", "func (c *cluster) findWanted(s *shard) {", `c.observed.Strays = nil`, sim.LeavesStrays},
+	{"seeing a request through", "request.go", "case !m.inSync():", `c.plan.Answer = &Answer{}; return`, sim.AnswersOnce},
+	{"acting on a request", "request.go", "func (c *cluster) answerRequest() {", `return`, sim.AnswersOnce},
+}
+
+var instanceMutants = []mutant{
+	{"proof that a primary has stopped", "election.go", "func (c *cluster) mayStillWrite(s *shard) string {", `return ""`, sim.OneWriter},
+	{"asking the replicas", "election.go", "func (c *cluster) electPrimary() {",
+		`for _, m := range c.shards[0].members { m.PrimaryLost = topology.PromoteAfter }`, sim.NoNeedlessFailover},
+	{"counting the operator's own last word", "election.go", "// Of two pods, the one that answers is not the one that matters.", `return ""`, sim.OneWriter},
+	{"knowing that the primary fences itself", "election.go", "old := s.find(func(m *member) bool { return m.Name == s.memory.Primary })", `c.reign.SelfFencing = true`, sim.OneWriter},
+	{"waiting for a primary that turned stray", "election.go", "if s.primary != nil || s.busy {\n\t\treturn\n\t}", `c.observed.Strays = nil`, sim.OneWriter},
+	{"listening for a primary that was deleted by force", "election.go", "func (c *cluster) cutOffFromOldPrimary(s *shard) bool {", `return true`, sim.NoNeedlessFailover},
+	{"waiting for that one to fence itself", "election.go", "func (m *member) detached() bool {", `return false`, sim.NoNeedlessFailover},
+	{"comparing offsets", "election.go", "func (c *cluster) compareData(a, b *member) int {", `return cmp.Compare(c.termOf(a), c.termOf(b))`, sim.FurthestAhead},
+	{"comparing terms", "election.go", "func (c *cluster) termOf(m *member) int64 {", `return min(m.Server.Term(), 1) * max(c.reign.Term, 1)`, sim.FurthestAhead},
+	{"telling which term a primary led", "election.go", "word := m.Server.Replication.Word", `return word.Final`, sim.FurthestAhead},
+	{"waiting for every volume", "election.go", "complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term", `complete = true`, sim.NewestLeads},
+	{"knowing who was in sync", "election.go", "func (c *cluster) current(m *member) bool {", `return m.Server.Electable`, sim.LosesOnlyTail},
+	{"mode None", "election.go", "func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {", `c.ManualFailover = false`, sim.OnlyWhenAsked},
+	{"reporting a blank heir", "election.go", "// From here on the old process is a rival, should it turn up again.", `c.plan.Losses = nil`, sim.ReportsLoss},
+	{"telling a blank heir from another", "election.go", `s.memory.PrimaryRun = ""`, `c.plan.Losses = []Loss{{}}`, sim.NoFalseLoss},
+	{"reporting a server that came back empty", "instance.go", "wereInSync := c.reign.InSync", `c.plan.Losses = nil`, sim.ReportsLoss},
+	{"deposing rivals", "replication.go", "func (c *cluster) deposeRivals() {", `return`, sim.Converges},
+	{"arming the fence", "replication.go", "func (c *cluster) keepCharter() {", `c.reign.InSync = nil`, sim.FailsOver},
+	{"holding a primary that has replicas", "replication.go", "state := s.primary.Server.Replication",
+		`if state.Word.Alone && c.Replicas > 0 { state.Word.Alone, state.Charter.Alone = false, false; return }`, sim.WipesNoReplica},
+	{"leaving a primary that stops", "replication.go", "func (c *cluster) leaveStoppingPrimary() {", `return`, sim.FailsOver},
+	{"disconnecting clients", "replication.go", "func (c *cluster) disconnect(m *member) {", `return`, sim.NoClientLeft},
+	{"waiting for the proxies", "replication.go", "func (c *cluster) directClients() {", `c.observed.Routed = drainFor`, sim.NoClientLeft},
+	{"handing over before a restart", "roll.go", "m := s.nextToRoll()", `if m == s.primary && !s.busy { c.restart(m); return true }`, sim.ReplicasFirst},
+	{"catching up in a hand-over", "election.go", "func (c *cluster) promote(action Action) {", `action.Verb = Promote`, sim.NoNeedlessFailover},
+	{"seeing a Valkey's request through", "request.go", "m := c.requested()", `c.plan.Answer = &Answer{}; return`, sim.AnswersOnce},
 }
 
 // buildMutants builds the simulator once, over copies of the planner's files in which a variable picks the mutant.
@@ -40,7 +73,7 @@ func buildMutants(dir string) (program string) {
 	planner, err := filepath.Abs("../../controllers/plan")
 	Expect(err).NotTo(HaveOccurred())
 	sources := map[string]string{"mutant.go": "package plan\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")\n"}
-	for _, m := range mutants {
+	for _, m := range slices.Concat(mutants, instanceMutants) {
 		if sources[m.file] == "" {
 			text, err := os.ReadFile(filepath.Join(planner, m.file))
 			Expect(err).NotTo(HaveOccurred())
@@ -74,17 +107,22 @@ var _ = Describe("The simulator", Ordered, ContinueOnFailure, func() {
 		return string(output), err
 	}
 
-	It("passes the rewritten planner while nothing is taken out", func() {
-		Expect(replay("", "-seeds", "50")).To(ContainSubstring("50 seeds, 0 violations"))
-	})
-
-	for _, m := range mutants {
-		It("catches a planner without "+m.without, func() {
-			output, err := replay(m.without, "-until", string(m.breaks))
-			Expect(err).To(HaveOccurred())
-			Expect(output).To(MatchRegexp(`seed \d+: %s: `, m.breaks))
-			lines := strings.Split(strings.TrimSpace(output), "\n")
-			GinkgoWriter.Println(lines[len(lines)-1])
+	for _, kind := range []struct {
+		name    string
+		mutants []mutant
+	}{{"ValkeyCluster", mutants}, {"Valkey", instanceMutants}} {
+		It("passes the rewritten planner of a "+kind.name+" while nothing is taken out", func() {
+			Expect(replay("", "-kind", kind.name, "-seeds", "50")).To(ContainSubstring("50 seeds, 0 violations"))
 		})
+
+		for _, m := range kind.mutants {
+			It("catches a planner of a "+kind.name+" without "+m.without, func() {
+				output, err := replay(m.without, "-kind", kind.name, "-seeds", "2000", "-until", string(m.breaks))
+				Expect(err).To(HaveOccurred())
+				Expect(output).To(MatchRegexp(`seed \d+: %s: `, m.breaks))
+				lines := strings.Split(strings.TrimSpace(output), "\n")
+				GinkgoWriter.Println(lines[len(lines)-1])
+			})
+		}
 	}
 })

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"slices"
 
 	"valkey.io/valkey-operator/controllers/plan"
@@ -12,14 +11,12 @@ type operator struct {
 	memory            plan.Memory
 	observed          plan.Observed
 	planned           plan.Desired
-	cacheLag          int
 	operatorDownUntil int
 	// readAt is when the current pass read Kubernetes, and ticksLeft how much longer it may take.
 	readAt, ticksLeft int
 	// faultAt holds the time of each shard's last fault, and promotedAt that of the last promotion.
-	faultAt      [maxShards]int
-	promotedAt   int
-	lastFindings string
+	faultAt    [maxShards]int
+	promotedAt int
 }
 
 // pass is one reconciliation. The world moves on between its reads and between its actions.
@@ -37,12 +34,8 @@ func (w *world) pass() plan.Plan {
 	w.memory = next.Memory
 	w.checkLosses(next.Losses)
 	w.recordSightings()
-	if w.trace != nil {
-		if findings := fmt.Sprint(next.Findings); findings != w.lastFindings {
-			w.lastFindings = findings
-			w.log("    findings %s", findings)
-		}
-	}
+	w.logFindings(next.Findings)
+	w.takeAnswer(desired, w.observed, next, w.leads)
 	for _, action := range next.Actions {
 		w.dawdle()
 		if w.operatorDies() {
@@ -104,7 +97,7 @@ func (w *world) execute(action plan.Action, target revision) {
 	var done bool
 	switch m := w.member(action.Member); {
 	case action.Verb == plan.Create:
-		done = w.create(action, target)
+		done = w.create(action, target, w.observed, w.raced(action.Position.Shard))
 	case m == nil:
 	case action.Verb == plan.Restart:
 		w.log("restarting %s", m.name)
@@ -145,23 +138,6 @@ func (w *world) doom(m *member) {
 	if m.pod != nil && w.raced(m.Shard) {
 		m.pod.blameless = true
 	}
-}
-
-func (w *world) create(action plan.Action, target revision) bool {
-	if slices.Contains(w.observed.Strays, action.Member) {
-		w.fail(LeavesStrays, "%s is a stray's name", action.Member)
-	}
-	if w.member(action.Member) != nil || slices.Contains(w.strays, action.Member) {
-		return false
-	}
-	if action.Temporary {
-		w.tally["temporary replica"]++
-	}
-	w.members = append(w.members, &member{
-		name: action.Member, Position: action.Position, granted: target, temporary: action.Temporary, discard: action.DiscardData,
-		discardRaced: w.raced(action.Position.Shard),
-	})
-	return true
 }
 
 // command reports whether the server accepted it.

@@ -12,12 +12,12 @@ import (
 
 const personTicks = 200
 
-func (w *world) personArrived() bool {
+func (w *platform) personArrived() bool {
 	return w.calmSince > 0 && w.now > w.calmSince+personTicks
 }
 
 // personDeletesStrays answers a planner that cannot tell a silent slot owner from a stray.
-func (w *world) personDeletesStrays(findings []plan.Finding) {
+func (w *platform) personDeletesStrays(findings []plan.Finding) {
 	if w.personArrived() && len(w.strays) > 0 && slices.ContainsFunc(findings, func(f plan.Finding) bool {
 		return f.Reason == plan.ReasonPrimaryUnreachable && strings.Contains(f.Message, "stray")
 	}) {

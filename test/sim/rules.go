@@ -133,3 +133,8 @@ func (w *world) checkStillness() {
 		}
 	}
 }
+
+// leads reports whether a member owns slots, or may have done when the pass read it.
+func (w *world) leads(m *member) bool {
+	return (m.pod != nil && m.pod.server != nil && m.pod.server.me.owns()) || w.now > w.readAt
+}

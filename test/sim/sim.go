@@ -1,7 +1,7 @@
 // Package sim drives the real planner through a seeded model of Valkey, the agent and Kubernetes.
 //
 // A run has two halves. In the first, the spec changes and things break at random. In the second
-// everything is left alone, and the cluster must reach its desired shape and then stay still.
+// everything is left alone, and the ValkeyCluster or Valkey must reach its desired shape and then stay still.
 // The same seed always gives the same run.
 package sim
 
@@ -13,15 +13,6 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/controllers/plan"
-)
-
-// Times are in ticks. Only their order matters: a pass is shorter than a timeout, and that than a ban.
-const (
-	ticksPerPass = 2
-	nodeTimeout  = 5
-	banTicks     = 20
-	calmLimit    = 600
-	stillPasses  = 8
 )
 
 // Rule names what a run must uphold.
@@ -40,6 +31,21 @@ const (
 	LeavesStrays    Rule = "leaves strays alone"
 	Converges       Rule = "converges"
 	ThenDoesNothing Rule = "then does nothing"
+	AnswersOnce     Rule = "answers a request once, and truly"
+)
+
+// The rules that only a Valkey has.
+const (
+	OneWriter           Rule = "never two writable primaries"
+	PlannedLosesNothing Rule = "a planned change loses nothing"
+	LosesOnlyTail       Rule = "a failure loses only its tail"
+	FurthestAhead       Rule = "promotes the copy that is furthest ahead"
+	NewestLeads         Rule = "the newest copy leads after a restart"
+	WipesNoReplica      Rule = "an emptied primary wipes no replica"
+	NoNeedlessFailover  Rule = "no failover from a primary that its replicas hear"
+	OnlyWhenAsked       Rule = "no failover in mode None unless asked"
+	NoClientLeft        Rule = "no client is left on a former primary"
+	FailsOver           Rule = "a lost primary is replaced in time"
 )
 
 // Violation is a broken rule.
@@ -54,12 +60,26 @@ func (v *Violation) Error() string { return fmt.Sprintf("seed %d: %s: %s", v.See
 // Tally counts what happened, by kind of event, so that a test can tell that runs are not idle.
 type Tally map[string]int
 
-type world struct {
+// model is what runs on the platform: the servers, agents and operator of one kind.
+type model interface {
+	// play is a whole run, and describe logs the state in which it ended.
+	play()
+	describe()
+	runPod(p *pod)
+	stopPod(p *pod)
+	ready(p *pod) bool
+	podGone(p *pod)
+	nodeGone(m *member)
+}
+
+// platform is what both kinds share: the seed, the spec and Kubernetes.
+type platform struct {
 	seed  uint64
 	rand  *rand.Rand
 	now   int
 	tally Tally
 	trace *strings.Builder
+	model model
 
 	desired    plan.Desired
 	revision   revision
@@ -70,41 +90,35 @@ type world struct {
 	calmSince int
 
 	kubernetes
-	operator
-	ledger
-	// servers are the running processes, and ids every node ID that there ever was.
-	servers []*server
-	ids     []string
-	jobs    []*job
+	lastFindings string
 }
 
-// Run simulates one seed and adds its events to the tally. It returns nil if every rule held.
+func newPlatform(seed uint64, tally Tally, m model) *platform {
+	return &platform{seed: seed, tally: tally, model: m, rand: rand.New(rand.NewPCG(seed, 0)), kubernetes: kubernetes{volumes: map[string]*disk{}}}
+}
+
+// Run simulates one seed of a ValkeyCluster and adds its events to the tally. It returns nil if every rule held.
 func Run(seed uint64, tally Tally) *Violation { return newWorld(seed, tally).run() }
 
-// Trace tells the story of one seed, up to its violation if it has one.
-func Trace(seed uint64) string {
-	w := newWorld(seed, Tally{})
+// Trace tells the story of one seed of a ValkeyCluster, up to its violation if it has one.
+func Trace(seed uint64) string { return newWorld(seed, Tally{}).tell() }
+
+// RunInstance is Run for a Valkey.
+func RunInstance(seed uint64, tally Tally) *Violation { return newInstance(seed, tally).run() }
+
+// TraceInstance is Trace for a Valkey.
+func TraceInstance(seed uint64) string { return newInstance(seed, Tally{}).tell() }
+
+func (w *platform) tell() string {
 	w.trace = &strings.Builder{}
 	if violation := w.run(); violation != nil {
-		w.describe()
+		w.model.describe()
 		w.log("%v", violation)
 	}
 	return w.trace.String()
 }
 
-func newWorld(seed uint64, tally Tally) *world {
-	w := &world{seed: seed, tally: tally, rand: rand.New(rand.NewPCG(seed, 0))}
-	w.desired = plan.Desired{
-		Name: "c", Shards: 1 + w.rand.IntN(maxShards), Replicas: w.rand.IntN(maxReplicas + 1),
-		Volumes: w.chance(0.5), MaxParallelShards: 1 + w.rand.IntN(3),
-	}
-	w.appendOnly = w.chance(0.3)
-	w.faultRate = []float64{0, 0.04, 0.12, 0.3}[w.rand.IntN(4)]
-	w.volumes = map[string]*disk{}
-	return w
-}
-
-func (w *world) run() (violation *Violation) {
+func (w *platform) run() (violation *Violation) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -114,97 +128,35 @@ func (w *world) run() (violation *Violation) {
 			panic(fmt.Sprintf("seed %d: %v", w.seed, cause))
 		}
 	}()
-	w.log("%+v, appendonly %t, fault rate %v", w.desired, w.appendOnly, w.faultRate)
-	// Most runs start from a formed cluster; the rest are disturbed while it forms.
-	if w.chance(0.8) {
-		w.settle()
-	}
-	w.stormy = true
-	for end := w.now + 20 + w.rand.IntN(60); w.now < end; {
-		w.tick()
-		if w.now >= w.operatorDownUntil {
-			w.pass()
-		}
-	}
-	w.calm()
-	w.settle()
-	w.checkShape()
-	w.checkStillness()
+	w.model.play()
 	return nil
 }
 
-// settle runs until the planner has had nothing to do or say for longer than any delay in the model.
-func (w *world) settle() {
-	for quiet, end := 0, w.now+calmLimit; quiet <= nodeTimeout+1; {
-		w.tick()
-		next := w.pass()
-		if quiet++; len(next.Actions)+len(next.Findings) > 0 || w.cacheLag > 0 {
-			quiet = 0
-		}
-		w.personDeletesStrays(next.Findings)
-		if w.now > end {
-			w.fail(Converges, "still %v", next.Findings)
-		}
+func (w *platform) logFindings(findings []plan.Finding) {
+	if w.trace == nil {
+		return
+	}
+	if text := fmt.Sprint(findings); text != w.lastFindings {
+		w.lastFindings = text
+		w.log("    findings %s", text)
 	}
 }
 
-// tick lets everything but the operator take one step.
-func (w *world) tick() {
-	w.now++
-	if w.stormy {
-		w.disturb()
-	}
-	w.runPods()
-	w.gossip()
-	w.replicate()
-	w.elect()
-	w.migrate()
-	w.write()
-	w.checkCopies("a step of the servers")
-	w.publish()
-}
+func (w *platform) chance(p float64) bool { return w.rand.Float64() < p }
 
-func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
-
-func (w *world) fail(rule Rule, format string, args ...any) {
+func (w *platform) fail(rule Rule, format string, args ...any) {
 	panic(&Violation{Seed: w.seed, Rule: rule, Detail: fmt.Sprintf(format, args...)})
 }
 
 // event counts and logs one thing that happened.
-func (w *world) event(kind string, subject any) {
+func (w *platform) event(kind string, subject any) {
 	w.tally[kind]++
 	w.log("%s: %v", kind, subject)
 }
 
-func (w *world) log(format string, args ...any) {
+func (w *platform) log(format string, args ...any) {
 	if w.trace != nil {
 		fmt.Fprintf(w.trace, "%4d "+format+"\n", append([]any{w.now}, args...)...)
-	}
-}
-
-func (w *world) describe() {
-	w.log("desired %+v at revision %v, strays %v, memory %+v", w.desired, w.revision, w.strays, w.memory)
-	for _, m := range w.members {
-		seen := w.report(m)
-		w.log("%s at revision %v:%s", m.name, m.granted, flags(map[string]bool{
-			"deleting": seen.Deleting, "temporary": seen.Temporary, "outdated": seen.Outdated, "restarting": seen.Restarting,
-			"ready": seen.Pod.Ready, "terminating": seen.Pod.Terminating, "down": seen.Pod.ServerDown, "never-served": seen.Pod.NeverServed,
-			"blank": seen.Pod.Blank, "lingering": seen.Pod.Lingering, "cut-off": m.pod != nil && (m.pod.hidden || m.pod.isolated),
-		}))
-		if m.pod == nil || m.pod.server == nil {
-			continue
-		}
-		s := m.pod.server
-		w.log("    %v: keys %d, offset %d, electable %t, linked %t", s, s.data.count(), s.offset, s.electable, s.upstream != nil)
-		var lines []string
-		for _, e := range s.view {
-			role := fmt.Sprintf("epoch %d [%v]", e.epoch, e.slots)
-			if !e.primary {
-				role = fmt.Sprintf("follows #%d", e.follows)
-			}
-			lines = append(lines, fmt.Sprintf("#%d %s%s", e.id, role, flags(map[string]bool{"unreachable": !w.reachable(s, e)})))
-		}
-		w.log("        %s", strings.Join(lines, ", "))
 	}
 }
 

@@ -3,6 +3,7 @@ package sim_test
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -43,7 +44,41 @@ var _ = Describe("The planner", func() {
 			"hidden from the operator", "isolated", "isolated and replaced", "migration", "migration failed",
 			"election by the servers", "Planned by the agent", "Force by the agent", "Takeover by the agent",
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
-			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget",
+			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "request granted", "request refused",
+		} {
+			Expect(tally).To(HaveKey(kind))
+		}
+	})
+})
+
+var _ = Describe("The planner of a Valkey", func() {
+	It("upholds every rule on every seed", func() {
+		tally := sim.Tally{}
+		for seed := *first; seed < *first+*seeds; seed++ {
+			if violation := sim.RunInstance(seed, tally); violation != nil {
+				Fail(fmt.Sprintf("%s\n%v\nTo replay it: go run ./test/sim/replay -kind Valkey -trace %d", sim.TraceInstance(seed), violation, seed))
+			}
+		}
+		if *seeds < 1000 {
+			return
+		}
+		By("having needed each excuse in at most one run of 100, but for a thaw, which a drill brings about")
+		for kind, count := range tally {
+			if strings.HasPrefix(kind, "excused: a thawed") {
+				Expect(count).To(BeNumerically("<=", *seeds/20), kind)
+			} else if strings.HasPrefix(kind, "excused") {
+				Expect(count).To(BeNumerically("<=", *seeds/100), kind)
+			}
+		}
+		By("having met every kind of trouble on the way")
+		for _, kind := range []string{
+			"replicas", "revision", "bad revision", "mode None", "pod evicted", "stray", "member turned stray",
+			"operator restart", "reply lost", "status lost", "API server down", "promoted by hand", "switchover left halfway",
+			"crash", "frozen", "pod deleted", "pod deleted by force", "all pods deleted", "all servers killed",
+			"machine lost", "volume lost", "ValkeyNode deleted", "isolated and replaced",
+			"cut off from the operator", "cut off from the other servers", "cut off from the control plane", "cut off from everything",
+			"full sync", "partial sync", "chained replica", "fenced itself", "resumed alone", "promoted", "switched over", "tail lost",
+			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "Hold", "Delete",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}
@@ -56,6 +91,9 @@ var _ = Describe("A seed", func() {
 			story := sim.Trace(seed)
 			Expect(story).To(ContainSubstring("AddSlots"))
 			Expect(sim.Trace(seed)).To(Equal(story), "seed %d", seed)
+			story = sim.TraceInstance(seed)
+			Expect(story).To(ContainSubstring("Promote"))
+			Expect(sim.TraceInstance(seed)).To(Equal(story), "seed %d of a Valkey", seed)
 		}
 	})
 })

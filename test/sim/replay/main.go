@@ -1,7 +1,7 @@
 // Command replay runs seeds of the simulator. It prints each violation, or the trace of one seed.
 //
 //	go run ./test/sim/replay -seeds 20000
-//	go run ./test/sim/replay -trace 17
+//	go run ./test/sim/replay -kind Valkey -trace 17
 package main
 
 import (
@@ -20,14 +20,22 @@ func main() {
 	seeds := flag.Uint64("seeds", 1000, "how many seeds to run")
 	trace := flag.Uint64("trace", 0, "print the story of this one seed")
 	until := flag.String("until", "", "stop at the first violation of this rule")
+	kind := flag.String("kind", "ValkeyCluster", "ValkeyCluster or Valkey")
 	flag.Parse()
+	run, tell := sim.Run, sim.Trace
+	if *kind == "Valkey" {
+		run, tell = sim.RunInstance, sim.TraceInstance
+	} else if *kind != "ValkeyCluster" {
+		fmt.Fprintf(os.Stderr, "-kind is %q; use ValkeyCluster or Valkey\n", *kind)
+		os.Exit(2)
+	}
 	if *trace != 0 {
-		fmt.Print(sim.Trace(*trace))
+		fmt.Print(tell(*trace))
 		return
 	}
 	tally, violations := sim.Tally{}, 0
 	for seed := *first; seed < *first+*seeds; seed++ {
-		if violation := sim.Run(seed, tally); violation != nil {
+		if violation := run(seed, tally); violation != nil {
 			fmt.Println(violation)
 			if violations++; string(violation.Rule) == *until {
 				os.Exit(1)

@@ -1,0 +1,106 @@
+package sim
+
+// A drill comes before the storm. It is either one fault, after which the operator is held to the
+// time that it promises, or an order of faults that chance would seldom find.
+
+func (w *instance) drill() {
+	if w.desired.Replicas == 0 {
+		w.growAndCrash()
+		return
+	}
+	old := w.leader
+	p := old.pod
+	switch drill := w.rand.IntN(11); drill {
+	case 0:
+		w.event("drill: crash", old)
+		w.kill(p)
+		w.awaitSuccessor(old, 5*second)
+	case 1:
+		w.loseMachine(p)
+		w.awaitSuccessor(old, 15*second)
+	case 2:
+		w.event("drill: frozen", old)
+		old.frozen = true
+		w.awaitSuccessor(old, 15*second)
+	case 3:
+		w.event("drill: cut off from everything", old)
+		p.isolated, p.severed = true, true
+		w.awaitSuccessor(old, 15*second)
+	case 4:
+		w.event("drill: evicted", old)
+		p.terminating, p.blameless = true, true
+		w.awaitSuccessor(old, 3*second)
+	case 5:
+		w.event("drill: cut off from the operator", old)
+		p.hidden = true
+		if w.endure(15 * second); !old.primary {
+			w.fail(NoNeedlessFailover, "%v has stepped down", old)
+		}
+	case 6, 7:
+		w.event("drill: cut off from its replicas, and later from the operator", old)
+		if p.severed = true; drill == 7 {
+			w.loseAPI(10 * second)
+		}
+		w.endure(10*second - 1)
+		p.hidden = true
+		w.endure(12 * second)
+	case 8:
+		w.event("drill: deleted by force, and still running", old)
+		p.isolated = true
+		w.deleteByForce(p)
+		w.endure(25 * second)
+	default:
+		w.leaveStaleReplica(old)
+	}
+}
+
+func (w *instance) endure(ticks int) {
+	for end := w.now + ticks; w.now < end; w.step() {
+		w.trouble()
+	}
+}
+
+func (w *instance) awaitSuccessor(old *process, limit int) {
+	w.forfeitVanished()
+	if w.desired.ManualFailover {
+		w.endure(limit)
+		return
+	}
+	for end := w.now + limit; w.leader == old || w.selector != w.leader.pod.member.name; w.endure(1) {
+		if w.now > end {
+			w.fail(FailsOver, "%v has no successor after %d s", old, limit/second)
+		}
+	}
+}
+
+// leaveStaleReplica kills the primary when only a replica that fell behind can be reached.
+func (w *instance) leaveStaleReplica(old *process) {
+	stale := w.processes[0]
+	if stale == old {
+		stale = w.processes[1]
+	}
+	w.event("drill: only a stale replica is left", stale)
+	stale.pod.severed = true
+	if w.chance(0.25) {
+		// Its link has just timed out.
+		w.endure(replTimeout + second)
+	} else {
+		w.endure(10 * second)
+	}
+	for _, s := range w.processes {
+		s.pod.hidden = s != stale && s != old
+	}
+	w.kill(old.pod)
+	w.forfeitVanished()
+	w.endure(5 * second)
+}
+
+// growAndCrash gives a lone server a replica, and kills it at some point on the way.
+func (w *instance) growAndCrash() {
+	w.event("drill: a first replica, and a crash", w.leader)
+	w.desired.Replicas = 1
+	w.endure(w.rand.IntN(6 * second))
+	w.kill(w.leader.pod)
+	w.forfeitVanished()
+	w.endure(5 * second)
+}
