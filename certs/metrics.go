@@ -24,9 +24,6 @@ func init() {
 // ExportValidity makes source the one whose certificate the webhook certificate metrics describe.
 func ExportValidity(source Source) { measured.Store(&source) }
 
-// Measure is the old name of ExportValidity.
-func Measure(source Source) { ExportValidity(source) }
-
 func timestamp(name, help string, of func(*x509.Certificate) time.Time) prometheus.GaugeFunc {
 	opts := prometheus.GaugeOpts{Name: "valkey_operator_webhook_certificate_" + name + "_timestamp_seconds", Help: help}
 	return prometheus.NewGaugeFunc(opts, func() float64 {

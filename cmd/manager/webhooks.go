@@ -26,7 +26,7 @@ func newWebhookServer(ctx context.Context, c client.WithWatch, opts *options, se
 	if err != nil {
 		return nil, err
 	}
-	certs.Measure(source)
+	certs.ExportValidity(source)
 	server := &webhookServer{
 		Server: webhook.NewServer(webhook.Options{Host: opts.webhookHost, Port: opts.webhookPort, TLSOpts: opts.tlsOptions(source)}),
 		source: source,

@@ -26,7 +26,7 @@ TRY_VALUES := install wait-ready verify-topology smoke uninstall-check
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations packaging shell
+.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations takeover packaging shell
 
 # One at a time, so that not even `make -k` goes on to stop the cluster after a failure.
 e2e: ## Run every phase from preflight to kind-down (the default)
@@ -69,7 +69,7 @@ diagnostics: ## Print objects, events and logs
 	@phases/diagnostics
 
 clean: cluster-down ## Stop the cluster and remove temporary files
-	rm -rf ../../bin/e2e ../../bin/operations.test ../../bin/packaging.test
+	rm -rf ../../bin/e2e $(patsubst %,../../bin/%.test,operations takeover packaging)
 
 examples: ## Run install to uninstall-check for each of EXAMPLES, with the operator installed
 	@for example in $(EXAMPLES); do for phase in $(TRY_VALUES); do $(MAKE) $$phase VALUES=$$example || exit; done; done
@@ -80,6 +80,13 @@ operations: ## Run the specs of rolls, scaling and failures on localkube: all, o
 	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
 	cd operations && ../providers/local run ../../../bin/operations.test \
 		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
+
+takeover: ## Install over clusters as upstream's operator leaves them, on localkube: all, or those of LABELS
+	@[ $(PROVIDER) = local ] || { echo "These specs reach into the nodes, which needs PROVIDER=local" >&2; exit 1; }
+	@$(MAKE) cluster-up
+	go test -vet=off -c -tags e2e -o ../../bin/takeover.test ./takeover
+	cd takeover && ../providers/local run ../../../bin/takeover.test \
+		-ginkgo.v -ginkgo.timeout 1h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
 packaging: ## Try what `make dist` builds, and the failing phases, on a new localkube cluster
 	@[ $(PROVIDER) = local ] || { echo "These specs load and retag images on the nodes, which needs PROVIDER=local" >&2; exit 1; }
