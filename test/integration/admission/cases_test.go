@@ -26,9 +26,10 @@ type example struct {
 func (e example) apply(ctx context.Context, namespace, version string, spec map[string]any, flags ...string) (apiserver.Output, error) {
 	kind := cmp.Or(e.Kind, "ValkeyCluster")
 	whole := map[string]any{}
-	if kind == "ValkeyCluster" {
+	switch kind {
+	case "ValkeyCluster":
 		whole = fields(`{shards: 3, replicas: 1, image: "valkey/valkey:9.1.0"}`)
-	} else if kind == "Valkey" {
+	case "Valkey":
 		whole = fields(`{replicas: 1, image: "valkey/valkey:9.1.0"}`)
 	}
 	maps.Copy(whole, spec)

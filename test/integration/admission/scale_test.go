@@ -30,7 +30,7 @@ var _ = DescribeTable("/scale answers as a change of spec.replicas does", func(c
 
 		var stored v1alpha2.Valkey
 		Expect(server.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &stored)).To(Succeed())
-		Expect(int(*stored.Spec.Replicas) == replicas).To(Equal(accepted))
+		Expect(stored.Spec.Replicas).To(HaveValue(BeEquivalentTo(map[bool]int{true: replicas, false: 2}[accepted])))
 	}
 	Expect(answers[0]).To(MatchRegexp(says))
 	Expect(answers).To(HaveEach(answers[0]))
