@@ -170,7 +170,7 @@ type ValkeyStatus struct {
 	// +optional
 	ReadyReplicaNames []string `json:"readyReplicaNames,omitempty"`
 
-	// Selector selects the pods, for the scale subresource.
+	// Selector selects the replicas' pods, for the scale subresource.
 	// +optional
 	Selector string `json:"selector,omitempty"`
 

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -115,6 +117,41 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		}, topology.Word{Term: 4}),
 		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, topology.Word{Term: 2}),
 	)
+
+	It("does not load an append-only file that a full sync has left behind", func() {
+		slow := v1alpha2.Config{}
+		for name, value := range map[string]string{"appendonly": "yes", "aof-use-rdb-preamble": "yes", "repl-diskless-load": "swapdb", "rdb-key-save-delay": "1000000"} {
+			slow[name] = v1alpha2.ConfigString(value)
+		}
+		primary, heir := startInInstance(0, nil), startInInstance(1, slow)
+		primary.lead(topology.Charter{Term: 1})
+		primary.fill(0, 500)
+		heir.copyFrom(primary)
+		heir.lead(topology.Charter{Term: 2})
+		Expect(heir.ask("CONFIG", "SET", "rdb-key-save-delay", "0")).To(Equal("OK"))
+		Expect(loopback.Fields(heir.ip, "INFO", "persistence")).To(HaveKeyWithValue("aof_rewrite_in_progress", "1"))
+		heir.stop()
+		heir.start()
+		Eventually(heir.observe).Should(And(HaveField("Keys", int64(500)), haveWord(And(HaveField("Term", int64(2)), HaveField("Final", true)))))
+	})
+
+	It("takes its word back when a sync empties the server and breaks off", func() {
+		primary, replica := startInInstance(0, nil), startInInstance(1, v1alpha2.Config{"repl-diskless-load": v1alpha2.ConfigString("flush-before-load")})
+		primary.lead(topology.Charter{Term: 1})
+		primary.fill(0, 50)
+		replica.copyFrom(primary)
+
+		other := startInInstance(2, v1alpha2.Config{"rdb-key-save-delay": v1alpha2.ConfigString("100000")})
+		other.lead(topology.Charter{Term: 3})
+		for i := range 500 {
+			Expect(other.ask("SET", fmt.Sprint(i), strings.Repeat("x", 50_000))).To(Equal("OK"))
+		}
+		Expect(other.ask("CONFIG", "SET", "rdbcompression", "no")).To(Equal("OK"))
+		Expect(replica.ask("REPLICAOF", other.ip, "6379")).To(Equal("OK"))
+		Eventually(func() int { return strings.Count(replica.log.String(), "Loading DB in memory") }).Should(Equal(2))
+		other.crash()
+		Eventually(replica.observe).Should(And(HaveField("Keys", BeZero()), haveWord(BeZero())))
+	})
 
 	It("lets it resume unasked only while it is said to be alone", func() {
 		p := startInInstance(0, nil)

@@ -52,11 +52,14 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 		if term, problem = m.termOfPrimary(ctx, server); problem == nil {
 			next.Term, next.ReplicationID, next.Led, m.live = term, id, false, true
 		}
+	case !server.LinkUp && server.Keys == 0 && m.hadKeys:
+		// A full sync began by flushing, and broke off. The server still gives its old offset.
+		next, m.live = lineage{}, false
 	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Snapshot == m.pod.snapshotStamp() && next.SnapshotTerm > 0:
 		// The snapshot that it has just loaded may be from before the recorded term.
 		next.Term, next.ReplicationID = next.SnapshotTerm, id
 	}
-	next.Alone = next.Alone && server.Primary
+	next.Alone, m.hadKeys = next.Alone && server.Primary, server.Keys > 0
 	if next.Term != m.record.Lineage.Term {
 		next.Offset = 0
 	}

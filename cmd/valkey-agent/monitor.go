@@ -38,6 +38,7 @@ type monitor struct {
 	// The rest is for a Valkey's server. booted is what it started from, and live that it has led or synced since.
 	booted   ownCopy
 	live     bool
+	hadKeys  bool
 	stopping bool
 	// armed means that the server must fence itself once contact, with the operator or any replica, is lost.
 	armed        bool

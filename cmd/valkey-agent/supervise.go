@@ -33,6 +33,7 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	if err != nil {
 		return err
 	}
+	rec.AppendOnly = rec.AppendOnly && !p.appendOnlyAbandoned()
 	wasReplica, err := guardBoot(stopping, p, rec, health)
 	if stopping.Err() != nil {
 		return nil // stopped before the server started

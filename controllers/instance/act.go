@@ -36,6 +36,7 @@ func (p *pass) switchOver(ctx context.Context, primary, heir *nodeset.Member, ac
 	err := valkey.SwitchOver(ctx, primary.Conn, heir.Conn, action.Charter)
 	if err != nil {
 		p.clocks.switchFailure, p.clocks.switchFailedAt = errors.New(valkey.Cause(err)), time.Now()
+		p.clocks.switchFailures++
 	}
 	return err
 }

@@ -10,8 +10,12 @@ import (
 	"valkey.io/valkey-operator/controllers/plan"
 )
 
-// switchOverRest spaces attempts that fail, since each may hold writes for a second.
-const switchOverRest = 3 * time.Second
+const (
+	// switchOverRest spaces attempts that fail, since each may hold writes for a second.
+	switchOverRest = 3 * time.Second
+	// requestAttempts is how often a switchover is tried on a person's behalf.
+	requestAttempts = 3
+)
 
 // MakePlan runs the planner on the memory in the status, and puts its new memory there.
 func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan {
@@ -19,7 +23,17 @@ func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan 
 	desired.ManualFailover = ptr.Deref(p.instance.Spec.Failover, v1alpha2.Failover{}).Mode == v1alpha2.FailoverNone
 	p.addTimes(&observed)
 	before := memoryOf(&p.instance.Status)
+	if request := p.instance.Annotations[v1alpha2.AnnotationFailover]; request != p.clocks.request {
+		p.clocks.request, p.clocks.switchFailures = request, 0
+	}
+	givenUp := desired.Request != nil && desired.Request.Member != p.storedPrimary && p.clocks.switchFailures >= requestAttempts
+	if givenUp {
+		desired.Request = nil
+	}
 	next := plan.Next(desired, observed, before)
+	if givenUp {
+		next.Answer = &plan.Answer{Refusal: "handing over did not succeed: " + p.clocks.switchFailure.Error()}
+	}
 
 	resting := time.Since(p.clocks.switchFailedAt) < switchOverRest && slices.ContainsFunc(next.Actions, isSwitchOver)
 	if resting {
@@ -82,7 +96,9 @@ func memoryOf(status *v1alpha2.ValkeyStatus) plan.Memory {
 
 func (p *pass) record(next plan.Plan) {
 	status, shard, reign := &p.instance.Status, next.Memory.Shards[0], next.Memory.Reign
-	status.Primary, status.Selector = shard.Primary, v1alpha2.LabelInstance+"="+p.instance.Name
+	status.Primary = shard.Primary
+	// An autoscaler multiplies the number of pods that this selects, so it leaves the primary out, as replicas does.
+	status.Selector = v1alpha2.LabelInstance + "=" + p.instance.Name + "," + v1alpha2.LabelRole + "!=" + v1alpha2.RolePrimary
 	status.Replicas, status.ReadyReplicas, status.ReadyReplicaNames = int32(max(0, len(p.Members)-1)), int32(len(next.ReadyReplicas)), next.ReadyReplicas
 	status.Replication = &v1alpha2.ReplicationStatus{
 		Term: reign.Term, LastTerm: reign.LastTerm, ReplicationID: reign.ReplicationID, PrimaryRun: shard.PrimaryRun, SelfFencing: reign.SelfFencing,

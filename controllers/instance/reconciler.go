@@ -50,6 +50,9 @@ type clocks struct {
 	// switchFailure is why the last switchover failed, at switchFailedAt.
 	switchFailure  error
 	switchFailedAt time.Time
+	// switchFailures counts them since the annotation took the value request.
+	switchFailures int
+	request        string
 }
 
 // contacts are a member's with the operator, and with whichever primary it follows.

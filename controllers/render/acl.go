@@ -23,7 +23,7 @@ var systemRights = map[string]string{
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations",
 	// A migration's source writes to its target as this user.
-	podfiles.ReplicationUser: "~* +ping +psync +replconf +cluster|syncslots +select +@write",
+	podfiles.ReplicationUser: "~* +ping +sync +psync +replconf +cluster|syncslots +select +@write",
 	// No CONFIG GET: it would reveal the replication password.
 	podfiles.ExporterUser: "+ping +info +client|setname +client|list +cluster|info +cluster|nodes +cluster|slots " +
 		"+slowlog|len +slowlog|get +commandlog|len +latency|latest +latency|histogram",

@@ -2214,7 +2214,7 @@ spec:
                     type: integer
                 type: object
               selector:
-                description: Selector selects the pods, for the scale subresource.
+                description: Selector selects the replicas' pods, for the scale subresource.
                 type: string
               state:
                 default: Initializing

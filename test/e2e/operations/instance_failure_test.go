@@ -40,8 +40,13 @@ func (v instance) expendableNode() string {
 	return "node2"
 }
 
-// watchWritable fails the spec if the primary Service ever lists two servers.
+// watchWritable fails the spec if two of the present pods are ever primaries at once, or the primary Service lists two.
 func (v instance) watchWritable() {
+	pods := v.pods()
+	isPrimary := func(pod corev1.Pod) bool {
+		info, _ := v.ask(pod, "INFO", "replication")
+		return strings.Contains(info, "role:master")
+	}
 	stop := make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -50,8 +55,11 @@ func (v instance) watchWritable() {
 			select {
 			case <-stop:
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(250 * time.Millisecond):
 				Expect(len(behind(render.PrimaryServiceName(v.name)))).To(BeNumerically("<=", 1))
+				// The first is asked again, since a switchover may fall between two reads.
+				primaries := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !isPrimary(pod) })
+				Expect(len(primaries) > 1 && isPrimary(primaries[0])).To(BeFalse(), "two servers take writes")
 			}
 		}
 	})

@@ -53,7 +53,7 @@ var _ = Describe("A Valkey", Ordered, func() {
 	var s site
 	BeforeAll(func(ctx SpecContext) {
 		s = newSite(ctx)
-		Expect(server.Client.Create(ctx, s.manifest("Valkey", "kv", "spec: {replicas: 1}"))).To(Succeed())
+		Expect(server.Client.Create(ctx, s.manifest("Valkey", "kv", "spec: {replicas: 1, config: {dual-channel-replication-enabled: yes}}"))).To(Succeed())
 	})
 
 	It("names its primary and its ready replicas, also in kubectl's columns and its scale", func(ctx SpecContext) {
@@ -63,7 +63,7 @@ var _ = Describe("A Valkey", Ordered, func() {
 		Expect(s.pod(ctx, "kv-1").Labels).To(HaveKeyWithValue(v1alpha2.LabelRole, v1alpha2.RoleReplica))
 		Expect(server.Kubectl(ctx, "", "get", "vk", "-n", string(s))).To(HaveField("Stdout", MatchRegexp(`kv +Ready +Healthy +kv-0 +1 +1 `)))
 		Expect(server.Kubectl(ctx, "", "get", "vk", "kv", "-n", string(s), "--subresource", "scale", "-o", "jsonpath={.status}")).To(
-			HaveField("Stdout", MatchJSON(`{"replicas": 1, "selector": "valkey.io/instance=kv"}`)))
+			HaveField("Stdout", MatchJSON(`{"replicas": 1, "selector": "valkey.io/instance=kv,valkey.io/role!=primary"}`)))
 		Expect(loopback.Ask(s.pod(ctx, "kv-0").Status.PodIP, "SET", "key", "kept")).To(Equal("OK"))
 	})
 
@@ -106,6 +106,16 @@ var _ = Describe("A Valkey", Ordered, func() {
 		s.patchInstance(ctx, "spec: {paused: false}")
 		Expect(s.awaitHealthy(ctx).Primary).To(Equal("kv-0"))
 		Eventually(s.events).WithArguments(ctx, "FailoverRefused").Should(HaveLen(1))
+	})
+
+	It("gives a request up when the replica cannot catch up, and goes on with the primary", func(ctx SpecContext) {
+		primary, replica := s.pod(ctx, "kv-0").Status.PodIP, s.pod(ctx, "kv-1").Status.PodIP
+		Expect(loopback.Ask(replica, "CLIENT", "PAUSE", "600000", "WRITE")).To(Equal("OK"))
+		Expect(loopback.Ask(primary, "SET", "late", "1")).To(Equal("OK"))
+		s.patchInstance(ctx, "metadata: {annotations: {valkey.io/failover: kv-1@behind}}")
+		Eventually(s.instance).WithArguments(ctx).Should(HaveField("Status.FailoverRequest", And(HaveField("Value", "kv-1@behind"), HaveField("Refusal", Not(BeEmpty())))))
+		Expect(loopback.Ask(replica, "CLIENT", "UNPAUSE")).To(Equal("OK"))
+		Expect(s.awaitHealthy(ctx).Primary).To(Equal("kv-0"))
 	})
 
 	It("switches over on request, and disconnects the former primary's clients", func(ctx SpecContext) {
