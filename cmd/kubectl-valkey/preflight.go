@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/preflight"
 )
@@ -50,6 +52,12 @@ func (f *preflightFlags) run(command *cobra.Command, cluster *connection) error 
 	namespace := *cluster.flags.Namespace
 	if f.allNamespaces {
 		namespace = ""
+	}
+	// A list in a mistyped namespace is empty, which would pass.
+	if namespace != "" {
+		if _, err := s.Kubernetes.CoreV1().Namespaces().Get(command.Context(), namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return fmt.Errorf("there is no namespace %q; correct -n, or leave it out to check all", namespace)
+		}
 	}
 	report, err := preflight.Run(command.Context(), s.Client, namespace)
 	if err != nil {

@@ -101,9 +101,19 @@ func (f *waitFlags) await(command *cobra.Command, s *session, r request, interva
 			remark(command, "waiting: %s", last)
 		}
 		if !sleep(ctx, interval) {
-			return nil, refuse(command, "not done after %s: %s; the request stands, and kubectl valkey status shows its progress", f.timeout, last)
+			return nil, r.timedOut(command, f.timeout, last)
 		}
 	}
+}
+
+func (r request) timedOut(command *cobra.Command, timeout time.Duration, waitingFor string) error {
+	code := refuse(command, "not done after %s: %s", timeout, waitingFor)
+	remark(command, "the request stands; kubectl valkey status %s -n %s shows its progress", live.Name(r.set), r.set.GetNamespace())
+	// Taking the restart annotation away would be one more roll.
+	if r.key == v1alpha2.AnnotationFailover {
+		remark(command, "unless it has begun, this withdraws it: kubectl annotate %s -n %s %s-", live.Name(r.set), r.set.GetNamespace(), r.key)
+	}
+	return code
 }
 
 // sleep reports whether the time passed before the context ended.

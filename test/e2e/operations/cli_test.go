@@ -75,9 +75,13 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		kubectl("wait", kind+"/c", "--for", "condition=Ready", "--timeout", "3m")
 		primary, slow, quick := prefix+"0", prefix+"1", prefix+"2"
 
-		Eventually(view).Should(HaveField("Unknown", BeEmpty()))
+		var whole cliView
+		Eventually(func() cliView {
+			whole = view()
+			return whole
+		}).Should(HaveField("Unknown", BeEmpty()))
 		run("status", "c")
-		nodes := view().Shards[0].Nodes
+		nodes := whole.Shards[0].Nodes
 		Expect(nodes).To(HaveExactElements(HaveField("Role", "primary"), HaveField("Role", "replica"), HaveField("Role", "replica")))
 		for _, node := range nodes {
 			pod := podOf(node.Name)
@@ -120,9 +124,11 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		Expect(run("version")).To(ContainSubstring("(" + operatorNS + "/"))
 		c := form("shards: 1, replicas: 1")
 		dropInPod(podOf("c-0-1"), "INPUT -p tcp --dport 6380")
-		v := view()
-		Expect(v.Unknown).To(HaveExactElements(And(HaveField("Why", HavePrefix("no answer in 2s")), HaveField("Nodes", ConsistOf("c-0-1")))))
-		Expect(v.Shards[0].Nodes).To(HaveExactElements(HaveField("UsedMemoryBytes", Not(BeNil())), HaveField("UsedMemoryBytes", BeNil())))
+		Eventually(func(g Gomega) {
+			v := view()
+			g.Expect(v.Unknown).To(HaveExactElements(And(HaveField("Why", HavePrefix("no answer in 2s")), HaveField("Nodes", ConsistOf("c-0-1")))))
+			g.Expect(v.Shards[0].Nodes).To(HaveExactElements(HaveField("UsedMemoryBytes", Not(BeNil())), HaveField("UsedMemoryBytes", BeNil())))
+		}).Should(Succeed())
 		run("status", c.name)
 	})
 })

@@ -75,6 +75,7 @@ var _ = Describe("preflight, from upstream's CRDs to ours", Ordered, func() {
 	It("does not pass what it may not read", func(ctx SpecContext) {
 		desk{d.server, "sound"}.grant(ctx, "tenant", "list", "valkeyclusters,valkeynodes")
 		Expect(d.run("preflight --as tenant")).To(And(HaveField("Code", 2), HaveField("Stdout", ContainSubstring("the check is incomplete (-n checks one namespace)"))))
+		Expect(d.run("preflight -n snoud")).To(failSaying(2, `there is no namespace "snoud"`))
 		Expect(d.run("preflight --as tenant -n sound")).To(succeedSaying(`checked 1 object in namespace "sound"`))
 	})
 
@@ -105,7 +106,8 @@ var _ = Describe("preflight, from upstream's CRDs to ours", Ordered, func() {
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(operator.Stop)
 		Eventually(func() []string { lines, _ := flat.findings(""); return lines }).Should(ConsistOf(lost))
-		Expect(d.server.Kubectl(ctx, migrated, "apply", "-f", "-")).Error().To(MatchError(ContainSubstring("TLS cannot be turned on")))
+		_, err = d.server.Kubectl(ctx, migrated, "apply", "-f", "-")
+		Expect(err).To(MatchError(ContainSubstring("TLS cannot be turned on")))
 		Expect(flat.run("preflight").Stdout).To(ContainSubstring("TLS cannot be turned on"))
 		var fixed conversion.Object
 		Expect(yaml.Unmarshal([]byte(migrated), &fixed)).To(Succeed())

@@ -82,21 +82,24 @@ var _ = Describe("running servers", Ordered, ContinueOnFailure, func() {
 			v = d.view("shop")
 			g.Expect(v.Shards).To(HaveEach(HaveField("Nodes", HaveExactElements(HaveField("Role", "primary"), HaveField("Role", "replica")))))
 			g.Expect(v.Blockers).To(BeEmpty())
+			g.Expect(v.Unknown).To(HaveExactElements(HaveField("Why", ContainSubstring("address not allowed"))))
 		}).Should(Succeed())
 		Expect(v.Shards).To(HaveExactElements(HaveField("Slots", "0-8191"), HaveField("SlotCount", 8192)))
 		Expect(v.Shards[1].Nodes).To(HaveEach(And(HaveField("Zone", HaveValue(Equal("west-a"))), HaveField("UsedMemoryBytes", BeNil()))))
-		Expect(v.Unknown).To(HaveExactElements(HaveField("Why", ContainSubstring("address not allowed"))))
 		Expect(d.run("status shop").Stdout).To(MatchRegexp(`└─ shop-1-1 +replica +Ready +\? +\? +podrunner +west-a\n`))
 
 		d.grant(ctx, "viewer", "get,list", "valkeyclusters,valkeys,valkeynodes,pods")
-		result := d.run("status --as viewer")
-		Expect(result).To(succeedSaying("shop-1-1"))
+		var result outcome
+		Eventually(func() outcome {
+			result = d.run("status --as viewer")
+			return result
+		}).Should(And(succeedSaying("shop-1-1"), succeedSaying("you may not get pods/proxy")))
 		Expect(strings.Count(result.Stdout, "you may not get pods/proxy")).To(Equal(1))
 		Expect(strings.Count(result.Stdout, "you may not get nodes")).To(Equal(1))
 	})
 
 	It("complete shards and replicas", func() {
-		Expect(d.complete("failover shop --shard ")).To(Equal([]string{"0", "1"}))
+		Eventually(d.complete).WithArguments("failover shop --shard ").Should(Equal([]string{"0", "1"}))
 		Eventually(d.complete).WithArguments("failover shop --shard 1 --to ").Should(Equal([]string{"shop-1-1"}))
 	})
 

@@ -43,7 +43,7 @@ var _ = Describe("objects that no operator acts on", func() {
 			"status ": {"sessions", "shop"}, "pause sh": {"shop"}, "restart vk/": {"vk/sessions"}, "resume vkc ": {"shop"},
 			"status valkeyc": {"valkeycluster/shop"}, "status shop ": {}, "status -o ": {"text", "json"}, "status -n kube-s": {"kube-system"},
 		} {
-			Expect(d.complete(typed)).To(ConsistOf(want), typed)
+			Eventually(d.complete).WithArguments(typed).Should(ConsistOf(want), typed)
 		}
 	})
 
@@ -124,17 +124,17 @@ func (d desk) complete(line string) []string {
 var _ = Describe("version", func() {
 	It("names the operator where it can be found, and succeeds where not", func(ctx SpecContext) {
 		d := newDesk(ctx)
-		Expect(d.run("version")).To(And(failSaying(0, "has no Deployment of it"), HaveField("Stdout", "kubectl valkey version "+stampedVersion+"\n")))
+		Eventually(d.run).WithArguments("version").Should(And(failSaying(0, "has no Deployment of it"), HaveField("Stdout", "kubectl valkey version "+stampedVersion+"\n")))
 
 		d.kubectl(ctx, "", "create", "deployment", "op", "--image", "example.com:5000/valkey-operator:v1.2.3")
 		d.kubectl(ctx, "", "label", "deployment", "op", "app.kubernetes.io/name=valkey-operator", "app.kubernetes.io/version=v1.2.0")
 		DeferCleanup(func(ctx SpecContext) { d.kubectl(ctx, "", "delete", "deployment", "op") })
-		Expect(desk{server: server}.run("version")).To(succeedSaying("operator version v1.2.3 (" + d.namespace + "/op"))
+		Eventually(desk{server: server}.run).WithArguments("version").Should(succeedSaying("operator version v1.2.3 (" + d.namespace + "/op"))
 		Expect(d.run("version --client").Stdout).NotTo(ContainSubstring("operator"))
-		Expect(d.run("version --as nobody")).To(failSaying(0, "forbidden"))
+		Eventually(d.run).WithArguments("version --as nobody").Should(failSaying(0, "forbidden"))
 
 		d.kubectl(ctx, "", "set", "image", "deployment/op", "*=example.com:5000/valkey-operator@sha256:"+strings.Repeat("0", 64))
 		d.grant(ctx, "local", "list", "deployments")
-		Expect(d.run("version --as local")).To(succeedSaying("operator version v1.2.0"))
+		Eventually(d.run).WithArguments("version --as local").Should(succeedSaying("operator version v1.2.0"))
 	})
 })
