@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -62,6 +63,10 @@ func (c *cluster) mayStillWrite(s *shard) string {
 	if old == nil || old.accounted() || (old.Loading && !old.Pod.Lingering) {
 		return ""
 	}
+	// It hears the operator and takes no command, so it can neither be fenced nor fence itself.
+	if old.OperatorLost <= topology.StaleLink && strings.Contains(old.Silence, "BUSY") {
+		return "a script keeps it busy; end that with SCRIPT KILL or FUNCTION KILL, or delete the pod"
+	}
 	if !c.reign.SelfFencing {
 		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + howToForce
 	}
@@ -115,28 +120,13 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 	if len(c.answering) == 0 {
 		return nil, "a server to start"
 	}
-	heir = slices.MaxFunc(c.answering, c.compareCopies)
-	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
-	someCurrent := slices.ContainsFunc(c.answering, c.current)
-	if someCurrent {
-		best := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
-		if !heir.Server.Electable && !c.ManualFailover && c.termOf(heir) == c.termOf(best) && offsetOf(heir) <= offsetOf(best) {
-			heir = best
-		}
+	heir = c.newestCopy()
+	asked := c.mayLeadAsAsked(s, heir)
+	if asked {
+		heir = c.requested()
 	}
-	asked := c.requested()
-	switch {
-	case asked == nil || asked.Server == nil || !c.formed:
-		asked = nil
-	case c.termOf(asked) == 0 && !s.heard():
-		// A primary that has had no replica starts again unasked, and would take writes beside this one.
-		c.refuse("%s has no data, and a pod that may have some does not answer", asked.Name)
-		asked = nil
-	case c.compareData(asked, heir) >= 0 || (c.termOf(asked) == c.termOf(heir) && c.current(asked) && offsetOf(asked) >= offsetOf(heir)):
-		heir = asked
-	default:
-		c.refuse("%s has newer data than %s; name that one", heir.Name, asked.Name)
-	}
+	// A running replica is at least as far as the one that is known to have been in sync.
+	nearlyComplete := heir.Server.Electable && slices.ContainsFunc(c.answering, c.current)
 	complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term
 	// A change of primary that has been begun is seen through in any mode.
 	changing := c.reign.Successor != "" && c.reign.Successor != s.memory.Primary
@@ -147,15 +137,44 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 	switch {
 	case heir.going():
 		return nil, heir.Name + ", which has the newest data, to stop"
-	case heir == asked:
+	case asked:
 	case c.ManualFailover && c.formed && heir.Name != s.memory.Primary && !changing:
 		return nil, "it to return with the newest data, since failover.mode is None" + request
-	case !complete && (!someCurrent || !heir.Server.Electable) && !s.heard() && c.formed:
+	case !complete && !nearlyComplete && !s.heard() && c.formed:
 		return nil, "every pod that may hold newer data to answer" + request
 	case !c.formed && !s.heard():
 		return nil, "every pod to answer"
 	}
 	return heir, ""
+}
+
+func (c *cluster) newestCopy() *member {
+	newest := slices.MaxFunc(c.answering, c.compareCopies)
+	trusted := c.ManualFailover && !newest.Server.Replication.Word.PowerCut
+	if newest.Server.Electable || trusted || !slices.ContainsFunc(c.answering, c.current) {
+		return newest
+	}
+	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
+	running := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
+	if c.termOf(newest) == c.termOf(running) && offsetOf(newest) <= offsetOf(running) {
+		return running
+	}
+	return newest
+}
+
+// mayLeadAsAsked reports whether a request names a copy that is as good as the newest, and refuses one that is not.
+func (c *cluster) mayLeadAsAsked(s *shard, newest *member) bool {
+	switch asked := c.requested(); {
+	case asked == nil || asked.Server == nil || !c.formed:
+	case c.termOf(asked) == 0 && !s.heard():
+		// A primary that has had no replica starts again unasked, and would take writes beside this one.
+		c.refuse("%s has no data, and a pod that may have some does not answer", asked.Name)
+	case c.compareData(asked, newest) >= 0 || (c.termOf(asked) == c.termOf(newest) && c.current(asked) && offsetOf(asked) >= offsetOf(newest)):
+		return true
+	default:
+		c.refuse("%s has newer data than %s; name that one", newest.Name, asked.Name)
+	}
+	return false
 }
 
 // current means that the member was in sync when the primary last answered, and has run ever since.

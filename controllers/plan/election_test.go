@@ -44,6 +44,15 @@ var _ = Describe("A Valkey's election", func() {
 			Entry("until the operator has", long-1, long, "stopped by itself"),
 		)
 
+		It("says what to do about one that a script keeps busy", func() {
+			s := reigning(1)
+			s.silence(0, time.Hour)
+			s.member("v-0").Silence = "BUSY Valkey is busy running a script."
+			Expect(s.next()).To(BeEmpty())
+			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "SCRIPT KILL"))
+			Expect(s.last.Urgent).To(BeFalse())
+		})
+
 		It("promotes once it must have fenced itself", func() {
 			s := reigning(1)
 			s.silence(long, long)
@@ -108,6 +117,26 @@ var _ = Describe("A Valkey's election", func() {
 	},
 		Entry("with its link up", true, time.Minute),
 		Entry("when its link has just timed out", false, time.Duration(0)),
+	)
+
+	It("does not trust a replica that has only begun to catch up", func() {
+		s := reigning(1)
+		s.memory.Reign.InSync = nil
+		s.server("v-0").Offset += topology.NearEnough + 1
+		s.next()
+		Expect(s.memory.Reign.InSync).To(BeEmpty())
+	})
+
+	DescribeTable("when a primary with a volume has stopped without a switchover", func(lag int64, want []string) {
+		s := reigning(1)
+		s.Volumes, s.member("v-0").Pod.Terminating = true, true
+		s.server("v-0").Offset += lag
+		s.next()
+		s.kill("v-0")
+		Expect(s.next()).To(Equal(want))
+	},
+		Entry("promotes a replica that was near", int64(topology.NearEnough), []string{"Promote v-1 3.-"}),
+		Entry("waits for the volume if it was far behind", int64(topology.NearEnough+1), nil),
 	)
 
 	It("prefers the furthest running replica to an append-only file with no offset", func() {
@@ -193,6 +222,17 @@ var _ = Describe("A Valkey's election", func() {
 			s.ask("v-2")
 			Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
 			Expect(s.last.Answer).To(BeNil())
+		})
+
+		It("resumes a primary from its append-only file", func() {
+			s.restart("v-0", topology.Word{Term: 1, Final: true}, 0)
+			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
+		})
+
+		It("does not after a power cut, since a replica may have more", func() {
+			s.restart("v-0", topology.Word{Term: 1, Final: true, PowerCut: true}, 0)
+			Expect(s.next()).To(BeEmpty())
+			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryDown, "to go on with v-2"))
 		})
 
 		It("takes an attempt to resume the primary for no leave to replace it", func() {

@@ -98,9 +98,12 @@ func (c *cluster) noteReign(s *shard) {
 		if m == s.primary || m.Server == nil || !m.Server.Electable || m.Server.Primary || !now.Hears(m.Server) {
 			continue
 		}
-		// The link need not be up still: the primary may have died between the two reads.
-		// But one that has just timed out also counts its silence from zero.
-		if m.Server.LinkUp || slices.Contains(wereInSync, m.Name) {
+		near := now.Offset-m.Server.Offset <= topology.NearEnough
+		// A stopping primary's volume will have everything, and must not give way to a replica that is far behind.
+		stays := slices.Contains(wereInSync, m.Name) && (near || !c.Volumes || !s.primary.going())
+		// Only a newcomer's link must be up: the primary may have died between the two reads,
+		// but a link that has just timed out also counts its silence from zero.
+		if stays || (near && m.Server.LinkUp) {
 			c.reign.InSync = append(c.reign.InSync, m.Name)
 		}
 	}

@@ -65,7 +65,7 @@ func (c *cluster) attachToPrimary() {
 // leaveStoppingPrimary is the hand-over that a cluster's agents do themselves. Here only the operator can move the Service.
 func (c *cluster) leaveStoppingPrimary() {
 	s := c.shards[0]
-	if s.primary == nil || s.busy || !(s.primary.going() || s.primary.Deleting) {
+	if s.primary == nil || s.busy || (!s.primary.going() && !s.primary.Deleting) {
 		return
 	}
 	heir := s.find(func(m *member) bool { return m.inSync() })

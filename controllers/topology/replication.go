@@ -18,6 +18,9 @@ const (
 	Never = time.Duration(1<<63 - 1)
 )
 
+// NearEnough is a lag, in bytes, that a replica makes up in well under a second.
+const NearEnough = 8 << 20
+
 // Replication is what a server of a Valkey has in place of a cluster's view.
 type Replication struct {
 	Word    Word
@@ -57,6 +60,8 @@ type Word struct {
 	// Emptied means that it did so, with nothing to load.
 	Emptied  bool
 	Stopping bool
+	// PowerCut means that the machine went down under the server, so its append-only file may lack what was not synced.
+	PowerCut bool
 }
 
 // Both travel in directives that take only a host name's characters: numbers, then a letter for each flag.
@@ -69,7 +74,7 @@ type flag struct {
 func (c *Charter) flags() []flag { return []flag{{"f", &c.Fence}, {"a", &c.Alone}} }
 
 func (w *Word) flags() []flag {
-	return []flag{{"l", &w.Live}, {"f", &w.Final}, {"a", &w.Alone}, {"e", &w.Emptied}, {"s", &w.Stopping}}
+	return []flag{{"l", &w.Live}, {"f", &w.Final}, {"a", &w.Alone}, {"e", &w.Emptied}, {"s", &w.Stopping}, {"p", &w.PowerCut}}
 }
 
 func (c Charter) String() string { return fmt.Sprintf("%d.-%s", c.Term, spell(c.flags())) }

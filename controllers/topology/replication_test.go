@@ -11,8 +11,8 @@ import (
 
 var _ = Describe("An agent's word", func() {
 	It("is read back with any flags, and has only a host name's characters", func() {
-		for bits := range 1 << 5 {
-			word := topology.Word{Term: 7, Offset: 1 << 62, Live: bits&1 > 0, Final: bits&2 > 0, Alone: bits&4 > 0, Emptied: bits&8 > 0, Stopping: bits&16 > 0}
+		for bits := range 1 << 6 {
+			word := topology.Word{Term: 7, Offset: 1 << 62, Live: bits&1 > 0, Final: bits&2 > 0, Alone: bits&4 > 0, Emptied: bits&8 > 0, Stopping: bits&16 > 0, PowerCut: bits&32 > 0}
 			read, ok := topology.ParseWord(word.String())
 			Expect(ok).To(BeTrue())
 			Expect(read).To(Equal(word))
@@ -21,9 +21,9 @@ var _ = Describe("An agent's word", func() {
 	})
 
 	It("keeps its spelling, and passes over a later agent's flags", func() {
-		word := topology.Word{Term: 3, Offset: 40, Live: true, Final: true, Alone: true, Emptied: true, Stopping: true}
-		Expect(word.String()).To(Equal("3.40.-lfaes"))
-		read, _ := topology.ParseWord("3.40.-lxfaesz")
+		word := topology.Word{Term: 3, Offset: 40, Live: true, Final: true, Alone: true, Emptied: true, Stopping: true, PowerCut: true}
+		Expect(word.String()).To(Equal("3.40.-lfaesp"))
+		read, _ := topology.ParseWord("3.40.-lxfaespz")
 		Expect(read).To(Equal(word))
 	})
 
