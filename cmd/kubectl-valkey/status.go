@@ -129,10 +129,7 @@ func (f *statusFlags) follow(command *cobra.Command, round statusRound) error {
 		ctx, cancel := context.WithTimeout(command.Context(), roundTimeout)
 		err := round(ctx, &frame)
 		cancel()
-		switch {
-		case command.Context().Err() != nil:
-			return nil
-		case first && frame.Len() == 0:
+		if first && frame.Len() == 0 {
 			return err
 		}
 		if frame.Len() > 0 && frame.String() != shown {
