@@ -24,6 +24,8 @@ type instancePod struct {
 	ready bool
 	// severed cuts the pod off from the other servers. off means that its machine has stopped.
 	severed, off bool
+	// slow means that its server hears its primary, and gets no further.
+	slow bool
 	// orphaned means that Kubernetes has forgotten the pod.
 	orphaned bool
 	killAt   int
@@ -46,7 +48,9 @@ type files struct {
 	clean, cutShort bool
 	// unranked means that the log goes beyond the recorded offset.
 	unranked bool
-	lineage  lineage
+	// powerCut means that the machine went down under the server; catchingUp, that it has joined a term and lacks its start.
+	powerCut, catchingUp bool
+	lineage              lineage
 }
 
 type lineage struct {
@@ -61,6 +65,8 @@ type agent struct {
 	live, joined, stopping, armed            bool
 	contact                                  topology.Contact
 	checkedFence, polledAt                   int
+	// stalled means that it does not get to poll.
+	stalled bool
 	// stopsAt ends the wait for a switchover, and exitsAt the last save.
 	stopsAt, exitsAt int
 }
@@ -116,7 +122,7 @@ func (w *instance) poll(s *process) {
 	if w.appendOnly && w.now%second == 0 && !s.frozen {
 		s.pod.disk.files.flushed = s.data
 	}
-	if !w.responds(s) || s.exitsAt != 0 || (w.now == s.polledAt+1 && !s.stopping && w.chance(0.15)) {
+	if !w.responds(s) || s.stalled || s.exitsAt != 0 || (w.now == s.polledAt+1 && !s.stopping && w.chance(0.15)) {
 		return
 	}
 	if s.polledAt = w.now; w.fenceIfCutOff(s) {
@@ -136,15 +142,15 @@ func (w *instance) fenceIfCutOff(s *process) (fenced bool) {
 		s.contact.Touch(now)
 		s.armed, s.checkedFence = true, w.now
 	}
-	wasFrozen := time.Duration(w.now-s.checkedFence)*tickLength > topology.FenceAfter
+	unchecked := time.Duration(w.now-s.checkedFence) * tickLength
 	silence := w.replicaSilence(s)
-	if silence > time.Second && !wasFrozen && s.operatorAt != never {
+	if silence > time.Second && unchecked <= topology.FenceAfter && s.operatorAt != never {
 		silence = min(silence, w.since(s.operatorAt))
 	}
 	if silence != topology.Never {
 		s.contact.Heard(now, silence)
 	}
-	if s.contact.Lost(now) < topology.FenceAfter {
+	if s.contact.Lost(now) < topology.FenceAfter && unchecked <= topology.FenceAfter+2*time.Second {
 		s.checkedFence = w.now
 		return false
 	}
@@ -180,10 +186,15 @@ func (w *instance) trackLineage(s *process) {
 	if next.stamp != f.stamp && known {
 		next.stamp, next.snapshotTerm = f.stamp, next.term
 	}
-	f.lineage, s.named = next, true
+	f.lineage = next
+	w.giveWord(s, next)
+}
+
+func (w *instance) giveWord(s *process, next lineage) {
+	s.named = true
 	s.word = topology.Word{Term: next.term, Live: s.live, Final: next.led, Alone: next.alone, Emptied: next.emptied && next.alone, Stopping: s.stopping}
 	if !s.live && w.appendOnly {
-		s.word.Offset = next.offset
+		s.word.Offset, s.word.PowerCut = next.offset, s.pod.disk.files.powerCut
 	}
 }
 
@@ -230,6 +241,7 @@ func (w *instance) exit(s *process) {
 	if f.log = s.data; p.off && s.data.includes(f.flushed) {
 		f.log = f.flushed
 	}
+	f.powerCut = p.off || (f.powerCut && !s.live)
 	f.cutShort = w.appendOnly && (f.log != s.data || (f.cutShort && !s.live))
 	f.unranked = w.appendOnly && ((s.live && s.exitsAt == 0) || (!s.live && f.unranked) || s.offset > f.lineage.offset)
 	f.flushed, s.exited, p.process = f.log, true, nil

@@ -10,7 +10,7 @@ func (w *instance) drill() {
 	}
 	old := w.leader
 	p := old.pod
-	switch drill := w.rand.IntN(11); drill {
+	switch drill := w.rand.IntN(14); drill {
 	case 0:
 		w.event("drill: crash", old)
 		w.kill(p)
@@ -49,6 +49,10 @@ func (w *instance) drill() {
 		p.isolated = true
 		w.deleteByForce(p)
 		w.endure(25 * second)
+	case 9, 10:
+		w.evictAheadOfReplicas(old)
+	case 11:
+		w.crashAfterSwitchOver(old)
 	default:
 		w.leaveStaleReplica(old)
 	}
@@ -71,6 +75,39 @@ func (w *instance) awaitSuccessor(old *process, limit int) {
 			w.fail(FailsOver, "%v has no successor after %d s", old, limit/second)
 		}
 	}
+}
+
+// evictAheadOfReplicas stops a primary whose replicas are too far behind to take over. With a volume, that may lose nothing.
+func (w *instance) evictAheadOfReplicas(old *process) {
+	if !w.desired.Volumes {
+		return
+	}
+	w.event("drill: evicted with its replicas far behind", old)
+	for _, p := range w.pods() {
+		p.slow = p != old.pod
+	}
+	for end := w.now + 8*second; w.now < end; {
+		w.step()
+	}
+	old.pod.terminating = true
+	for end := w.now + 10*second; w.now < end && w.leader == old; {
+		w.step()
+	}
+	for _, p := range w.pods() {
+		p.slow = false
+	}
+}
+
+// crashAfterSwitchOver kills a new primary that the former one follows, before that one's agent has noticed.
+func (w *instance) crashAfterSwitchOver(old *process) {
+	w.event("drill: a crash right after a switchover", old)
+	w.ask(w.readers[0])
+	old.stalled, old.pod.slow = true, true
+	w.endure(3 * second)
+	w.kill(w.leader.pod)
+	w.forfeitVanished()
+	w.endure(2 * second)
+	old.stalled, old.pod.slow = false, false
 }
 
 // leaveStaleReplica kills the primary when only a replica that fell behind can be reached.

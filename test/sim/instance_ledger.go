@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"valkey.io/valkey-operator/controllers/plan"
 )
@@ -10,6 +11,8 @@ import (
 const (
 	// recovery is how long after a fault its effects may still cost a write.
 	recovery = 10 * second
+	// writeSize makes topology.NearEnough a few seconds of writes.
+	writeSize = 512 << 10
 	// tail is how far behind a replica may be and still count as in sync: topology.StaleLink, rounding, and a slow read.
 	tail = 7 * second
 )
@@ -71,7 +74,7 @@ func (w *instance) troubledSince(tick int) bool { return w.troubleAt > 0 && w.tr
 func (w *instance) acknowledge(s *process) {
 	s.data = &write{before: s.data, depth: s.data.count() + 1, at: w.now}
 	if s.backlog || w.appendOnly {
-		s.offset++
+		s.offset += writeSize
 	}
 	switch {
 	case s == w.leader:
@@ -92,6 +95,8 @@ const (
 	excuseUnranked   = "excused: an append-only file that a crash left with no offset was passed over"
 	excuseAddress    = "excused: a lagging proxy sent a client to another member at the primary's old address"
 	excuseDisconnect = "excused: every Disconnect of a former primary was lost"
+	excuseNoTerm     = "excused: a replica was passed over whose primary died before anybody learnt its term"
+	excuseCatchingUp = "excused: a replica that had joined a term and not caught up beat a copy of the term before"
 	excuseThawed     = "excused: a thawed primary took a write before it was fenced"
 )
 
@@ -175,8 +180,9 @@ func (w *instance) nodeGone(m *member) {
 	}
 }
 
+// checkOverwrite lets a replica copy anything on the primary's own stream, from which it will catch up.
 func (w *instance) checkOverwrite(s *process, t *transfer) {
-	if t.source != w.leader && s.data.shared(w.owed).count() > t.source.data.shared(w.owed).count() {
+	if t.id != w.leader.id && s.data.shared(w.owed).count() > t.source.data.shared(w.owed).count() {
 		w.fail(WipesNoReplica, "%v copies %v", s, t.source)
 	}
 }
@@ -214,20 +220,18 @@ func (w *instance) checkFormer(heir *process) {
 
 // checkChoice is for a new primary that lacks writes which some copy has.
 func (w *instance) checkChoice(s *process, kept *write) {
+	asked := w.planned.Request != nil && w.planned.Request.Member == s.pod.member.name
 	for _, seen := range w.observed.Members {
-		switch other := w.conns[seen.Name]; {
-		case other == nil || kept.includes(w.held[other].shared(w.owed)):
-		case s.pod.disk.files.cutShort && s.word.Final && !s.live:
-			w.excuse(excusePowerCut, s)
+		if other := w.conns[seen.Name]; other != nil && !kept.includes(w.held[other].shared(w.owed)) {
+			why := w.cannotBeRanked(s, other, asked)
+			if why == "" {
+				w.fail(FurthestAhead, "%v leads, though %v answered", s, other)
+			}
+			w.excuse(why, other)
 			return
-		case other.unranked && !other.word.Live && (s.live || !other.word.Final):
-			w.excuse(excuseUnranked, other)
-			return
-		default:
-			w.fail(FurthestAhead, "%v leads, though %v answered", s, other)
 		}
 	}
-	if asked := w.planned.Request; asked != nil && asked.Member == s.pod.member.name {
+	if asked {
 		w.event("a request gave up a silent copy", s)
 		return
 	}
@@ -245,7 +249,24 @@ func (w *instance) checkChoice(s *process, kept *write) {
 	}
 }
 
+// cannotBeRanked is the excuse for choosing a server over another that has more; "" if there is none.
+func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
+	current := other.word.Live && slices.Contains(w.memory.Reign.InSync, other.pod.member.name)
+	switch {
+	case chosen.pod.disk.files.cutShort && chosen.word.Final && !chosen.live && (asked || !current):
+		return excusePowerCut
+	case chosen.pod.disk.files.catchingUp && !chosen.word.Final:
+		return excuseCatchingUp
+	case other.unranked && !other.word.Live && (chosen.live || !other.word.Final):
+		return excuseUnranked
+	case other.backlog && other.id != other.pod.disk.files.lineage.id && strconv.Itoa(other.id) != w.memory.Reign.ReplicationID:
+		return excuseNoTerm
+	}
+	return ""
+}
+
 func (w *instance) lead(s *process, blank bool) {
+	s.pod.disk.files.catchingUp = false
 	w.emptied = w.emptied && s.pod.disk.files.lineage.emptied
 	if blank && w.leader != nil {
 		w.unreported = w.unreported || (w.filled && !w.announced)

@@ -11,9 +11,10 @@ import (
 // This file follows controllers/nodeset, controllers/instance, controllers/pulse and valkey.SwitchOver.
 
 const (
-	commandTimeout = 2 * second
-	switchOverRest = 3 * second
-	pauseLimit     = 3 * second
+	commandTimeout  = 2 * second
+	switchOverRest  = 3 * second
+	pauseLimit      = 3 * second
+	requestAttempts = 3
 )
 
 type controller struct {
@@ -36,6 +37,9 @@ type clocks struct {
 	contacts                      map[string]*contacts
 	routedTo                      string
 	routedAt, vacantAt, restUntil int
+	// failures counts the switchovers that have failed since request was made.
+	request  *plan.Request
+	failures int
 }
 
 type contacts struct{ operator, primary topology.Contact }
@@ -137,6 +141,13 @@ func (w *instance) pass() plan.Plan {
 }
 
 func (w *instance) think(observed plan.Observed) plan.Plan {
+	if w.request != w.desired.Request {
+		w.request, w.failures = w.desired.Request, 0
+	}
+	if w.request != nil && w.request.Member != w.memory.Shards[0].Primary && w.failures >= requestAttempts {
+		w.event("request given up", w.request.Member)
+		w.desired.Request = nil
+	}
 	w.readAt, w.planned, w.conns, w.held = w.now, w.desired, map[string]*process{}, map[*process]*write{}
 	before, known := w.memory, w.contacts
 	observed.Members = slices.Clone(observed.Members)
@@ -249,7 +260,7 @@ func (w *instance) perform(action plan.Action, target revision) bool {
 	case action.Verb == plan.SwitchOver:
 		done := w.switchOver(w.conns[action.ID], w.conns[m.name], action.Charter)
 		if !done && w.life == w.passLife {
-			w.restUntil = w.now + switchOverRest
+			w.restUntil, w.failures = w.now+switchOverRest, w.failures+1
 		}
 		return done
 	case action.Verb == plan.Promote:
@@ -311,7 +322,7 @@ func (w *instance) switchOver(primary, heir *process, charter topology.Charter) 
 		}
 		return false
 	}
-	if !inStep() || !w.send(primary, func() { primary.pausedUntil = max(primary.pausedUntil, w.now+pauseLimit) }) {
+	if !inStep() || primary.offset-heir.offset > topology.NearEnough || !w.send(primary, func() { primary.pausedUntil = max(primary.pausedUntil, w.now+pauseLimit) }) {
 		return false
 	}
 	done := catchUp() && w.goesOn(2) && w.send(primary, func() { w.replicaOf(primary, 0) }) && catchUp() && w.promote(heir, charter, true)

@@ -119,7 +119,7 @@ func (w *instance) replicate(s *process) {
 		s.dialAt = w.now + second
 		w.dial(s)
 	}
-	if !s.frozen && w.chance(w.saveRate) {
+	if !s.frozen && s.live && w.chance(w.saveRate) {
 		w.saveSnapshot(s)
 	}
 }
@@ -131,7 +131,10 @@ func (w *instance) receive(s *process) {
 		return
 	}
 	if s.ackedAt = w.now; s.offset != up.offset {
-		s.data, s.offset, s.heardAt = up.data, up.offset, w.now
+		s.heardAt = w.now
+	}
+	if !s.pod.slow {
+		s.data, s.offset, s.pod.disk.files.catchingUp = up.data, up.offset, up.pod.disk.files.catchingUp && !up.primary
 	}
 }
 
@@ -144,6 +147,7 @@ func (w *instance) dial(s *process) {
 	known := s.id == source.id || (s.id == source.formerID && s.offset <= source.formerEnd)
 	if s.resumable && known && source.backlog && source.backlogStart <= s.offset && s.offset <= source.offset {
 		if s.id != source.id {
+			s.pod.disk.files.catchingUp = s.offset < source.formerEnd
 			s.id, s.formerID, s.formerEnd = source.id, s.id, s.offset
 			w.dropReplicas(s)
 		}

@@ -52,6 +52,7 @@ var instanceMutants = []mutant{
 	{"telling which term a primary led", "election.go", "word := m.Server.Replication.Word", `return word.Final`, sim.FurthestAhead},
 	{"waiting for every volume", "election.go", "complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term", `complete = true`, sim.NewestLeads},
 	{"knowing who was in sync", "election.go", "func (c *cluster) current(m *member) bool {", `return m.Server.Electable`, sim.LosesOnlyTail},
+	{"waiting for the volume of a primary that was far ahead", "instance.go", "near := now.Offset-m.Server.Offset <= topology.NearEnough", `near = true`, sim.PlannedLosesNothing},
 	{"mode None", "election.go", "func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {", `c.ManualFailover = false`, sim.OnlyWhenAsked},
 	{"reporting a blank heir", "election.go", "// From here on the old process is a rival, should it turn up again.", `c.plan.Losses = nil`, sim.ReportsLoss},
 	{"telling a blank heir from another", "election.go", `s.memory.PrimaryRun = ""`, `c.plan.Losses = []Loss{{}}`, sim.NoFalseLoss},
