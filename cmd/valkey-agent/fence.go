@@ -14,6 +14,8 @@ import (
 const (
 	// drainTime lets a server that was frozen read what piled up meanwhile, such as a replica's goodbye.
 	drainTime = 50 * time.Millisecond
+	// longFreeze is near enough to PromoteAfter that even a replica's word proves nothing: another may lead by now.
+	longFreeze = topology.FenceAfter + 2*time.Second
 	// switchOverWait is how long a stopping primary goes on serving, for the operator to move its role.
 	switchOverWait = 5 * time.Second
 )
@@ -46,7 +48,11 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (e
 		m.armed, m.checkedFence = true, now
 	}
 	// After a freeze the operator may have moved on, and its old commands prove nothing.
-	frozen := now.Sub(m.checkedFence) > topology.FenceAfter
+	unchecked := now.Sub(m.checkedFence)
+	if unchecked > longFreeze {
+		return m.fence(ctx)
+	}
+	frozen := unchecked > topology.FenceAfter
 	if frozen {
 		sleep(ctx, drainTime)
 		if server, err = m.conn.ObserveOwn(ctx); err != nil {
@@ -65,6 +71,10 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (e
 		m.checkedFence = now
 		return nil
 	}
+	return m.fence(ctx)
+}
+
+func (m *monitor) fence(ctx context.Context) error {
 	if err := m.conn.Hold(ctx); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -104,13 +105,18 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		end(p)
 		for range 2 {
 			p.start()
-			Eventually(p.observe).Should(haveWord(And(HaveField("Term", want.Term), HaveField("Final", want.Final), HaveField("Live", false))))
+			Eventually(p.observe).Should(haveWord(And(HaveField("Term", want.Term), HaveField("Final", want.Final), HaveField("PowerCut", want.PowerCut), HaveField("Live", false))))
 			// A clean stop must not make the files out to be better than they are.
 			p.stop()
 		}
 	},
 		Entry("after a stop", "no", (*testPod).stop, topology.Word{Term: 4, Final: true}),
 		Entry("after a crash, with an append-only file", "yes", (*testPod).crash, topology.Word{Term: 4, Final: true}),
+		Entry("after a power cut, with an append-only file", "yes", func(p *testPod) {
+			p.crash()
+			text := must(os.ReadFile(filepath.Join(p.root, podfiles.DataDir, recordFile)))
+			p.write(podfiles.DataDir, recordFile, strings.Replace(string(text), `"bootID":"`, `"bootID":"earlier`, 1))
+		}, topology.Word{Term: 4, Final: true, PowerCut: true}),
 		Entry("after a crash, with a snapshot of the same term", "no", func(p *testPod) {
 			Expect(p.ask("SAVE")).To(Equal("OK"))
 			p.crash()
@@ -169,24 +175,32 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Eventually(p.writable).Should(beReadOnly())
 	})
 
-	It("fences a primary that has lost the operator and every replica, and no other", func(ctx SpecContext) {
+	It("fences a primary that has lost the operator and every replica, or was frozen for long, and no other", func(ctx SpecContext) {
 		withReplica, replica, withOperator, unarmed, forsaken := startInInstance(0, nil), startInInstance(1, nil), startInInstance(2, nil), startInInstance(3, nil), startInInstance(4, nil)
-		for _, p := range []*testPod{withReplica, withOperator, unarmed, forsaken} {
+		frozen, faithful := startInInstance(5, nil), startInInstance(6, nil)
+		for _, p := range []*testPod{withReplica, withOperator, unarmed, forsaken, frozen} {
 			p.lead(topology.Charter{Term: 1})
 		}
 		replica.copyFrom(withReplica)
+		faithful.copyFrom(frozen)
 		operator := must((&valkey.Pool{}).Get(ctx, withOperator.endpoint()))
 		DeferCleanup(operator.Close)
 		client := must(loopback.Dial(forsaken.ip))
 		DeferCleanup(client.Close)
-		for _, p := range []*testPod{withReplica, withOperator, forsaken} {
-			p.lead(topology.Charter{Term: 1, Fence: true})
+		for _, p := range []*testPod{withReplica, withOperator, forsaken, frozen} {
+			// A new term shows when the agent has read the charter.
+			p.lead(topology.Charter{Term: 2, Fence: true})
 		}
+
+		frozenPID := frozen.serverPID()
+		Expect(syscall.Kill(frozenPID, syscall.SIGSTOP)).To(Succeed())
 
 		Consistently(func(g Gomega) {
 			g.Expect(operator.Pulse(ctx)).Error().NotTo(HaveOccurred())
 			g.Expect([]error{withReplica.writable(), withOperator.writable(), unarmed.writable()}).To(HaveEach(Succeed()))
-		}, topology.FenceAfter+2*time.Second).Should(Succeed())
+		}, longFreeze+time.Second).Should(Succeed())
+		Expect(syscall.Kill(frozenPID, syscall.SIGCONT)).To(Succeed())
+		Eventually(frozen.writable).Should(beReadOnly(), "its replica cannot tell whether another leads by now")
 		Eventually(forsaken.writable).Should(beReadOnly())
 		Eventually(func() error { _, err := client.Do("PING"); return err }).ShouldNot(Succeed(), "its clients are disconnected")
 		Expect(forsaken.ready()).NotTo(Succeed())

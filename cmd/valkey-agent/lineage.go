@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -24,12 +25,19 @@ type lineage struct {
 	Alone bool `json:"alone,omitempty"`
 	// Emptied is true from a lone start with nothing to load until the operator has seen that.
 	Emptied bool `json:"emptied,omitempty"`
+	// BootID is the machine's when the server last started. PowerCut is true from a start under
+	// another one, with no clean stop before it, until the server leads or syncs.
+	BootID   string `json:"bootID,omitempty"`
+	PowerCut bool   `json:"powerCut,omitempty"`
 }
 
 // atBoot takes back what the files do not bear out.
-func (l lineage) atBoot(own ownCopy) lineage {
+func (l lineage) atBoot(own ownCopy, clean bool) lineage {
+	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it no power cut is noticed
+	l.PowerCut = l.PowerCut || (!clean && l.BootID != string(bootID))
+	l.BootID = string(bootID)
 	if !own.exists && !l.Alone {
-		return lineage{}
+		return lineage{BootID: l.BootID}
 	}
 	l.Led, l.Emptied = l.Led && own.complete, l.Emptied || !own.exists
 	return l
@@ -54,11 +62,12 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 		}
 	case !server.LinkUp && server.Keys == 0 && m.hadKeys:
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
-		next, m.live = lineage{}, false
+		next, m.live = lineage{BootID: next.BootID}, false
 	case server.Name == "" && !m.booted.complete && id != next.ReplicationID && next.Snapshot == m.pod.snapshotStamp() && next.SnapshotTerm > 0:
 		// The snapshot that it has just loaded may be from before the recorded term.
 		next.Term, next.ReplicationID = next.SnapshotTerm, id
 	}
+	next.PowerCut = next.PowerCut && !m.live
 	next.Alone, m.hadKeys = next.Alone && server.Primary, server.Keys > 0
 	if next.Term != m.record.Lineage.Term {
 		next.Offset = 0
@@ -84,7 +93,7 @@ func (m *monitor) giveWord(ctx context.Context, server *topology.Server) error {
 	l := m.record.Lineage
 	word := topology.Word{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: l.Emptied && l.Alone, Stopping: m.stopping}
 	if !m.live && m.record.AppendOnly {
-		word.Offset = l.Offset
+		word.Offset, word.PowerCut = l.Offset, l.PowerCut
 	}
 	if server.Name != "" && word == server.Replication.Word {
 		return nil

@@ -41,7 +41,10 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 		return err
 	}
 	own := p.ownCopy(rec)
-	rec.Clean, rec.StopOffset, rec.Lineage = false, 0, rec.Lineage.atBoot(own)
+	if p.settings.Replicated {
+		rec.Lineage = rec.Lineage.atBoot(own, rec.Clean)
+	}
+	rec.Clean, rec.StopOffset = false, 0
 	if err := p.writeRecord(rec); err != nil {
 		return fmt.Errorf("the data folder must be writable: %w", err)
 	}

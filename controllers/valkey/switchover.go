@@ -14,8 +14,6 @@ const (
 	catchUpLimit = time.Second
 	// pauseLimit frees the clients if the operator dies halfway.
 	pauseLimit = 3 * time.Second
-	// nearEnough is a lag, in bytes, that a replica makes up well within catchUpLimit.
-	nearEnough = 8 << 20
 )
 
 // SwitchOver moves the primary's role to a replica, and loses no acknowledged write. At no moment
@@ -25,7 +23,7 @@ const (
 func SwitchOver(ctx context.Context, primary, heir *Conn, charter topology.Charter) error {
 	if behind, err := lag(ctx, primary, heir); err != nil {
 		return err
-	} else if behind > nearEnough {
+	} else if behind > topology.NearEnough {
 		return fmt.Errorf("the replica is %d bytes behind", behind)
 	}
 	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
