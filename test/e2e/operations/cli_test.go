@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 // cliView is what scripts see of kubectl valkey status -o json.
@@ -49,17 +50,17 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 	var program string
 	BeforeAll(func() {
 		program = filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
-		must(command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
+		must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
 	})
 	run := func(args ...string) string {
 		GinkgoHelper()
-		out := must(command("", program, append(args, "-n", namespace)...))
+		out := must(testbed.Command("", program, append(args, "-n", namespace)...))
 		GinkgoWriter.Printf("$ kubectl valkey %s\n%s\n", strings.Join(args, " "), out)
 		return out
 	}
 	view := func() (v cliView) {
 		GinkgoHelper()
-		Expect(json.Unmarshal([]byte(must(command("", program, "status", "c", "-o", "json", "-n", namespace))), &v)).To(Succeed())
+		Expect(json.Unmarshal([]byte(must(testbed.Command("", program, "status", "c", "-o", "json", "-n", namespace))), &v)).To(Succeed())
 		return v
 	}
 	podOf := func(node string) (pod corev1.Pod) {
@@ -85,7 +86,7 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		Expect(nodes).To(HaveExactElements(HaveField("Role", "primary"), HaveField("Role", "replica"), HaveField("Role", "replica")))
 		for _, node := range nodes {
 			pod := podOf(node.Name)
-			used, err := strconv.Atoi(regexp.MustCompile(`used_memory:(\d+)`).FindStringSubmatch(must(server.ask(pod, "INFO", "memory")))[1])
+			used, err := strconv.Atoi(regexp.MustCompile(`used_memory:(\d+)`).FindStringSubmatch(must(server.Ask(pod, "INFO", "memory")))[1])
 			Expect(err).NotTo(HaveOccurred())
 			Expect(node.UsedMemoryBytes).To(HaveValue(BeNumerically("~", used, used/2)))
 			Expect(node.MaxMemoryBytes).To(HaveValue(BeEquivalentTo(64 << 20)))
@@ -96,7 +97,7 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		By("keeping the primary's stream from one replica")
 		const written = 100_000
 		heal := dropInPod(podOf(primary), "OUTPUT -p tcp --sport 6379 -d "+podOf(slow).Status.PodIP)
-		must(server.ask(podOf(primary), "SET", "key", strings.Repeat("x", written)))
+		must(server.Ask(podOf(primary), "SET", "key", strings.Repeat("x", written)))
 		Eventually(func() any { return view().Shards[0].Nodes }).Should(HaveExactElements(
 			HaveField("LagBytes", BeNil()),
 			HaveField("LagBytes", HaveValue(BeNumerically("~", written+500, 500))),
@@ -105,16 +106,16 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		run("status", "c")
 		Expect(run("failover", "c", "--wait=false")).To(HavePrefix("asked that " + quick))
 		heal()
-		Eventually(server.ask).WithArguments(podOf(quick), "INFO", "replication").Should(ContainSubstring("role:master"))
+		Eventually(server.Ask).WithArguments(podOf(quick), "INFO", "replication").Should(ContainSubstring("role:master"))
 
 		By("failing back, and restarting")
 		kubectl("wait", kind+"/c", "--for", "condition=Ready", "--timeout", "3m")
 		Expect(run("failover", "c", "--to", primary)).To(ContainSubstring(primary + " is now the primary"))
-		Expect(server.ask(podOf(primary), "INFO", "replication")).To(ContainSubstring("role:master"))
+		Expect(server.Ask(podOf(primary), "INFO", "replication")).To(ContainSubstring("role:master"))
 		before := podOf(primary).UID
 		Expect(run("restart", "c", "--wait", "--timeout", "4m")).To(HaveSuffix("restarted"))
 		Expect(podOf(primary).UID).NotTo(Equal(before))
-		Expect(server.ask(podOf(view().Shards[0].Primary), "STRLEN", "key")).To(Equal(strconv.Itoa(written)))
+		Expect(server.Ask(podOf(view().Shards[0].Primary), "STRLEN", "key")).To(Equal(strconv.Itoa(written)))
 	},
 		Entry("for a cluster", Label("short"), "ValkeyCluster", "shards: 1, ", "c-0-"),
 		Entry("for a Valkey", "Valkey", "", "c-"),

@@ -3,15 +3,12 @@
 package operations_test
 
 import (
-	"context"
-	"crypto/tls"
 	"fmt"
 	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	valkeygo "github.com/valkey-io/valkey-go"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +20,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/test/e2e/testbed"
 	"valkey.io/valkey-operator/test/ledger"
 )
 
@@ -30,9 +28,8 @@ import (
 type cluster struct {
 	name string
 	// plain is true where it stands for a Valkey's servers.
-	plain              bool
-	username, password string
-	tls                *tls.Config
+	plain bool
+	testbed.Login
 }
 
 // declare applies a cluster, given the inside of its spec in YAML's flow style. The exporter is off unless named.
@@ -119,38 +116,6 @@ func serverContainerID(pod corev1.Pod) string {
 	return ""
 }
 
-func (c *cluster) ask(pod corev1.Pod, words ...string) (string, error) {
-	answers, err := c.converse(pod.Status.PodIP+":6379", words)
-	if err != nil {
-		return "", err
-	}
-	return answers[0], nil
-}
-
-// converse sends commands over one new connection, and stops at the first error.
-func (c *cluster) converse(address string, commands ...[]string) (answers []string, err error) {
-	conn, err := valkeygo.NewClient(valkeygo.ClientOption{
-		InitAddress: []string{address}, PipelineMultiplex: -1, ForceSingleClient: true, DisableCache: true, DisableRetry: true,
-		Username: c.username, Password: c.password, TLSConfig: c.tls,
-	})
-	if conn != nil {
-		defer conn.Close()
-	}
-	if err != nil {
-		return nil, err
-	}
-	limited, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	for _, words := range commands {
-		answer, err := conn.Do(limited, conn.B().Arbitrary(words[0]).Args(words[1:]...).Build()).ToAny()
-		if err != nil {
-			return nil, err
-		}
-		answers = append(answers, strings.TrimPrefix(fmt.Sprint(answer), "txt:"))
-	}
-	return answers, nil
-}
-
 func (c *cluster) shardPods(shard int) []corev1.Pod {
 	var pods []corev1.Pod
 	for _, pod := range c.pods() {
@@ -164,7 +129,7 @@ func (c *cluster) shardPods(shard int) []corev1.Pod {
 func (c *cluster) primary(shard int) corev1.Pod {
 	GinkgoHelper()
 	for _, pod := range c.shardPods(shard) {
-		if strings.Contains(must(c.ask(pod, "INFO", "replication")), "role:master") {
+		if strings.Contains(must(c.Ask(pod, "INFO", "replication")), "role:master") {
 			return pod
 		}
 	}
@@ -185,32 +150,8 @@ func (c *cluster) awaitReady() {
 		g.Expect(object.Status.State).To(Equal(v1alpha2.StateReady), "%s: %s", object.Status.Reason, object.Status.Message)
 		g.Expect(meta.IsStatusConditionTrue(object.Status.Conditions, v1alpha2.ConditionReady)).To(BeTrue())
 		g.Expect(object.Status.ReadyShards).To(Equal(object.Spec.Shards))
-		c.verifyServers(g, int(object.Spec.Shards), int(ptr.Deref(object.Spec.Replicas, 0)))
+		c.VerifyServers(g, c.pods(), int(object.Spec.Shards), int(ptr.Deref(object.Spec.Replicas, 0)))
 	}).Should(Succeed())
-}
-
-func (c *cluster) verifyServers(g Gomega, shards, replicas int) {
-	pods := c.pods()
-	g.Expect(pods).To(HaveLen(shards * (1 + replicas)))
-	shardOf, selves := map[string]string{}, map[string]topology.Peer{}
-	for _, pod := range pods {
-		g.Expect(pod.DeletionTimestamp).To(BeNil())
-		g.Expect(c.ask(pod, "CLUSTER", "INFO")).To(ContainSubstring("cluster_state:ok"), pod.Name)
-		g.Expect(c.ask(pod, "INFO", "replication")).To(Or(ContainSubstring("role:master"), ContainSubstring("master_link_status:up")), pod.Name)
-		text, err := c.ask(pod, "CLUSTER", "NODES")
-		g.Expect(err).NotTo(HaveOccurred())
-		view, err := topology.ParseView(text)
-		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(view).To(HaveLen(len(pods)), "%s knows a ghost, or lacks a member", pod.Name)
-		shardOf[view.Myself().ID], selves[pod.Name] = pod.Labels[v1alpha2.LabelShardIndex], view.Myself()
-	}
-	for name, self := range selves {
-		if self.Primary {
-			g.Expect(self.Slots.Count()).To(BeNumerically("~", topology.SlotCount/shards, 1), "slots of %s", name)
-		} else {
-			g.Expect(shardOf[self.PrimaryID]).To(Equal(shardOf[self.ID]), "the shard that %s follows", name)
-		}
-	}
 }
 
 // awaitReason waits for a status that names this cause.
@@ -244,7 +185,7 @@ func (c *cluster) write() *book {
 	if c.plain {
 		service = render.PrimaryServiceName(c.name)
 	}
-	options := ledger.Options{Seeds: []string{addressOf(service)}, Plain: c.plain, Preload: topology.SlotCount, Username: c.username, Password: c.password, TLS: c.tls}
+	options := ledger.Options{Seeds: []string{addressOf(service)}, Plain: c.plain, Preload: topology.SlotCount, Username: c.Username, Password: c.Password, TLS: c.TLS}
 	running, err := ledger.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(running.Stop)

@@ -39,7 +39,7 @@ var _ = Describe("A failure", func() {
 			}
 			b, primary, killed := c.writeAWhile(), c.primary(0), time.Now()
 			until := c.killServer(primary)
-			Eventually(func() (string, error) { return c.ask(primary, "INFO", "replication") }).Should(ContainSubstring("master_link_status:up"))
+			Eventually(func() (string, error) { return c.Ask(primary, "INFO", "replication") }).Should(ContainSubstring("master_link_status:up"))
 			startOperator()
 			c.awaitReady()
 			b.expectOnlyTailLost(killed, until)
@@ -55,7 +55,7 @@ var _ = Describe("A failure", func() {
 		signalContainer(primary.Spec.NodeName, serverContainerID(primary), "SIGSTOP")
 		until := time.Now()
 		c.awaitReason(plan.ReasonPrimaryUnreachable, "not known to be dead")
-		Expect(c.ask(c.shardPods(0)[1], "INFO", "replication")).To(ContainSubstring("role:slave"))
+		Expect(c.Ask(c.shardPods(0)[1], "INFO", "replication")).To(ContainSubstring("role:slave"))
 		reuseAddresses()
 		kubectl("delete", "pod", primary.Name, "--grace-period", "1", "--wait=false")
 		c.awaitRolled([]string{serverContainerID(primary)})
@@ -78,7 +78,7 @@ var _ = Describe("A failure", func() {
 			b.expectNothingLost()
 			neighbour.awaitReady()
 			for _, pod := range neighbour.pods() {
-				Expect(neighbour.ask(pod, "DBSIZE")).To(Equal("0"))
+				Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 			}
 		},
 		Entry("with an append-only file", Label("short"), "shards: 3, replicas: 1, config: {appendonly: yes}"),
@@ -122,11 +122,11 @@ var _ = Describe("A failure", func() {
 		Expect(old.Spec.NodeName).To(Equal("node2"))
 		heal := cutOff("node2")
 		until := time.Now()
-		Eventually(func() (string, error) { return c.ask(c.shardPods(1)[1], "INFO", "replication") }).Should(ContainSubstring("role:master"))
+		Eventually(func() (string, error) { return c.Ask(c.shardPods(1)[1], "INFO", "replication") }).Should(ContainSubstring("role:master"))
 		Eventually(c.status).Should(HaveField("State", v1alpha2.StateDegraded))
 		heal()
 		c.awaitReady()
 		b.expectOnlyTailLost(cut, until)
-		Expect(c.ask(old, "INFO", "replication")).To(ContainSubstring("role:slave"))
+		Expect(c.Ask(old, "INFO", "replication")).To(ContainSubstring("role:slave"))
 	})
 })

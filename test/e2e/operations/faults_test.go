@@ -13,6 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 const (
@@ -24,7 +26,7 @@ var kubeNodes = []string{"node1", "node2", "node3"}
 
 func onNode(node string, args ...string) string {
 	GinkgoHelper()
-	return must(command("", localkube, append([]string{"node", strings.TrimPrefix(node, "node")}, args...)...))
+	return must(testbed.OnNode(node, args...))
 }
 
 // signalContainer signals every process of one container, from outside it.
@@ -36,7 +38,7 @@ func signalContainer(node, containerID, signal string) {
 // killServer sends SIGKILL to valkey-server alone, as the OOM killer would. It returns when the signal had been sent.
 func (c *cluster) killServer(pod corev1.Pod) time.Time {
 	GinkgoHelper()
-	pid := regexp.MustCompile(`process_id:(\d+)`).FindStringSubmatch(must(c.ask(pod, "INFO", "server")))[1]
+	pid := regexp.MustCompile(`process_id:(\d+)`).FindStringSubmatch(must(c.Ask(pod, "INFO", "server")))[1]
 	// The container may end before kubectl hears back, so the proof is that it did end.
 	_, _ = tryKubectl("", "exec", pod.Name, "-c", "server", "--", "kill", "-9", pid)
 	killed := time.Now()
@@ -47,9 +49,9 @@ func (c *cluster) killServer(pod corev1.Pod) time.Time {
 // cutOff takes a Kubernetes node off the network until heal is called or the spec ends.
 func cutOff(node string) (heal func()) {
 	GinkgoHelper()
-	must(command("", "ip", "link", "set", node, "down"))
+	must(testbed.Command("", "ip", "link", "set", node, "down"))
 	heal = sync.OnceFunc(func() {
-		must(command("", "ip", "link", "set", node, "up"))
+		must(testbed.Command("", "ip", "link", "set", node, "up"))
 		kubectl("wait", "--for", "condition=Ready", "node/"+node, "--timeout", "2m")
 		awaitOperator()
 	})

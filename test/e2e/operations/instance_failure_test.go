@@ -18,6 +18,7 @@ import (
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 // apart puts node N in the zone of Kubernetes node N+1.
@@ -44,7 +45,7 @@ func (v instance) expendableNode() string {
 func (v instance) watchWritable() {
 	pods := v.pods()
 	isPrimary := func(pod corev1.Pod) bool {
-		info, _ := v.ask(pod, "INFO", "replication")
+		info, _ := v.Ask(pod, "INFO", "replication")
 		return strings.Contains(info, "role:master")
 	}
 	stop := make(chan struct{})
@@ -69,7 +70,7 @@ func (v instance) watchWritable() {
 // localWrite is what a client on the pod's side of a partition gets.
 func localWrite(pod corev1.Pod) string {
 	GinkgoHelper()
-	out, _ := command("", localkube, "node", strings.TrimPrefix(pod.Spec.NodeName, "node"), "valkey-cli", "-h", pod.Status.PodIP, "SET", "local", "1")
+	out, _ := testbed.OnNode(pod.Spec.NodeName, "valkey-cli", "-h", pod.Status.PodIP, "SET", "local", "1")
 	return out
 }
 
@@ -92,10 +93,10 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		start := stopOperator()
 		b, primary, killed := v.writeAWhile(), v.primary(), time.Now()
 		until := v.killServer(primary)
-		Eventually(func() (string, error) { return v.ask(primary, "DBSIZE") }).Should(Equal("0"))
+		Eventually(func() (string, error) { return v.Ask(primary, "DBSIZE") }).Should(Equal("0"))
 		Consistently(func(g Gomega) {
-			g.Expect(v.ask(primary, "SET", "k", "v")).Error().To(MatchError(ContainSubstring("READONLY")))
-			g.Expect(v.ask(v.pod("v-1"), "DBSIZE")).To(MatchRegexp(`^\d{5}$`))
+			g.Expect(v.Ask(primary, "SET", "k", "v")).Error().To(MatchError(ContainSubstring("READONLY")))
+			g.Expect(v.Ask(v.pod("v-1"), "DBSIZE")).To(MatchRegexp(`^\d{5}$`))
 		}, 4*time.Second).Should(Succeed())
 		start()
 		Eventually(v.status).Should(HaveField("Primary", "v-1"))
@@ -131,7 +132,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		heal()
 		v.awaitReady()
 		b.expectOnlyTailLost(cut, until)
-		Expect(v.ask(old, "INFO", "replication")).To(ContainSubstring("role:slave"))
+		Expect(v.Ask(old, "INFO", "replication")).To(ContainSubstring("role:slave"))
 	})
 
 	It("of the primary's process, frozen, ends in a failover that it does not undo", func() {
@@ -167,7 +168,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		// With this right gone from the replicas, the failover sticks right after its intent is stored.
 		replicas := slices.DeleteFunc(v.pods(), func(pod corev1.Pod) bool { return pod.Name == primary.Name })
 		for _, pod := range replicas {
-			Expect(v.ask(pod, "ACL", "SETUSER", "_operator", "-replicaof")).To(Equal("OK"))
+			Expect(v.Ask(pod, "ACL", "SETUSER", "_operator", "-replicaof")).To(Equal("OK"))
 		}
 		until := v.killServer(primary)
 		Eventually(v.status).Should(HaveField("Replication.Successor", BeElementOf("v-1", "v-2")))
@@ -193,7 +194,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		b.expectNothingLost()
 		neighbour.awaitReady()
 		for _, pod := range neighbour.pods() {
-			Expect(neighbour.ask(pod, "DBSIZE")).To(Equal("0"))
+			Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 		}
 	},
 		Entry("when they are deleted, with snapshots only", Label("short"), "", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),

@@ -87,7 +87,7 @@ func (v instance) verifyReady(g Gomega) {
 	var replicas, followed []string
 	for _, pod := range pods {
 		g.Expect(pod.DeletionTimestamp).To(BeNil())
-		info, err := v.ask(pod, "INFO", "replication")
+		info, err := v.Ask(pod, "INFO", "replication")
 		g.Expect(err).NotTo(HaveOccurred())
 		if podstate.NodeName(&pod) == status.Primary {
 			g.Expect(info).To(ContainSubstring("role:master"))
@@ -128,25 +128,25 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 		if withTLS {
 			v.trust("valkey-v-tls")
 			// The client checks the name that it dials.
-			v.tls.ServerName = strings.TrimSuffix(primary, ":6379")
+			v.TLS.ServerName = strings.TrimSuffix(primary, ":6379")
 		}
 		stranger := *v.cluster
 		if withPassword {
-			v.password = secretValue("v-users", "default")
+			v.Password = secretValue("v-users", "default")
 		}
 		v.awaitReady()
 		use := func() ([]string, error) {
-			return v.converse(primary, strings.Fields("MSET a 1 b 2"), strings.Fields("MGET a b"),
+			return v.Converse(primary, strings.Fields("MSET a 1 b 2"), strings.Fields("MGET a b"),
 				strings.Fields("MULTI"), strings.Fields("INCR a"), strings.Fields("INCR b"), strings.Fields("EXEC"),
 				strings.Fields("SELECT 1"), strings.Fields("EXISTS a"), strings.Fields("SET c 3"))
 		}
 		answers := []string{"OK", "[1 2]", "OK", "QUEUED", "QUEUED", "[2 3]", "OK", "0", "OK"}
 		Eventually(use).Should(Equal(answers))
 		Eventually(func() ([]string, error) {
-			return v.converse(addressOf("valkey-v-replicas"), strings.Fields("SELECT 1"), strings.Fields("GET c"))
+			return v.Converse(addressOf("valkey-v-replicas"), strings.Fields("SELECT 1"), strings.Fields("GET c"))
 		}).Should(Equal([]string{"OK", "3"}))
 		if withPassword {
-			Expect(stranger.converse(primary, strings.Fields("GET a"))).Error().To(MatchError(ContainSubstring("NOAUTH")))
+			Expect(stranger.Converse(primary, strings.Fields("GET a"))).Error().To(MatchError(ContainSubstring("NOAUTH")))
 		}
 		Eventually(func() (string, error) { return scrape(v.primary()) }).Should(ContainSubstring("redis_up 1"))
 		v.switchTo("v-1")
@@ -166,7 +166,7 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 		}
 		b.expectNothingLost()
 		Expect(v.processes()).To(ConsistOf(before))
-		Expect(v.ask(v.primary(), "INFO", "stats")).To(ContainSubstring("sync_partial_ok:2"), "replicas that are repointed copy nothing anew")
+		Expect(v.Ask(v.primary(), "INFO", "stats")).To(ContainSubstring("sync_partial_ok:2"), "replicas that are repointed copy nothing anew")
 	})
 
 	DescribeTable("rolls, and loses nothing", func(spec string) {

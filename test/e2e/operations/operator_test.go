@@ -12,6 +12,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 var writeCounter = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="(valkeyclusters|valkeynodes|statefulsets|deployments|pods|services|` +
@@ -25,7 +27,7 @@ func apiWrites() []string {
 func (c *cluster) epochs() []string {
 	var epochs []string
 	for _, pod := range c.pods() {
-		epochs = append(epochs, regexp.MustCompile(`cluster_my_epoch:\d+`).FindString(must(c.ask(pod, "CLUSTER", "INFO"))))
+		epochs = append(epochs, regexp.MustCompile(`cluster_my_epoch:\d+`).FindString(must(c.Ask(pod, "CLUSTER", "INFO"))))
 	}
 	return epochs
 }
@@ -36,9 +38,9 @@ func loadOperatorAs(image string) {
 	rootfs := GinkgoT().TempDir()
 	Expect(os.Chmod(rootfs, 0o755)).To(Succeed())
 	for _, program := range []string{"manager", "valkey-agent"} {
-		must(command("", "cp", filepath.Join("../../../bin", program), rootfs))
+		must(testbed.Command("", "cp", filepath.Join("../../../bin", program), rootfs))
 	}
-	must(command("", localkube, "image", image, rootfs, "/manager"))
+	must(testbed.Command("", localkube, "image", image, rootfs, "/manager"))
 }
 
 var _ = Describe("The operator", func() {

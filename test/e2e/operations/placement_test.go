@@ -62,9 +62,9 @@ var _ = Describe("Placement", func() {
 		)))
 		primary := c.primary(0)
 		Expect(kubectl("exec", primary.Name, "--", "sh", "-c", "id -u; ls /var/run/secrets 2>/dev/null; true")).To(Equal("1234"))
-		Expect(c.ask(primary, "CONFIG", "GET", "hz")).To(Equal("map[hz:20]"))
+		Expect(c.Ask(primary, "CONFIG", "GET", "hz")).To(Equal("map[hz:20]"))
 		// The key "foo" is in slot 12182.
-		Expect(c.ask(primary, "GET", "foo")).Error().To(MatchError(fmt.Sprintf("MOVED 12182 valkey-c-1-0.%s.svc.cluster.local:6379", namespace)))
+		Expect(c.Ask(primary, "GET", "foo")).Error().To(MatchError(fmt.Sprintf("MOVED 12182 valkey-c-1-0.%s.svc.cluster.local:6379", namespace)))
 
 		b := c.write()
 		kubectl("delete", "pod", primary.Name, "--wait=false")

@@ -101,7 +101,7 @@ var _ = Describe("A roll", func() {
 		c.patch("config: {timeout: 300}")
 		c.awaitReady()
 		for _, pod := range c.pods() {
-			Expect(c.ask(pod, "CONFIG", "GET", "timeout")).To(Equal("map[timeout:300]"))
+			Expect(c.Ask(pod, "CONFIG", "GET", "timeout")).To(Equal("map[timeout:300]"))
 		}
 		b.expectNothingLost()
 		Expect(c.processes()).To(Equal(before))
@@ -124,7 +124,7 @@ var _ = Describe("A roll", func() {
 		c.awaitRolled(before)
 		b.expectNothingLost()
 		Expect(kubectl("get", "pvc", "-o", "name")).NotTo(ContainSubstring("-1-data"), "no temporary replica")
-		Expect(c.ask(c.primary(0), "CONFIG", "GET", "tcp-backlog")).To(Equal("map[tcp-backlog:256]"))
+		Expect(c.Ask(c.primary(0), "CONFIG", "GET", "tcp-backlog")).To(Equal("map[tcp-backlog:256]"))
 	})
 
 	It("upgrades Deployments from Valkey 9.0 to 9.1", func() {
@@ -135,7 +135,7 @@ var _ = Describe("A roll", func() {
 		c.awaitRolled(before)
 		b.expectNothingLost()
 		for _, pod := range c.pods() {
-			Expect(c.ask(pod, "INFO", "server")).To(ContainSubstring("valkey_version:9.1.0"))
+			Expect(c.Ask(pod, "INFO", "server")).To(ContainSubstring("valkey_version:9.1.0"))
 		}
 	})
 
@@ -167,7 +167,7 @@ var _ = Describe("A roll", func() {
 // promote makes a replica its shard's primary, as an administrator would.
 func (c *cluster) promote(replica corev1.Pod) {
 	GinkgoHelper()
-	must(c.ask(replica, "CLUSTER", "FAILOVER"))
-	Eventually(func() (string, error) { return c.ask(replica, "INFO", "replication") }).Should(ContainSubstring("role:master"))
+	must(c.Ask(replica, "CLUSTER", "FAILOVER"))
+	Eventually(func() (string, error) { return c.Ask(replica, "INFO", "replication") }).Should(ContainSubstring("role:master"))
 	c.awaitReady()
 }

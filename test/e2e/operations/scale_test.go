@@ -18,7 +18,7 @@ const slowMigrations = "config: {rdb-key-save-delay: 2000}"
 func (c *cluster) awaitMigration(shard int) {
 	GinkgoHelper()
 	source := c.primary(shard)
-	Eventually(func() (string, error) { return c.ask(source, "CLUSTER", "GETSLOTMIGRATIONS") }).
+	Eventually(func() (string, error) { return c.Ask(source, "CLUSTER", "GETSLOTMIGRATIONS") }).
 		WithPolling(50 * time.Millisecond).Should(ContainSubstring("operation:EXPORT"))
 	Eventually(c.status).WithPolling(50 * time.Millisecond).Should(HaveField("SlotsToMove", BeNumerically(">", 0)))
 }

@@ -43,14 +43,14 @@ func (c *cluster) trust(secret string) {
 	GinkgoHelper()
 	roots := x509.NewCertPool()
 	Expect(roots.AppendCertsFromPEM([]byte(secretValue(secret, "ca.crt")))).To(BeTrue())
-	c.tls = &tls.Config{RootCAs: roots, ServerName: fmt.Sprintf("valkey-%s.%s.svc.cluster.local", c.name, namespace)}
+	c.TLS = &tls.Config{RootCAs: roots, ServerName: fmt.Sprintf("valkey-%s.%s.svc.cluster.local", c.name, namespace)}
 }
 
 // serials are those of the certificates that the servers show in a new handshake.
 func (c *cluster) serials() ([]string, error) {
 	var serials []string
 	for _, pod := range c.pods() {
-		conn, err := tls.Dial("tcp", pod.Status.PodIP+":6379", c.tls)
+		conn, err := tls.Dial("tcp", pod.Status.PodIP+":6379", c.TLS)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +84,7 @@ var _ = Describe("Security", func() {
 		c := declare("c", "shards: 2, replicas: 1, exporter: {enabled: true}, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}")
 		c.trust("valkey-c-tls")
 		c.awaitReady()
-		_, err := (&cluster{name: "c"}).ask(c.primary(0), "PING")
+		_, err := (&cluster{name: "c"}).Ask(c.primary(0), "PING")
 		Expect(err).To(HaveOccurred(), "plaintext is closed")
 		Expect(scrape(c.primary(0))).To(ContainSubstring("\nredis_up 1\n"))
 
@@ -116,7 +116,7 @@ var _ = Describe("Security", func() {
 		before := c.processes()
 		c.patch("networking: {clusterDomain: example.test}")
 		Eventually(names).Should(And(ContainSubstring("svc.example.test"), ContainSubstring("svc.cluster.local")))
-		c.tls.ServerName = "valkey-c." + namespace + ".svc.example.test"
+		c.TLS.ServerName = "valkey-c." + namespace + ".svc.example.test"
 		c.awaitRolled(before)
 		Eventually(names).ShouldNot(ContainSubstring("svc.cluster.local"))
 	})
@@ -137,18 +137,18 @@ var _ = Describe("Security", func() {
 	It("rotates a password and locks no client out", Label("short"), func() {
 		user := "users: [{name: default, enabled: false}, {name: app, passwordSecret: {generate: true, keys: [%s]}, keys: {readWrite: ['*']}, commands: {allow: ['@all']}}]"
 		c := declare("c", "shards: 3, replicas: 1, "+fmt.Sprintf(user, "old"))
-		c.username, c.password = "app", secretValue("c-users", "old")
+		c.Username, c.Password = "app", secretValue("c-users", "old")
 		c.awaitReady()
 		b, before, stale := c.write(), c.processes(), *c
 
 		c.patch(fmt.Sprintf(user, "old, new"))
 		c.awaitReady()
-		c.password = secretValue("c-users", "new")
-		b.SetCredentials(c.username, c.password)
+		c.Password = secretValue("c-users", "new")
+		b.SetCredentials(c.Username, c.Password)
 		c.patch(fmt.Sprintf(user, "new"))
 		c.awaitReady()
 		for _, pod := range c.pods() {
-			Expect(stale.ask(pod, "PING")).Error().To(MatchError(ContainSubstring("WRONGPASS")))
+			Expect(stale.Ask(pod, "PING")).Error().To(MatchError(ContainSubstring("WRONGPASS")))
 		}
 		report := b.settle()
 		Expect(report.Lost).To(BeEmpty())
@@ -157,7 +157,7 @@ var _ = Describe("Security", func() {
 		}
 		Expect(c.processes()).To(Equal(before))
 		logs := kubectl("-n", operatorNS, "logs", "-l", operatorLabel, "--tail", "-1") + kubectl("logs", "-l", "valkey.io/cluster", "--tail", "-1")
-		for _, password := range []string{c.password, stale.password, secretValue("internal-c-system-passwords", "_replication")} {
+		for _, password := range []string{c.Password, stale.Password, secretValue("internal-c-system-passwords", "_replication")} {
 			Expect(logs + kubectl("get", "valkeyclusters,valkeynodes,pods,configmaps,events", "-o", "yaml")).NotTo(ContainSubstring(password))
 		}
 	})
@@ -167,7 +167,7 @@ var _ = Describe("Security", func() {
 		for _, pod := range c.pods() {
 			Eventually(scrape).WithArguments(pod).Should(And(
 				ContainSubstring("\nredis_up 1\n"), ContainSubstring("\nredis_cluster_slots_ok 16384\n"), ContainSubstring("redis_memory_used_bytes")))
-			Expect(c.ask(pod, "ACL", "LOG")).NotTo(ContainSubstring("_exporter"))
+			Expect(c.Ask(pod, "ACL", "LOG")).NotTo(ContainSubstring("_exporter"))
 		}
 	})
 })

@@ -5,11 +5,9 @@
 package operations_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 const localkube = "../localkube"
@@ -95,19 +94,6 @@ var _ = JustAfterEach(func() {
 	}
 })
 
-func command(stdin, program string, args ...string) (string, error) {
-	limited, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(limited, program, args...)
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, &stderr)
-	}
-	return strings.TrimSpace(string(out)), err
-}
-
 func must(out string, err error) string {
 	GinkgoHelper()
 	Expect(err).NotTo(HaveOccurred())
@@ -115,7 +101,7 @@ func must(out string, err error) string {
 }
 
 func tryKubectl(stdin string, args ...string) (string, error) {
-	return command(stdin, "kubectl", append([]string{"-n", namespace}, args...)...)
+	return testbed.Command(stdin, "kubectl", append([]string{"-n", namespace}, args...)...)
 }
 
 func kubectl(args ...string) string {

@@ -36,11 +36,11 @@ var _ = Describe("Volumes", func() {
 		c.patch("shards: 1")
 		c.awaitReady()
 		Expect(claims()).To(ContainSubstring("valkey-c-1-1-data"))
-		must(c.ask(c.primary(0), "FLUSHALL"))
+		must(c.Ask(c.primary(0), "FLUSHALL"))
 		c.patch("shards: 2, replicas: 1")
 		c.awaitReady()
 		for _, pod := range c.pods() {
-			Expect(c.ask(pod, "DBSIZE")).To(Equal("0"), pod.Name)
+			Expect(c.Ask(pod, "DBSIZE")).To(Equal("0"), pod.Name)
 		}
 
 		By("keeping what is written to them from then on")
