@@ -1,0 +1,122 @@
+//go:build e2e
+
+// Package takeover_test installs the chart over clusters as upstream's operator leaves them, with clients
+// writing throughout. It first removes any operator and the CRDs. Run it with `make -C test/e2e takeover`.
+package takeover_test
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/e2e/testbed"
+)
+
+const (
+	// suiteLabel is on whatever the suite makes outside its namespaces, and on those.
+	suiteLabel    = "e2e.valkey.io/takeover"
+	operatorLabel = "control-plane=controller-manager"
+)
+
+var (
+	// ctx is never cancelled: every wait has its own limit.
+	ctx        = context.Background()
+	api        client.Client
+	clientset  *kubernetes.Clientset
+	operatorNS = os.Getenv("OPERATOR_NS")
+)
+
+func TestTakeover(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(10 * time.Minute)
+	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
+	RunSpecs(t, "Takeover")
+}
+
+var _ = BeforeSuite(func() {
+	Expect(operatorNS).NotTo(BeEmpty(), "run these specs with: make -C test/e2e takeover")
+	ctrl.SetLogger(zap.New(zap.WriteTo(GinkgoWriter)))
+	// What follows deletes CRDs.
+	Expect(kubectl("config", "current-context")).To(Equal("localkube"))
+	config := must(ctrl.GetConfig())
+	Expect(v1alpha2.AddToScheme(scheme.Scheme)).To(Succeed())
+	removeOperator()
+	kubectl("create", "-f", "../../fixtures/legacy-crds")
+	kubectl("wait", "--for", "condition=Established", "-f", "../../fixtures/legacy-crds")
+	api, clientset = must(client.New(config, client.Options{})), must(kubernetes.NewForConfig(config))
+})
+
+// removeOperator leaves the cluster as if neither this suite nor the operator had been there.
+func removeOperator() {
+	GinkgoHelper()
+	kubectl("delete", "namespaces,persistentvolumes,validatingadmissionpolicies,validatingadmissionpolicybindings", "-l", suiteLabel, "--wait=false")
+	if kubectl("get", "crd", "valkeynodes.valkey.io", "--ignore-not-found", "-o", "name") != "" {
+		// There may be no operator to remove the finalizers.
+		for line := range strings.Lines(kubectl("get", "valkeynodes", "-A", "-o", `jsonpath={range .items[?(@.metadata.finalizers)]}{.metadata.namespace} {.metadata.name}{"\n"}{end}`)) {
+			node := strings.Fields(line)
+			_, _ = testbed.Command("", "kubectl", "-n", node[0], "patch", "valkeynode", node[1], "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`) // it may have gone
+		}
+	}
+	kubectl("delete", "crd", "valkeys.valkey.io", "valkeyclusters.valkey.io", "valkeynodes.valkey.io", "--ignore-not-found")
+	must(testbed.Command("", "helm", "-n", operatorNS, "uninstall", "valkey-operator", "--ignore-not-found"))
+	Eventually(operatorPods).Should(BeEmpty())
+}
+
+// installOperator runs the phase that installs the chart, with the flags that docs/upgrading.md gives.
+func installOperator() error {
+	_, err := testbed.Command("", "make", "-C", "..", "operator-install", "PROVIDER=local", "OVERLAY=self-managed")
+	return err
+}
+
+func operatorPods() []string {
+	return strings.Fields(kubectl("-n", operatorNS, "get", "pods", "-l", operatorLabel, "-o", "name"))
+}
+
+// killOperator gives no replica the time to finish anything.
+func killOperator() {
+	GinkgoHelper()
+	var pods corev1.PodList
+	key, value, _ := strings.Cut(operatorLabel, "=")
+	Expect(api.List(ctx, &pods, client.InNamespace(operatorNS), client.MatchingLabels{key: value})).To(Succeed())
+	killed := 0
+	for _, pod := range pods.Items {
+		for _, status := range pod.Status.ContainerStatuses {
+			if status.State.Running != nil && pod.DeletionTimestamp == nil {
+				must(testbed.OnNode(pod.Spec.NodeName, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", "SIGKILL", strings.TrimPrefix(status.ContainerID, "containerd://")))
+				killed++
+			}
+		}
+	}
+	Expect(killed).NotTo(BeZero())
+	// New pods spare the suite the kubelet's back-off.
+	kubectl("-n", operatorNS, "delete", "pods", "-l", operatorLabel, "--wait=false")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func kubectl(args ...string) string {
+	GinkgoHelper()
+	return must(testbed.Command("", "kubectl", args...))
+}
+
+func create(manifest string) {
+	GinkgoHelper()
+	must(testbed.Command(manifest, "kubectl", "create", "-f", "-"))
+}
