@@ -48,6 +48,8 @@ type files struct {
 	clean, cutShort bool
 	// unranked means that the log goes beyond the recorded offset.
 	unranked bool
+	// givenUp means that the operator removed the member, and that it has not synced since.
+	givenUp bool
 	// powerCut means that the machine went down under the server; catchingUp, that it has joined a term and lacks its start.
 	powerCut, catchingUp bool
 	lineage              lineage
@@ -192,6 +194,7 @@ func (w *instance) trackLineage(s *process) {
 
 func (w *instance) giveWord(s *process, next lineage) {
 	s.named = true
+	s.pod.disk.files.givenUp = s.pod.disk.files.givenUp && !s.live
 	s.word = topology.Word{Term: next.term, Live: s.live, Final: next.led, Alone: next.alone, Emptied: next.emptied && next.alone, Stopping: s.stopping}
 	if !s.live && w.appendOnly {
 		s.word.Offset, s.word.PowerCut = next.offset, s.pod.disk.files.powerCut

@@ -95,7 +95,7 @@ const (
 	excuseUnranked   = "excused: an append-only file that a crash left with no offset was passed over"
 	excuseAddress    = "excused: a lagging proxy sent a client to another member at the primary's old address"
 	excuseDisconnect = "excused: every Disconnect of a former primary was lost"
-	excuseNoTerm     = "excused: a replica was passed over whose primary died before anybody learnt its term"
+	excuseNoTerm     = "excused: a copy was misranked because its term was never recorded"
 	excuseCatchingUp = "excused: a replica that had joined a term and not caught up beat a copy of the term before"
 	excuseThawed     = "excused: a thawed primary took a write before it was fenced"
 )
@@ -176,7 +176,7 @@ func (w *instance) podGone(p *pod) {
 
 func (w *instance) nodeGone(m *member) {
 	if volume := w.volumes[m.name]; volume != nil && m.removed {
-		volume.abandoned = true
+		volume.abandoned, volume.files.givenUp = true, true
 	}
 }
 
@@ -189,7 +189,8 @@ func (w *instance) checkOverwrite(s *process, t *transfer) {
 
 func (w *instance) resumeAlone(s *process) {
 	w.event("resumed alone", s)
-	if other := best(w.copies(false), w.owed); !s.data.includes(other.data) {
+	copies := slices.DeleteFunc(w.copies(false), func(c duplicate) bool { return w.volumes[c.name] != nil && w.volumes[c.name].files.givenUp })
+	if other := best(copies, w.owed); !s.data.includes(other.data) {
 		w.fail(WipesNoReplica, "%v leads unasked, though %s has %v", s, other.name, other.data)
 	}
 	w.lead(s, !s.bootedWithFile)
@@ -240,6 +241,8 @@ func (w *instance) checkChoice(s *process, kept *write) {
 	case kept.includes(other.data):
 	case s.pod.disk.files.cutShort && s.word.Final && !s.live:
 		w.excuse(excusePowerCut, s)
+	case s.pod.disk.files.catchingUp:
+		w.excuse(excuseCatchingUp, s)
 	case !s.live:
 		w.fail(NewestLeads, "%v leads, though %s has %v", s, other.name, other.data)
 	case !kept.includes(other.data.shared(w.floor)):
@@ -251,7 +254,7 @@ func (w *instance) checkChoice(s *process, kept *write) {
 
 // cannotBeRanked is the excuse for choosing a server over another that has more; "" if there is none.
 func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
-	current := other.word.Live && slices.Contains(w.memory.Reign.InSync, other.pod.member.name)
+	current := other.word.Live && !other.word.Stopping && slices.Contains(w.memory.Reign.InSync, other.pod.member.name)
 	switch {
 	case chosen.pod.disk.files.cutShort && chosen.word.Final && !chosen.live && (asked || !current):
 		return excusePowerCut
@@ -260,6 +263,8 @@ func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
 	case other.unranked && !other.word.Live && (chosen.live || !other.word.Final):
 		return excuseUnranked
 	case other.backlog && other.id != other.pod.disk.files.lineage.id && strconv.Itoa(other.id) != w.memory.Reign.ReplicationID:
+		return excuseNoTerm
+	case !w.appendOnly && !chosen.live && chosen.data != nil && chosen.word.Term > 0 && chosen.pod.disk.files.lineage.snapshotTerm == 0:
 		return excuseNoTerm
 	}
 	return ""
