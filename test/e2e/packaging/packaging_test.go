@@ -184,7 +184,9 @@ var _ = Describe("A release", Ordered, func() {
 		values := write("stuck.yaml", "cluster: {spec: {shards: 1, scheduling: {nodeSelector: {disk: none}}}}")
 		variables := []string{"RELEASE=stuck", "VALUES=" + values}
 		Expect(phase(append(variables, "install")...)).Error().NotTo(HaveOccurred())
-		Eventually(func() string { return kubectl("-n", shop, "get", "valkeycluster", "stuck", "-o", "jsonpath={.status.message}") }).
+		Eventually(func() string {
+			return kubectl("-n", shop, "get", "valkeycluster", "stuck", "-o", "jsonpath={.status.message}")
+		}).
 			Should(ContainSubstring("node affinity/selector"))
 		output, verdict := failPhase(append(variables, "wait-ready", "TIMEOUT=2s")...)
 		Expect(verdict).To(And(ContainSubstring("shop/stuck was not Ready within 2s"), ContainSubstring("node affinity/selector")))
