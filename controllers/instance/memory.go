@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -98,7 +99,8 @@ func (p *pass) record(next plan.Plan) {
 	status, shard, reign := &p.instance.Status, next.Memory.Shards[0], next.Memory.Reign
 	status.Primary = shard.Primary
 	// An autoscaler multiplies the number of pods that this selects, so it leaves the primary out, as replicas does.
-	status.Selector = v1alpha2.LabelInstance + "=" + p.instance.Name + "," + v1alpha2.LabelRole + "!=" + v1alpha2.RolePrimary
+	// kubectl scale cannot read "!=".
+	status.Selector = fmt.Sprintf("%s=%s,%s notin (%s)", v1alpha2.LabelInstance, p.instance.Name, v1alpha2.LabelRole, v1alpha2.RolePrimary)
 	status.Replicas, status.ReadyReplicas, status.ReadyReplicaNames = int32(max(0, len(p.Members)-1)), int32(len(next.ReadyReplicas)), next.ReadyReplicas
 	status.Replication = &v1alpha2.ReplicationStatus{
 		Term: reign.Term, LastTerm: reign.LastTerm, ReplicationID: reign.ReplicationID, PrimaryRun: shard.PrimaryRun, SelfFencing: reign.SelfFencing,

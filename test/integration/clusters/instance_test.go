@@ -63,7 +63,8 @@ var _ = Describe("A Valkey", Ordered, func() {
 		Expect(s.pod(ctx, "kv-1").Labels).To(HaveKeyWithValue(v1alpha2.LabelRole, v1alpha2.RoleReplica))
 		Expect(server.Kubectl(ctx, "", "get", "vk", "-n", string(s))).To(HaveField("Stdout", MatchRegexp(`kv +Ready +Healthy +kv-0 +1 +1 `)))
 		Expect(server.Kubectl(ctx, "", "get", "vk", "kv", "-n", string(s), "--subresource", "scale", "-o", "jsonpath={.status}")).To(
-			HaveField("Stdout", MatchJSON(`{"replicas": 1, "selector": "valkey.io/instance=kv,valkey.io/role!=primary"}`)))
+			HaveField("Stdout", MatchJSON(`{"replicas": 1, "selector": "valkey.io/instance=kv,valkey.io/role notin (primary)"}`)))
+		Expect(server.Kubectl(ctx, "", "scale", "vk", "kv", "-n", string(s), "--current-replicas", "1", "--replicas", "1")).To(HaveField("Stdout", ContainSubstring("scaled")))
 		Expect(loopback.Ask(s.pod(ctx, "kv-0").Status.PodIP, "SET", "key", "kept")).To(Equal("OK"))
 	})
 
