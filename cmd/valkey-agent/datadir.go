@@ -52,6 +52,8 @@ func (p *pod) openData(wantAppendOnly bool) (record, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		// With appendonly on, the server would ignore a lone snapshot and start empty.
 		rec.AppendOnly = wantAppendOnly && (p.hasData(aofDir) || !p.hasData(rdbFile))
+		// The spec may have turned it off since a server with no agent wrote them.
+		rec.AppendOnly = rec.AppendOnly || p.appendStamp() > p.snapshotStamp()
 	case err != nil:
 		return rec, err
 	default:
@@ -94,6 +96,17 @@ func (p *pod) appendFileName() (name string) {
 		}
 	}
 	return name
+}
+
+// appendStamp is when an append-only file was last written; 0 if there is none.
+func (p *pod) appendStamp() (stamp int64) {
+	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), "temp-") {
+			stamp = max(stamp, info.ModTime().UnixNano())
+		}
+	}
+	return stamp
 }
 
 // snapshotStamp changes whenever the snapshot is saved; 0 if there is none.

@@ -1,13 +1,37 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"syscall"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/test/fixtures/upstream"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
+)
+
+var _ = DescribeTable("A volume with no record is opened from its newest files, whatever the spec says", func(config string, steps [][]string) {
+	source := startServer(loopback.ServerOptions{Config: "appendonly yes\nappendfsync always\n" + config})
+	for _, words := range steps {
+		Expect(loopback.Ask(source.IP, words...)).To(Equal("OK"))
+		time.Sleep(20 * time.Millisecond) // file times are coarse
+	}
+	source.Terminate()
+	Eventually(source.Done()).Should(BeClosed())
+	p := newPlainPod(appendOnly("no"))
+	data := filepath.Join(p.root, podfiles.DataDir)
+	Expect(os.Remove(data)).To(Succeed())
+	Expect(os.Symlink(source.Dir, data)).To(Succeed())
+	p.boot()
+	Expect(p.keys()).To(Equal("2"))
+},
+	Entry("append-only files alone", `save ""`, [][]string{{"MSET", "a", "1", "b", "2"}}),
+	Entry("an older snapshot", `save ""`, [][]string{{"SET", "a", "1"}, {"SAVE"}, {"SET", "b", "2"}}),
+	Entry("older append-only files", "", [][]string{{"SET", "a", "1"}, {"CONFIG", "SET", "appendonly", "no"}, {"SET", "b", "2"}}),
 )
 
 var _ = Describe("A primary whose replica is upstream's", func() {

@@ -20,13 +20,19 @@ import (
 // ReasonWouldLoseData is the reason of a pod that is left running, since it holds the only copy and its successor would not find it.
 const ReasonWouldLoseData = "RestartWouldLoseData"
 
+// discardData is the only value of the restart annotation that gives such a pod up. Any other may have been set with no loss in mind.
+const discardData = "discard-data"
+
+// Consent is the annotation that gives such a pod up, as a message shows it.
+const Consent = v1alpha2.AnnotationRestart + "=" + discardData
+
 // LossOnRestart says why the successor of a node's inherited pod would start without its data. It is empty if
-// the data would survive, if the pod is not inherited or is going anyway, or if a person has asked for a restart.
+// the data would survive, if the pod is not inherited or is going anyway, or if a person has given it up.
 func LossOnRestart(ctx context.Context, writer *owned.Writer, node *v1alpha2.ValkeyNode, pod *corev1.Pod) (string, error) {
-	_, askedOfNode := node.Annotations[v1alpha2.AnnotationRestart]
-	_, askedOfSet := node.Spec.PodAnnotations[v1alpha2.AnnotationRestart]
+	// A set's annotation reaches its members among their pod annotations.
+	givenUp := node.Annotations[v1alpha2.AnnotationRestart] == discardData || node.Spec.PodAnnotations[v1alpha2.AnnotationRestart] == discardData
 	switch {
-	case !Is(pod) || pod.DeletionTimestamp != nil || podstate.NeverStarted(pod) || askedOfNode || askedOfSet:
+	case !Is(pod) || pod.DeletionTimestamp != nil || podstate.NeverStarted(pod) || givenUp:
 		return "", nil
 	case node.Spec.Persistence == nil:
 		return "it has no volume", nil

@@ -34,7 +34,11 @@ var _ = DescribeTable("A loss is foreseen exactly where a real server leaves no 
 		content, _ := os.ReadFile(file) // a missing file holds nothing
 		kept = kept || strings.Contains(string(content), "the-only-key")
 	}
-	Expect(inherited.LossAtStop(config, nil) == "").To(Equal(kept))
+	if kept {
+		Expect(inherited.LossAtStop(config, nil)).To(BeEmpty())
+	} else {
+		Expect(inherited.LossAtStop(config, nil)).NotTo(BeEmpty())
+	}
 },
 	Entry("the defaults", ""),
 	Entry("no save points", `save ""`),

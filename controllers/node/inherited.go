@@ -65,7 +65,7 @@ func (p *pass) deferSettings(ctx context.Context) error {
 
 func (p *pass) reportLoss() {
 	message := fmt.Sprintf("the pod from upstream's operator is left running, since %s; copy the data out, then set the annotation %s or delete the pod",
-		p.loss, v1alpha2.AnnotationRestart)
+		p.loss, inherited.Consent)
 	if before := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionWorkloadRollPending); before == nil || before.Reason != inherited.ReasonWouldLoseData {
 		p.events.Eventf(p.node, p.pod, corev1.EventTypeWarning, inherited.ReasonWouldLoseData, "Reconcile", "%s", message)
 	}

@@ -55,7 +55,7 @@ func (p *Pass) spareSoleCopy(ctx context.Context, m *Member) bool {
 	case why != "":
 		p.findings = append(p.findings, plan.Finding{Reason: inherited.ReasonWouldLoseData, Fault: true, Message: fmt.Sprintf(
 			"%s keeps its pod from upstream's operator, since %s; set replicas to 1 until it has rolled, or set the annotation %s to restart it without its data",
-			m.Node.Name, why, v1alpha2.AnnotationRestart)})
+			m.Node.Name, why, inherited.Consent)})
 	}
 	return err != nil || why != ""
 }

@@ -111,12 +111,18 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 		Volume: &upstream.Volume{}, Config: appendOnly(),
 	}}, (*subject).expectTakenOver)
 
-	about("leaves a bare node with no volume running until it is told to restart", &subject{label: "memory", short: true}, func(s *subject) {
+	about("leaves a bare node with no volume running until its data is given up", &subject{label: "memory", short: true}, func(s *subject) {
 		Eventually(s.condition).WithArguments(v1alpha2.ConditionWorkloadRollPending).Should(And(
-			HaveField("Status", metav1.ConditionTrue), HaveField("Reason", "RestartWouldLoseData"), HaveField("Message", ContainSubstring(v1alpha2.AnnotationRestart))))
+			HaveField("Status", metav1.ConditionTrue), HaveField("Reason", "RestartWouldLoseData"), HaveField("Message", ContainSubstring("valkey.io/restart=discard-data"))))
+		revision := func() string {
+			return s.kubectl("get", "valkeynode", s.Name, "-o", "jsonpath={.status.desiredRevision}")
+		}
+		before := revision()
+		s.kubectl("annotate", "valkeynode", s.Name, "valkey.io/restart=now")
+		Eventually(revision).ShouldNot(Equal(before), "the operator has seen the plain request")
 		s.expectNothingLost()
 		Expect(s.history.summary()).To(And(HaveField("New", 0), HaveField("OldLeft", 1), HaveField("Disturbed", BeEmpty())))
-		s.kubectl("annotate", "valkeynode", s.Name, v1alpha2.AnnotationRestart+"=now")
+		s.kubectl("annotate", "valkeynode", s.Name, "--overwrite", "valkey.io/restart=discard-data")
 		s.awaitAdopted()
 	})
 
