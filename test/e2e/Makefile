@@ -88,13 +88,13 @@ takeover: ## Install over clusters as upstream's operator leaves them, on localk
 	cd takeover && ../providers/local run ../../../bin/takeover.test \
 		-ginkgo.v -ginkgo.timeout 1h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
-packaging: ## Try what `make dist` builds, and the failing phases, on a new localkube cluster
+packaging: ## Try what `make dist` builds, and the failing phases, on a new localkube cluster: all, or those of LABELS
 	@[ $(PROVIDER) = local ] || { echo "These specs load and retag images on the nodes, which needs PROVIDER=local" >&2; exit 1; }
 	@$(MAKE) -C ../.. dist LOCAL_BASE=1 DIST=bin/e2e/dist VERSION=v1.0.0-test IMG=example.com/valkey-operator:v1.0.0-test
-	@../../.tools/provide "$(abspath ../../bin/programs)" helm helm-3
+	@../../.tools/provide "$(abspath ../../bin/programs)" helm-3 helm-4
 	go test -vet=off -c -tags e2e -o ../../bin/packaging.test ./packaging
 	@$(MAKE) cluster-down cluster-up
-	cd packaging && ../../../bin/packaging.test -ginkgo.v -ginkgo.timeout 1h $(SPEC_FLAGS)
+	cd packaging && ../../../bin/packaging.test -ginkgo.v -ginkgo.timeout 1h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 	@$(MAKE) cluster-down
 
 shell: ## Open a shell in which kubectl and helm talk to the cluster

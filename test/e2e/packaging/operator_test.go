@@ -25,7 +25,7 @@ const (
 type operator struct{ helm, namespace, release string }
 
 // current is the installation that the phases are told about.
-var current = operator{"helm", "valkey-operator-system", "valkey-operator"}
+var current = operator{"helm-4", "valkey-operator-system", "valkey-operator"}
 
 func (o operator) command(verb string, args ...string) []string {
 	return helmCommand(o.helm, append([]string{verb, "--namespace", o.namespace, o.release}, args...)...)

@@ -55,13 +55,13 @@ var _ = Describe("A release", Ordered, func() {
 		}
 	})
 
-	It("is missed by crd-check before it is installed", func() {
+	It("is missed by crd-check before it is installed", Label("short"), func() {
 		output, verdict := failPhase("crd-check")
 		Expect(verdict).To(ContainSubstring("missing CRDs: valkeyclusters.valkey.io valkeynodes.valkey.io valkeys.valkey.io"))
 		Expect(output).To(ContainSubstring("zone-3"))
 	})
 
-	It("installs from install.yaml, and has one version throughout", func() {
+	It("installs from install.yaml, and has one version throughout", Label("short"), func() {
 		must("sha256sum", "--check", "SHA256SUMS")
 		kubectl("apply", "-f", "install.yaml")
 		current.await(image)
@@ -71,7 +71,7 @@ var _ = Describe("A release", Ordered, func() {
 
 		Expect(kubectl("-n", current.namespace, "exec", "deployment/valkey-operator-controller-manager", "--", "/manager", "--version")).To(ContainSubstring(version))
 		for _, chart := range []string{operatorChart, resourcesChart} {
-			Expect(must(helmCommand("helm", "show", "chart", chart)...)).To(ContainSubstring("appVersion: " + version))
+			Expect(must(helmCommand("helm-4", "show", "chart", chart)...)).To(ContainSubstring("appVersion: " + version))
 		}
 		must("tar", "-xzf", "kubectl-valkey-"+version+"-linux-"+runtime.GOARCH+".tar.gz")
 		Expect(strings.Split(must(inCluster("./kubectl-valkey", "version")...), "\n")).To(And(HaveLen(2), HaveEach(ContainSubstring(version))))
@@ -88,7 +88,7 @@ var _ = Describe("A release", Ordered, func() {
 		current.await("valkey-operator:dev")
 	})
 
-	It("moves from kustomize into the chart, with no failed apply and no restart", func() {
+	It("moves from kustomize into the chart, with no failed apply and no restart", Label("short"), func() {
 		underApplies(func() {
 			current.upgrade(olderChart, "--take-ownership", "--force-conflicts")
 			current.await(repository + ":v0.9.0")
@@ -96,7 +96,7 @@ var _ = Describe("A release", Ordered, func() {
 		expectUndisturbed()
 	})
 
-	It("upgrades with Helm 4 and no cert-manager, with no failed apply and no restart", func() {
+	It("upgrades with Helm 4 and no cert-manager, with no failed apply and no restart", Label("short"), func() {
 		upgradeUnderApplies("--force-conflicts")
 		stored := kubectl("-n", current.namespace, "get", "secret", "sh.helm.release.v1.valkey-operator.v2", "-o", "jsonpath={.data.release}")
 		size := base64.StdEncoding.DecodedLen(len(stored))
@@ -167,7 +167,7 @@ var _ = Describe("A release", Ordered, func() {
 
 	It("uses cert-manager in a new install, and upgrades with no failed apply and no restart", func() {
 		current.uninstall()
-		current = operator{"helm", "databases", "a-release-with-a-name-that-is-as-long-as-helm-permits"}
+		current = operator{"helm-4", "databases", "a-release-with-a-name-that-is-as-long-as-helm-permits"}
 		restrictedNamespace(current.namespace)
 		current.upgrade(olderChart, "--take-ownership", "--force-conflicts")
 		current.await(repository + ":v0.9.0")
@@ -175,12 +175,14 @@ var _ = Describe("A release", Ordered, func() {
 		upgradeUnderApplies()
 	})
 
-	It("refuses values that would replace the object and its data", func() {
-		_, err := try("", helmCommand("helm", "upgrade", "--namespace", shop, "sessions", resourcesChart, "--reset-values")...)
+	It("refuses values that would replace the object and its data, or drop its replicas unasked", Label("short"), func() {
+		_, err := try("", helmCommand("helm-4", "upgrade", "--namespace", shop, "sessions", resourcesChart, "--reset-values")...)
 		Expect(err).To(MatchError(ContainSubstring("would replace the Valkey sessions with the ValkeyCluster sessions")))
+		_, err = try("", helmCommand("helm-4", "upgrade", "--namespace", shop, "carts", resourcesChart, "--reset-values", "--set=cluster.spec.shards=2")...)
+		Expect(err).To(MatchError(ContainSubstring("carts would lose the 1 that each shard has")))
 	})
 
-	It("fails wait-ready with the cause, and with no Secret's content", func() {
+	It("fails wait-ready with the cause, and with no Secret's content", Label("short"), func() {
 		values := write("stuck.yaml", "cluster: {spec: {shards: 1, scheduling: {nodeSelector: {disk: none}}}}")
 		variables := []string{"RELEASE=stuck", "VALUES=" + values}
 		Expect(phase(append(variables, "install")...)).Error().NotTo(HaveOccurred())
@@ -203,7 +205,7 @@ var _ = Describe("A release", Ordered, func() {
 		Expect(phase(append(variables, "uninstall-check")...)).Error().NotTo(HaveOccurred())
 	})
 
-	It("fails verify-topology with each difference", func() {
+	It("fails verify-topology with each difference", Label("short"), func() {
 		_, verdict := failPhase("verify-topology", "RELEASE=carts", "VALUES=minimal", "TIMEOUT=1s")
 		Expect(verdict).To(And(
 			ContainSubstring("status.readyShards: found 1, expected 3"),
@@ -218,6 +220,7 @@ var _ = Describe("A release", Ordered, func() {
 		current.uninstall()
 		kubectl("delete", "crds", "--selector=app.kubernetes.io/name=valkey-operator")
 		kubectl("-n", current.namespace, "delete", "certificates,issuers", "--selector=app.kubernetes.io/name=valkey-operator")
+		kubectl("delete", "namespace", current.namespace)
 		Eventually(valkeyPods).Should(Equal([]string{""}))
 		Expect(kubectl("get", "crds,clusterroles,clusterrolebindings,validatingwebhookconfigurations", "-o", "name")).
 			NotTo(Or(ContainSubstring("valkey"), ContainSubstring("a-release")))

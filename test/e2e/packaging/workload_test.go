@@ -40,7 +40,7 @@ func installWorkloads() {
 	maxClients++
 	for release, values := range workloads {
 		key, _, _ := strings.Cut(values, ":")
-		must(helmCommand("helm", "upgrade", "--install", "--namespace", shop, release, resourcesChart,
+		must(helmCommand("helm-4", "upgrade", "--install", "--namespace", shop, release, resourcesChart,
 			"--values", write(release+".yaml", values), "--set", fmt.Sprintf("%s.spec.config.maxclients=%d", key, maxClients))...)
 	}
 	for release := range workloads {

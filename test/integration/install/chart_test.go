@@ -227,4 +227,6 @@ var _ = DescribeTable("bad values are refused by name", func(ctx context.Context
 	Entry(nil, operatorChart, "{metrics: {enabled: false}, monitoring: {serviceMonitor: {enabled: true}}}", "needs metrics.enabled=true"),
 	Entry(nil, resourcesChart, "cluster: {shards: 3}", "shards"),
 	Entry(nil, resourcesChart, "{cluster: {spec: {shards: 1}}, valkey: {spec: {}}}", "cluster.spec and valkey.spec are both set"),
+	Entry(nil, resourcesChart, "{valkey: {spec: {}}, cluster: {annotations: {helm.sh/resource-policy: keep}}}", "cluster.annotations is set, but this release holds no ValkeyCluster"),
+	Entry(nil, resourcesChart, "valkey: {labels: {team: a}}", "valkey.labels is set, but this release holds no Valkey"),
 )

@@ -30,7 +30,7 @@ metadata:
   {{- if not .clusterScoped }}
   namespace: {{ .namespace | default .root.Release.Namespace | quote }}
   {{- end }}
-  labels: {{- merge (include "valkey-operator.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 4 }}
+  labels: {{- merge dict (.labels | default dict) (include "valkey-operator.labels" .root | fromYaml) | toYaml | nindent 4 }}
   {{- with .annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}

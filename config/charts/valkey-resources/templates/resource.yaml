@@ -12,6 +12,9 @@
 {{- if and $ours $doomed (or (ne $ownedKind $kind) (ne .metadata.name $name)) }}
 {{- fail (printf "these values would replace the %s %s with the %s %s, and delete its data: restore name, cluster.spec or valkey.spec, or uninstall the release first" $ownedKind .metadata.name $kind $name) }}
 {{- end }}
+{{- if and $ours (eq $ownedKind $kind) (eq $kind "ValkeyCluster") .spec.replicas (kindIs "map" $values.spec) (not (hasKey $values.spec "replicas")) }}
+{{- fail (printf "cluster.spec has no replicas, so %s would lose the %v that each shard has: set cluster.spec.replicas, if need be to 0" $name .spec.replicas) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
