@@ -76,7 +76,7 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 	}, nil
 }
 
-// StreamOffset, unlike Offset, also holds for a replica that has no primary.
+// StreamOffset is like Offset, and also holds for a replica that has no primary.
 func (i Info) StreamOffset() int64 { return i.Int("master_repl_offset") }
 
 func (i Info) primarySilence() time.Duration {
