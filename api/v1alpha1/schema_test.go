@@ -160,6 +160,18 @@ func (u upstreamField) departures(version, typeName string, limits []string) (st
 	return typeName, limits
 }
 
+// defaultValue is upstream's. That of the status has one field more, by which kstatus tells an object that nobody has seen.
+func (u upstreamField) defaultValue() string {
+	value := u.defaults[len(u.defaults)-1]
+	switch {
+	case u.path != "status":
+		return value
+	case value == "":
+		return `{"observedGeneration":-1}`
+	}
+	return `{"observedGeneration":-1,` + strings.TrimPrefix(value, "{")
+}
+
 var _ = DescribeTableSubtree("the schema of", func(kind string) {
 	DescribeTable("has each upstream field with its type, default and limits", func(version string) {
 		fields, checked := fieldsOf(kind, version), 0
@@ -175,7 +187,7 @@ var _ = DescribeTableSubtree("the schema of", func(kind string) {
 			found, exists := fields[row.path]
 			Expect(exists).To(BeTrue(), row.path)
 			Expect(found.typeName()).To(Equal(typeName), row.path)
-			Expect(found.defaultValue()).To(Equal(row.defaults[len(row.defaults)-1]), row.path)
+			Expect(found.defaultValue()).To(Equal(row.defaultValue()), row.path)
 			Expect(found.limits()).To(ConsistOf(limits), row.path)
 			checked++
 		}
