@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"strings"
-	"time"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
 )
@@ -83,30 +81,6 @@ func (p *pod) writeRecord(rec record) error {
 		return err
 	}
 	return replaceFile(p.path(podfiles.DataDir, recordFile), text, 0o644)
-}
-
-// appendFileName is the appendfilename that was last in use; empty if there is no append-only file.
-func (p *pod) appendFileName() (name string) {
-	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
-	var newest time.Time
-	for _, entry := range entries {
-		base, isManifest := strings.CutSuffix(entry.Name(), ".manifest")
-		if info, err := entry.Info(); err == nil && isManifest && !strings.HasPrefix(base, "temp-") && info.ModTime().After(newest) {
-			name, newest = base, info.ModTime()
-		}
-	}
-	return name
-}
-
-// appendStamp is when an append-only file was last written; 0 if there is none.
-func (p *pod) appendStamp() (stamp int64) {
-	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), "temp-") {
-			stamp = max(stamp, info.ModTime().UnixNano())
-		}
-	}
-	return stamp
 }
 
 // snapshotStamp changes whenever the snapshot is saved; 0 if there is none.

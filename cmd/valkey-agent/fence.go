@@ -40,12 +40,12 @@ func (m *monitor) followReplication(ctx context.Context) (*topology.Server, erro
 func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (err error) {
 	now := time.Now()
 	if !server.Primary || !server.Replication.Charter.Fence {
-		m.contact, m.armed = topology.Contact{}, false
+		m.contact, m.checkedFence = topology.Contact{}, time.Time{}
 		return nil
 	}
-	if !m.armed {
+	if m.checkedFence.IsZero() {
 		m.contact.Touch(now)
-		m.armed, m.checkedFence = true, now
+		m.checkedFence = now
 	}
 	// After a freeze the operator may have moved on, and its old commands prove nothing.
 	unchecked := now.Sub(m.checkedFence)

@@ -40,8 +40,7 @@ type monitor struct {
 	live     bool
 	hadKeys  bool
 	stopping bool
-	// armed means that the server must fence itself once contact, with the operator or any replica, is lost.
-	armed        bool
+	// contact is with the operator or any replica, as of checkedFence. Both are zero unless the server must fence itself.
 	contact      topology.Contact
 	checkedFence time.Time
 }

@@ -84,7 +84,7 @@ func (p *Pass) start(key types.NamespacedName) {
 		p.notes = &notes{uid: p.Set.GetUID()}
 		p.kept.Store(key, p.notes)
 	}
-	p.spec, p.stored, p.status = p.Set.SharedSpec(), copyOf(p.Set), new(copyOf(p.Set).Summary())
+	p.spec, p.stored, p.status = p.Set.SharedSpec(), copyOf(p.Set), new(p.Set.Summary()).DeepCopy()
 	p.kind = p.begin(p)
 }
 
