@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	operatorLabel      = "control-plane=controller-manager"
+	operatorLabel      = testbed.OperatorLabel
 	operatorDeployment = "deployment/valkey-operator-controller-manager"
 )
 
@@ -29,10 +29,9 @@ func onNode(node string, args ...string) string {
 	return must(testbed.OnNode(node, args...))
 }
 
-// signalContainer signals every process of one container, from outside it.
 func signalContainer(node, containerID, signal string) {
 	GinkgoHelper()
-	onNode(node, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", signal, containerID)
+	must(testbed.SignalContainer(node, containerID, signal))
 }
 
 // killServer sends SIGKILL to valkey-server alone, as the OOM killer would. It returns when the signal had been sent.
@@ -87,7 +86,7 @@ func cutOperatorFrom(pods []corev1.Pod) (heal func()) {
 func killOperator() {
 	GinkgoHelper()
 	for _, pod := range operatorPods() {
-		signalContainer(pod.Spec.NodeName, strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://"), "SIGKILL")
+		signalContainer(pod.Spec.NodeName, pod.Status.ContainerStatuses[0].ContainerID, "SIGKILL")
 	}
 	// New pods spare later specs the kubelet's growing back-off.
 	kubectl("-n", operatorNS, "delete", "pods", "-l", operatorLabel, "--wait=false")

@@ -27,7 +27,7 @@ import (
 const (
 	// suiteLabel is on whatever the suite makes outside its namespaces, and on those.
 	suiteLabel    = "e2e.valkey.io/takeover"
-	operatorLabel = "control-plane=controller-manager"
+	operatorLabel = testbed.OperatorLabel
 )
 
 var (
@@ -95,7 +95,7 @@ func killOperator() {
 	for _, pod := range pods.Items {
 		for _, status := range pod.Status.ContainerStatuses {
 			if status.State.Running != nil && pod.DeletionTimestamp == nil {
-				must(testbed.OnNode(pod.Spec.NodeName, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", "SIGKILL", strings.TrimPrefix(status.ContainerID, "containerd://")))
+				must(testbed.SignalContainer(pod.Spec.NodeName, status.ContainerID, "SIGKILL"))
 				killed++
 			}
 		}

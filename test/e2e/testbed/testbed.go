@@ -20,6 +20,9 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
+// OperatorLabel selects the operator's pods.
+const OperatorLabel = "control-plane=controller-manager"
+
 // Command runs a program and returns its trimmed output. An error holds what it wrote to stderr.
 func Command(stdin, program string, args ...string) (string, error) {
 	limited, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
@@ -37,6 +40,11 @@ func Command(stdin, program string, args ...string) (string, error) {
 // OnNode runs a command on a Kubernetes node, from a suite's folder.
 func OnNode(node string, args ...string) (string, error) {
 	return Command("", "../localkube", append([]string{"node", strings.TrimPrefix(node, "node")}, args...)...)
+}
+
+// SignalContainer signals every process of one container, from outside it. The ID may be as a pod's status gives it.
+func SignalContainer(node, containerID, signal string) (string, error) {
+	return OnNode(node, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", signal, strings.TrimPrefix(containerID, "containerd://"))
 }
 
 // Login is a client's way in. Its zero value is the default user in plaintext.
