@@ -13,6 +13,7 @@ TIMEOUT ?= 5m
 EXAMPLES ?= $(basename $(notdir $(wildcard ../../config/charts/valkey-resources/examples/*.yaml)))
 LABELS ?=
 SPEC_FLAGS ?=
+BENCH_FLAGS ?=
 export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT
 # As in the top Makefile, so that both share one build cache.
 export CGO_ENABLED := 0
@@ -26,7 +27,7 @@ TRY_VALUES := install wait-ready verify-topology smoke uninstall-check
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations takeover packaging shell
+.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations takeover packaging bench shell
 
 # One at a time, so that not even `make -k` goes on to stop the cluster after a failure.
 e2e: ## Run every phase from preflight to kind-down (the default)
@@ -96,6 +97,12 @@ packaging: ## Try what `make dist` builds, and the failing phases, on a new loca
 	@$(MAKE) cluster-down cluster-up
 	cd packaging && ../../../bin/packaging.test -ginkgo.v -ginkgo.timeout 1h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 	@$(MAKE) cluster-down
+
+bench: ## Time the operator against the floor, on localkube
+	@[ $(PROVIDER) = local ] || { echo "The benchmark reaches into the nodes, which needs PROVIDER=local" >&2; exit 1; }
+	@$(MAKE) cluster-up operator-install >&2
+	@go build -buildvcs=false -tags e2e -o ../../bin/converge ../bench/converge
+	@cd operations && ../providers/local run ../../../bin/converge $(BENCH_FLAGS)
 
 shell: ## Open a shell in which kubectl and helm talk to the cluster
 	@PATH="$(abspath ../../bin/programs):$$PATH" providers/$(PROVIDER) run "$${SHELL:-bash}"
