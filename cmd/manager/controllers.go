@@ -41,6 +41,7 @@ func runControllers(ctx context.Context, config *rest.Config, scheme *runtime.Sc
 		Cache:                         controllers.CacheOptions(opts.watchNamespaces),
 		Metrics:                       metrics,
 		HealthProbeBindAddress:        opts.probeAddress,
+		PprofBindAddress:              opts.pprofAddress,
 		LeaderElection:                opts.leaderElect,
 		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       self.namespace,

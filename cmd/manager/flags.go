@@ -27,6 +27,7 @@ type options struct {
 	shutdownDelay   time.Duration
 	enableHTTP2     bool
 	probeAddress    string
+	pprofAddress    string
 	logging         zap.Options
 
 	metricsAddress string
@@ -64,6 +65,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "How long webhooks are still served after the controllers have stopped.")
 	flags.BoolVar(&o.enableHTTP2, "enable-http2", false, "Offer HTTP/2 on the webhook and metrics servers.")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Address of /debug/pprof, which has no authentication, such as 127.0.0.1:6060; 0 turns it off.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", "0", "Address of /metrics, such as :8443; 0 turns it off.")
 	flags.BoolVar(&o.metricsSecure, "metrics-secure", true, "Serve metrics over HTTPS, and only to callers that RBAC allows to get /metrics.")
 	o.metricsCert.bind(flags, "metrics")
