@@ -63,6 +63,16 @@ func (r *Release) Command(name string) (Command, bool) {
 	return command, found
 }
 
+// FirstLater returns the oldest release after this one that passes the test, or nil.
+func (r *Release) FirstLater(test func(*Release) bool) *Release {
+	for _, later := range releases() {
+		if later.compare(r.Major, r.Minor) > 0 && test(later) {
+			return later
+		}
+	}
+	return nil
+}
+
 // Releases returns every release in the catalog, oldest first.
 func Releases() []*Release {
 	return slices.Clone(releases())

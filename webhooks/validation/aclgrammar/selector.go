@@ -138,10 +138,8 @@ func (s Server) databases(rule string) *Problem {
 
 // laterRelease names the first later release that passes the test; it is empty if none does.
 func (s Server) laterRelease(has func(*catalog.Release) bool) string {
-	all := catalog.Releases()
-	later := all[slices.Index(all, s.Release)+1:]
-	if i := slices.IndexFunc(later, has); i >= 0 {
-		return fmt.Sprintf("it needs Valkey %s or later, so raise the image or remove it", later[i])
+	if later := s.Release.FirstLater(has); later != nil {
+		return fmt.Sprintf("it needs Valkey %s or later, so raise the image or remove it", later)
 	}
 	return ""
 }

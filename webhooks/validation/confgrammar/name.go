@@ -4,6 +4,7 @@ package confgrammar
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func Retired(release *catalog.Release, name string) bool {
 
 // NameHint says what to do about a name that a release lacks.
 func NameHint(release *catalog.Release, name string) string {
-	if later := firstLater(release, func(r *catalog.Release) bool { _, found := r.Directive(name); return found }); later != nil {
+	if later := release.FirstLater(func(r *catalog.Release) bool { _, found := r.Directive(name); return found }); later != nil {
 		return fmt.Sprintf("it needs Valkey %s or later, so raise the image or remove it", later)
 	}
 	// People also write maxMemoryPolicy, maxmemory_policy and --maxmemory-policy.
@@ -45,7 +46,7 @@ func NameHint(release *catalog.Release, name string) string {
 
 var lettersAndDigits = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
 
-func names(release *catalog.Release) func(func(string) bool) {
+func names(release *catalog.Release) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range release.Directives {
 			if !yield(release.Directives[i].Name) {
@@ -59,14 +60,4 @@ func names(release *catalog.Release) func(func(string) bool) {
 		}
 		yield(LoadModule)
 	}
-}
-
-// firstLater is the oldest release after this one that passes the test, or nil.
-func firstLater(release *catalog.Release, has func(*catalog.Release) bool) *catalog.Release {
-	all := catalog.Releases()
-	later := all[slices.Index(all, release)+1:]
-	if i := slices.IndexFunc(later, has); i >= 0 {
-		return later[i]
-	}
-	return nil
 }

@@ -40,7 +40,7 @@ func Parse(release *catalog.Release, directive catalog.Directive, text string) (
 	if found == nil {
 		return normal, nil
 	}
-	later := firstLater(release, func(r *catalog.Release) bool {
+	later := release.FirstLater(func(r *catalog.Release) bool {
 		changed, has := r.Directive(directive.Name)
 		_, stillFound := parse(changed, text)
 		return has && stillFound == nil

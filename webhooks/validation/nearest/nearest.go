@@ -12,8 +12,12 @@ const maxEdits = 4
 // Word returns the candidate that is the fewest slips away from word, ignoring case, if one is near
 // enough. Of equals it takes the first. The cost does not grow with the square of a long word.
 func Word(word string, candidates iter.Seq[string]) (best string, found bool) {
+	return Within(min(maxEdits, max(1, len(word)/3)), word, candidates)
+}
+
+// Within is Word with the caller's limit on the number of slips.
+func Within(limit int, word string, candidates iter.Seq[string]) (best string, found bool) {
 	word = strings.ToLower(word)
-	limit := min(maxEdits, max(1, len(word)/3))
 	var rows []int
 	for candidate := range candidates {
 		if len(candidate)-len(word) > limit || len(word)-len(candidate) > limit {

@@ -49,6 +49,12 @@ var _ = Describe("A Valkey", func() {
 		Expect(server.Apply(ctx, cluster, "one", nil)).To(BeEmpty(), "what was refused holds no name")
 	})
 
+	It("tells a misspelt field from a misplaced one", func(ctx context.Context) {
+		Expect(server.Apply(ctx, object("v1alpha2", "Valkey", "scheduling: {tolreations: [], nodeAffinity: {}}"), "one", nil)).To(ConsistOf(
+			finding("UnknownField", "spec.scheduling.tolreations", "did you mean tolerations?"),
+			finding("UnknownField", "spec.scheduling.nodeAffinity", "it belongs under affinity")))
+	})
+
 	It("meets the rules on changes", func(ctx context.Context) {
 		Expect(server.Apply(ctx, object("v1alpha2", "Valkey", "workloadType: Deployment"), "one", &instance)).To(ConsistOf(
 			finding("WorkloadTypeChanged", "spec.workloadType", "cannot be changed")))

@@ -12,6 +12,7 @@ import (
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
 	"valkey.io/valkey-operator/webhooks/validation"
+	"valkey.io/valkey-operator/webhooks/validation/nearest"
 )
 
 // unknownField reports a field that the schema lacks, which kubectl's default of --validate=strict refuses.
@@ -44,7 +45,8 @@ func (r *review) unknownFix(path manifest.Path) string {
 	} else if schema != nil {
 		known = slices.Sorted(maps.Keys(schema.Properties))
 	}
-	if near := nearest(name, known); near != "" {
+	// With a fourth slip, a misplaced nodeAffinity would be taken for affinity.
+	if near, _ := nearest.Within(min(len(name)/3, 3), name, slices.Values(known)); near != "" {
 		return "did you mean " + near + "?"
 	}
 	// Wrong indentation puts a field one level too far out or in.
@@ -86,40 +88,4 @@ func schemaAt(schema *structural.Structural, path manifest.Path) *structural.Str
 		}
 	}
 	return schema
-}
-
-// nearest returns the known name that name is most likely a slip for, or "".
-func nearest(name string, known []string) string {
-	best, limit := "", min(len(name)/3, 3)
-	for _, candidate := range known {
-		if candidate == "" {
-			continue
-		}
-		if d := distance(strings.ToLower(name), strings.ToLower(candidate)); d <= limit {
-			best, limit = candidate, d-1
-		}
-	}
-	return best
-}
-
-// distance counts the insertions, deletions, replacements and swaps that turn a into b.
-func distance(a, b string) int {
-	var older, previous []int
-	for i := range len(a) + 1 {
-		row := make([]int, len(b)+1)
-		for j := range row {
-			switch {
-			case i == 0 || j == 0:
-				row[j] = i + j
-			case a[i-1] == b[j-1]:
-				row[j] = previous[j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				row[j] = 1 + min(previous[j], row[j-1], older[j-2])
-			default:
-				row[j] = 1 + min(previous[j], row[j-1], previous[j-1])
-			}
-		}
-		older, previous = previous, row
-	}
-	return previous[len(b)]
 }
