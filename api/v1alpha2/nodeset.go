@@ -23,6 +23,13 @@ type NodeSet interface {
 	SetSummary(Summary)
 }
 
+// ControlledBySet reports whether a ValkeyCluster or a Valkey controls an object. Other API groups have kinds of those names too.
+func ControlledBySet(object metav1.Object) bool {
+	owner := metav1.GetControllerOfNoCopy(object)
+	return owner != nil && (owner.Kind == KindValkeyCluster || owner.Kind == KindValkey) &&
+		strings.HasPrefix(owner.APIVersion, GroupVersion.Group+"/")
+}
+
 // Summary is the part of the status that every NodeSet has.
 type Summary struct {
 	ObservedGeneration int64

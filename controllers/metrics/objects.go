@@ -91,15 +91,14 @@ func (objectCollector) Collect(out chan<- prometheus.Metric) {
 		collectInstance(out, &instances.Items[i])
 	}
 	for i := range nodes.Items {
-		if node := &nodes.Items[i]; !inSet(node) {
-			subject{out, v1alpha2.KindValkeyNode, node}.conditions(nodeConditions, node.Status.Conditions)
-		}
+		collectNode(out, &nodes.Items[i])
 	}
 }
 
-func inSet(node *v1alpha2.ValkeyNode) bool {
-	owner := metav1.GetControllerOfNoCopy(node)
-	return owner != nil && (owner.Kind == v1alpha2.KindValkeyCluster || owner.Kind == v1alpha2.KindValkey)
+func collectNode(out chan<- prometheus.Metric, node *v1alpha2.ValkeyNode) {
+	if !v1alpha2.ControlledBySet(node) {
+		subject{out, v1alpha2.KindValkeyNode, node}.conditions(nodeConditions, node.Status.Conditions)
+	}
 }
 
 func collectCluster(out chan<- prometheus.Metric, cluster *v1alpha2.ValkeyCluster) {

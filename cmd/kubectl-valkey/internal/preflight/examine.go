@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -72,8 +71,7 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 
 // specIsDerived holds for a node that the operator writes. Its faults are reported on its owner, where they can be fixed.
 func specIsDerived(object *unstructured.Unstructured) bool {
-	owner := metav1.GetControllerOf(object)
-	return object.GetKind() == v1alpha2.KindValkeyNode && owner != nil && strings.HasPrefix(owner.APIVersion, v1alpha2.GroupVersion.Group+"/")
+	return object.GetKind() == v1alpha2.KindValkeyNode && v1alpha2.ControlledBySet(object)
 }
 
 // schemaFindings are what v1alpha2's schema says of the spec. Older schemas let more through.
