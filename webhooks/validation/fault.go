@@ -3,8 +3,11 @@ package validation
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
+
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
 // maxShownValue is how many characters of a value a message repeats.
@@ -73,4 +76,28 @@ func oneLine(text string) string {
 		}
 		return r
 	}, text)
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// asFaults keeps list indices out of each fault's identity, so that a stored fault may move in its list.
+func asFaults(problems podspec.Problems) []Fault {
+	var faults []Fault
+	for _, p := range problems {
+		fault := Fault{Path: p.Path, Value: p.Value, Detail: p.Detail, identity: listIndex.ReplaceAllString(p.Path, "[]"), excess: max(0, p.Excess)}
+		if fault.excess == 0 {
+			fault.identity += "=" + asJSON(p.Value)
+		}
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
+// collected turns a function that adds problems into a rule's check.
+func collected[T any](find func(*T, *podspec.Problems)) func(*T) []Fault {
+	return func(subject *T) []Fault {
+		var problems podspec.Problems
+		find(subject, &problems)
+		return asFaults(problems)
+	}
 }

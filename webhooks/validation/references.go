@@ -29,7 +29,7 @@ func impossibleReferences(w *workload, p *podspec.Problems) {
 		optionalName(p, podspec.Item("spec.imagePullSecrets", i)+".name", "Secret", secret.Name)
 	}
 	if w.set != nil {
-		setReferences(w.set, p)
+		certificateReferences(w.set, p)
 		return
 	}
 	spec := w.node.Spec
@@ -44,9 +44,9 @@ func impossibleReferences(w *workload, p *podspec.Problems) {
 	}
 }
 
-func setReferences(set *nodeSet, p *podspec.Problems) {
+func certificateReferences(set *nodeSet, p *podspec.Problems) {
 	const path = "spec.networking.tls.certificates.server"
-	tls := setTLS(set)
+	tls := tlsOf(set)
 	if tls == nil {
 		return
 	}

@@ -1,5 +1,5 @@
 // Package validation holds the admission rules, as pure functions that the
-// webhook and the audit share. rules.go lists them.
+// webhook, the audit and the CLI share. rules.go lists them.
 //
 // Rules ratchet: an update is refused only for a fault that it introduces or worsens.
 package validation

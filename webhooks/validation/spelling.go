@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
@@ -16,8 +15,7 @@ const budgetPath = "spec.podDisruptionBudget"
 // isBudgetField follows the Go type, so that a field added there is accepted in v1alpha1 too.
 func isBudgetField(name string) bool {
 	return slices.ContainsFunc(reflect.VisibleFields(reflect.TypeFor[v1alpha2.PodDisruptionBudget]()), func(field reflect.StructField) bool {
-		tagged, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		return tagged == name
+		return jsonName(field) == name
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-func setTLS(set *nodeSet) *v1alpha2.TLS {
+func tlsOf(set *nodeSet) *v1alpha2.TLS {
 	if set.Spec.Networking == nil {
 		return nil
 	}
@@ -14,7 +14,7 @@ func setTLS(set *nodeSet) *v1alpha2.TLS {
 }
 
 func setCertificateMissing(set *nodeSet) []Fault {
-	tls := setTLS(set)
+	tls := tlsOf(set)
 	if tls == nil || tls.Certificates.Server.SecretName != "" || tls.Certificates.Server.IssuerRef != nil {
 		return nil
 	}
@@ -31,7 +31,7 @@ func nodeCertificateMissing(node *v1alpha2.ValkeyNode) []Fault {
 }
 
 func setTLSToggled(before, after *nodeSet) []Fault {
-	return tlsToggled("spec.networking.tls", before.say("cluster", "Valkey"), setTLS(before), setTLS(after))
+	return tlsToggled("spec.networking.tls", before.say("cluster", "Valkey"), tlsOf(before), tlsOf(after))
 }
 
 func nodeTLSToggled(before, after *v1alpha2.ValkeyNode) []Fault {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"reflect"
-	"regexp"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,6 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
 // workload is an object of any kind, together with the pod that it comes down to.
@@ -131,27 +129,3 @@ func (w *workload) podLabels() map[string]string {
 }
 
 func (w *workload) namespace() string { return cmp.Or(w.sample.Namespace, corev1.NamespaceDefault) }
-
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
-// asFaults keeps list indices out of each fault's identity, so that a stored fault may move in its list.
-func asFaults(problems podspec.Problems) []Fault {
-	var faults []Fault
-	for _, p := range problems {
-		fault := Fault{Path: p.Path, Value: p.Value, Detail: p.Detail, identity: listIndex.ReplaceAllString(p.Path, "[]"), excess: max(0, p.Excess)}
-		if fault.excess == 0 {
-			fault.identity += "=" + asJSON(p.Value)
-		}
-		faults = append(faults, fault)
-	}
-	return faults
-}
-
-// collected turns a function that adds problems into a rule's check.
-func collected[T any](find func(*T, *podspec.Problems)) func(*T) []Fault {
-	return func(subject *T) []Fault {
-		var problems podspec.Problems
-		find(subject, &problems)
-		return asFaults(problems)
-	}
-}
