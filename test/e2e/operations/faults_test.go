@@ -5,14 +5,12 @@ package operations_test
 import (
 	"fmt"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
@@ -60,10 +58,9 @@ func cutOff(node string) (heal func()) {
 
 func operatorPods() []corev1.Pod {
 	GinkgoHelper()
-	var pods corev1.PodList
-	key, value, _ := strings.Cut(operatorLabel, "=")
-	Expect(api.List(ctx, &pods, client.InNamespace(operatorNS), client.MatchingLabels{key: value})).To(Succeed())
-	return pods.Items
+	pods, err := testbed.OperatorPods(ctx, api, operatorNS)
+	Expect(err).NotTo(HaveOccurred())
+	return pods
 }
 
 // cutOperatorFrom drops all that these pods send to the operator's, and nothing else.
@@ -82,14 +79,8 @@ func cutOperatorFrom(pods []corev1.Pod) (heal func()) {
 	return func() { routes("del") }
 }
 
-// killOperator gives no replica the time to finish anything.
 func killOperator() {
-	GinkgoHelper()
-	for _, pod := range operatorPods() {
-		signalContainer(pod.Spec.NodeName, pod.Status.ContainerStatuses[0].ContainerID, "SIGKILL")
-	}
-	// New pods spare later specs the kubelet's growing back-off.
-	kubectl("-n", operatorNS, "delete", "pods", "-l", operatorLabel, "--wait=false")
+	testbed.KillOperator(ctx, api, operatorNS)
 	DeferCleanup(awaitOperator)
 }
 

@@ -13,7 +13,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -83,26 +82,6 @@ func installOperator() error {
 
 func operatorPods() []string {
 	return strings.Fields(kubectl("-n", operatorNS, "get", "pods", "-l", operatorLabel, "-o", "name"))
-}
-
-// killOperator gives no replica the time to finish anything.
-func killOperator() {
-	GinkgoHelper()
-	var pods corev1.PodList
-	key, value, _ := strings.Cut(operatorLabel, "=")
-	Expect(api.List(ctx, &pods, client.InNamespace(operatorNS), client.MatchingLabels{key: value})).To(Succeed())
-	killed := 0
-	for _, pod := range pods.Items {
-		for _, status := range pod.Status.ContainerStatuses {
-			if status.State.Running != nil && pod.DeletionTimestamp == nil {
-				must(testbed.SignalContainer(pod.Spec.NodeName, status.ContainerID, "SIGKILL"))
-				killed++
-			}
-		}
-	}
-	Expect(killed).NotTo(BeZero())
-	// New pods spare the suite the kubelet's back-off.
-	kubectl("-n", operatorNS, "delete", "pods", "-l", operatorLabel, "--wait=false")
 }
 
 func must[T any](value T, err error) T {

@@ -69,7 +69,7 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 		current = cache
 		for _, replaced := range []int{1, 3} {
 			Eventually(cache.history.summary).WithPolling(50 * time.Millisecond).Should(HaveField("New", BeNumerically(">=", replaced)))
-			killOperator()
+			testbed.KillOperator(ctx, api, operatorNS)
 			Expect(cache.history.summary().OldLeft).NotTo(BeZero())
 		}
 	})

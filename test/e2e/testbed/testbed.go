@@ -20,9 +20,6 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// OperatorLabel selects the operator's pods.
-const OperatorLabel = "control-plane=controller-manager"
-
 // Command runs a program and returns its trimmed output. An error holds what it wrote to stderr.
 func Command(stdin, program string, args ...string) (string, error) {
 	limited, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
