@@ -3,7 +3,6 @@ package sim
 import (
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"valkey.io/valkey-operator/controllers/plan"
@@ -15,6 +14,8 @@ const (
 	tickLength = time.Second / second
 	// settleLimit is well beyond the server's repl-timeout, the longest timer that there is.
 	settleLimit = 240 * second
+	// maxIndices leaves room for members that step around strays, while an index stays one digit.
+	maxIndices = 10
 )
 
 // instance is the model of a Valkey.
@@ -97,20 +98,6 @@ func (w *instance) settle() {
 		w.personDeletesStrays(next.Findings)
 		if w.now > end {
 			w.fail(Converges, "still %v", next.Findings)
-		}
-	}
-}
-
-// personChooses does as the status says where failover.mode is None. Only a stray may need a person too.
-func (w *instance) personChooses(findings []plan.Finding) {
-	if !w.desired.ManualFailover || w.desired.Request != nil || w.now < w.calmSince+15*second {
-		return
-	}
-	for _, f := range findings {
-		if _, rest, found := strings.Cut(f.Message, "mode is None; to go on with "); found {
-			name, _, _ := strings.Cut(rest, ",")
-			w.event("a person chose the primary", name)
-			w.ask(name)
 		}
 	}
 }

@@ -39,11 +39,9 @@ func (w *instance) changeSpec() {
 		w.desired.Replicas = w.rand.IntN(maxReplicas + 2)
 		w.event("replicas", w.desired.Replicas)
 	case 3, 4:
-		w.revision = revision{number: w.now}
-		w.event("revision", w.revision)
+		w.revise()
 	case 5:
-		w.revision = revision{number: w.now, flaw: []string{flawPull, flawSchedule, flawProbe}[w.rand.IntN(3)]}
-		w.event("bad revision", w.revision)
+		w.reviseBadly()
 	case 6:
 		w.toggleStray(topology.Position{Index: w.rand.IntN(maxReplicas + 2)})
 	case 7:
@@ -219,13 +217,9 @@ func (w *instance) heal(p *pod) {
 	}
 }
 
-// calm ends the faults, corrects a bad revision, and mends the labels of members that turned into strays.
+// calm ends the storm, heals every pod, and mends the labels of members that turned into strays.
 func (w *instance) calm() {
-	w.stormy, w.calmSince = false, w.now
-	w.log("calm")
-	if w.revision.flaw != "" {
-		w.revision = revision{number: w.now + 1}
-	}
+	w.endStorm()
 	for _, p := range slices.Concat(w.pods(), w.orphans) {
 		w.heal(p)
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -121,8 +122,8 @@ func (w *instance) copies(all bool) (found []duplicate) {
 			found = append(found, duplicate{m.name, s.data})
 		}
 	}
-	for index := range maxReplicas + 8 {
-		name := w.desired.Name + "-" + string(rune('0'+index))
+	for index := range maxIndices {
+		name := w.nameAt(topology.Position{Index: index})
 		m, d := w.member(name), w.volumes[name]
 		if d == nil && m != nil && m.pod != nil && (all || !m.pod.terminating) {
 			d = m.pod.disk

@@ -121,7 +121,7 @@ func (w *instance) pass() plan.Plan {
 	w.route()
 	// Members are acted on side by side, so in any order.
 	failed := map[string]bool{}
-	order := w.rand.Perm(maxReplicas + 8)
+	order := w.rand.Perm(maxIndices)
 	actions := slices.Clone(next.Actions)
 	slices.SortStableFunc(actions, func(a, b plan.Action) int {
 		return order[a.Member[len(a.Member)-1]-'0'] - order[b.Member[len(b.Member)-1]-'0']
@@ -274,7 +274,7 @@ func (w *instance) perform(action plan.Action, target revision) bool {
 		case plan.SetCharter:
 			s.charter = action.Charter
 		case plan.Follow:
-			w.replicaOf(s, address(slices.Index(addressTexts[:], action.IP)))
+			w.replicaOf(s, parseAddress(action.IP))
 		case plan.Hold:
 			w.replicaOf(s, 0)
 		case plan.Disconnect:

@@ -20,6 +20,8 @@ var addressTexts = func() (texts [256]string) {
 
 func (a address) String() string { return addressTexts[a] }
 
+func parseAddress(text string) address { return address(slices.Index(addressTexts[:], text)) }
+
 // revision is a version of the pod template. Pods of one with a flaw never become ready.
 type revision struct {
 	number int
@@ -82,6 +84,21 @@ type pod struct {
 	isolated, hidden bool
 	// blameless means that a fault, and not the operator, is the cause of whatever is lost with the pod.
 	blameless bool
+}
+
+// disk is a data folder: a volume, or the pod's own.
+type disk struct {
+	nodes *nodesFile
+	// saved means that there is a snapshot or an append-only file, with this data and offset.
+	saved  bool
+	data   dataset
+	offset int64
+	// clean means that the server saved on its way out.
+	clean bool
+	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
+	abandoned bool
+	// files is all that a Valkey's server and agent keep here.
+	files files
 }
 
 func (w *platform) member(name string) *member {

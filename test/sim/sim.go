@@ -3,6 +3,8 @@
 // A run has two halves. In the first, the spec changes and things break at random. In the second
 // everything is left alone, and the ValkeyCluster or Valkey must reach its desired shape and then stay still.
 // The same seed always gives the same run.
+//
+// The files cluster*.go model a ValkeyCluster, and instance*.go a Valkey. The others hold what both share.
 package sim
 
 import (

@@ -145,7 +145,7 @@ func (w *world) command(s *server, action plan.Action) bool {
 	id := nodeID(slices.Index(w.ids, action.ID))
 	switch e := s.find(id); action.Verb {
 	case plan.Meet:
-		s.meeting = append(s.meeting, handshake{ip: address(slices.Index(addressTexts[:], action.IP)), ends: w.now + nodeTimeout})
+		s.meeting = append(s.meeting, handshake{ip: parseAddress(action.IP), ends: w.now + nodeTimeout})
 	case plan.Forget:
 		if e == nil || e == s.me || s.follows(id) {
 			return false

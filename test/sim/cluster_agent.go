@@ -9,21 +9,6 @@ import (
 
 // This file follows cmd/valkey-agent: guard.go and succession.go, handover.go, and monitor.go.
 
-// disk is a data folder: a volume, or the pod's own.
-type disk struct {
-	nodes *nodesFile
-	// saved means that there is a snapshot or an append-only file, with this data and offset.
-	saved  bool
-	data   dataset
-	offset int64
-	// clean means that the server saved on its way out.
-	clean bool
-	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
-	abandoned bool
-	// files is all that a Valkey's server and agent keep here.
-	files files
-}
-
 func (w *world) save(s *server) {
 	if d := s.pod.disk; w.desired.Volumes || w.appendOnly {
 		d.saved, d.data, d.offset = true, s.data, s.offset

@@ -6,11 +6,6 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-const (
-	maxShards   = 4
-	maxReplicas = 2
-)
-
 // disturb is the users and the weather, for one tick.
 func (w *world) disturb() {
 	if w.chance(0.07) {
@@ -52,11 +47,9 @@ func (w *world) changeSpec() {
 		w.desired.Replicas = w.rand.IntN(maxReplicas + 1)
 		w.event("replicas", w.desired.Replicas)
 	case 4, 5:
-		w.revision = revision{number: w.now}
-		w.event("revision", w.revision)
+		w.revise()
 	case 6:
-		w.revision = revision{number: w.now, flaw: []string{flawPull, flawSchedule, flawProbe}[w.rand.IntN(3)]}
-		w.event("bad revision", w.revision)
+		w.reviseBadly()
 	default:
 		w.toggleStray(topology.Position{Shard: w.rand.IntN(maxShards), Index: w.rand.IntN(maxReplicas + 1)})
 	}
@@ -121,13 +114,9 @@ func (w *world) excuse(shard int) {
 	}
 }
 
-// calm ends the faults, and corrects a bad revision.
+// calm ends the storm, and reconnects every pod.
 func (w *world) calm() {
-	w.stormy, w.calmSince = false, w.now
-	w.log("calm")
-	if w.revision.flaw != "" {
-		w.revision = revision{number: w.now + 1}
-	}
+	w.endStorm()
 	for _, p := range w.pods() {
 		p.isolated, p.hidden = false, false
 	}
