@@ -12,6 +12,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - ginkgolinter
     - gocyclo
     - intrange
@@ -24,6 +25,10 @@ linters:
   settings:
     gocyclo:
       min-complexity: 25
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer)$
+          msg: the planner has no clock, and its caller passes it durations
     ginkgolinter:
       forbid-focus-container: true
     nolintlint:
@@ -50,22 +55,53 @@ linters:
       rules:
         topology:
           list-mode: strict
-          files: ["**/controllers/topology/*.go", "!$test"]
+          files: ["**/controllers/topology/**", "!$test"]
           allow: [$gostd]
         plan:
           list-mode: strict
-          files: ["**/controllers/plan/*.go", "!$test"]
+          files: ["**/controllers/plan/**", "!$test"]
           allow: [$gostd, valkey.io/valkey-operator/controllers/topology]
+        pure:
+          list-mode: lax
+          files:
+            - "**/controllers/{plan,podfiles,render,topology}/**"
+            - "**/conversion/*.go"
+            - "**/webhooks/validation/**"
+            - "!$test"
+          allow:
+            - net/netip
+            - valkey.io/valkey-operator/api/
+            - valkey.io/valkey-operator/controllers/podfiles
+            - valkey.io/valkey-operator/controllers/render
+            - valkey.io/valkey-operator/controllers/topology
+            - valkey.io/valkey-operator/conversion
+            - valkey.io/valkey-operator/webhooks/validation
           deny:
-            - {pkg: context, desc: the planner is pure}
+            - {pkg: context, desc: &pure this package is pure}
+            - {pkg: crypto/rand, desc: *pure}
+            - {pkg: math/rand, desc: *pure}
+            - {pkg: net, desc: *pure}
+            - {pkg: os, desc: *pure}
+            - {pkg: k8s.io/client-go, desc: *pure}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: *pure}
+            - {pkg: valkey.io/valkey-operator, desc: a pure package imports only pure ones}
+        conversion-does-not-validate:
+          files: ["**/conversion/*.go", "!$test"]
+          deny:
+            - {pkg: valkey.io/valkey-operator/webhooks, desc: conversion validates nothing}
         reconcilers-are-independent:
-          files: ["**/controllers/*/*.go", "!$test"]
+          files: ["**/controllers/*/**", "!$test"]
           deny:
-            - {pkg: valkey.io/valkey-operator/controllers/audit, desc: reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/cluster, desc: reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/instance, desc: reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/migration, desc: reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/node$, desc: reconcilers never import each other}
+            - {pkg: valkey.io/valkey-operator/controllers$, desc: &independent reconcilers never import each other}
+            - {pkg: valkey.io/valkey-operator/controllers/audit, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/cluster, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/instance, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/migration, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/node$, desc: *independent}
+        nodeset-serves-two-kinds:
+          files: ["**/controllers/*/**", "!**/controllers/{cluster,instance}/**", "!$test"]
+          deny:
+            - {pkg: valkey.io/valkey-operator/controllers/nodeset, desc: only controllers/cluster and controllers/instance build on it}
         reconcilers-see-one-version:
           files: ["**/controllers/**", "!$test"]
           deny:
@@ -84,11 +120,20 @@ linters:
           deny:
             - {pkg: github.com/valkey-io/valkey-go, desc: connect through controllers/valkey}
         agent:
-          files: ["**/cmd/valkey-agent/**", "!$test"]
+          list-mode: lax
+          files: ["**/cmd/valkey-agent/**", "**/controllers/{podfiles,valkey}/**", "!$test"]
+          allow:
+            - valkey.io/valkey-operator/controllers/podfiles
+            - valkey.io/valkey-operator/controllers/topology
+            - valkey.io/valkey-operator/controllers/valkey
           deny:
-            - {pkg: k8s.io, desc: the agent stays small and has no Kubernetes credentials}
-            - {pkg: sigs.k8s.io, desc: the agent stays small and has no Kubernetes credentials}
-            - {pkg: valkey.io/valkey-operator/api/v1alpha, desc: the API packages import k8s.io}
+            - {pkg: k8s.io, desc: &small the agent stays small and has no Kubernetes credentials}
+            - {pkg: sigs.k8s.io, desc: *small}
+            - {pkg: valkey.io/valkey-operator, desc: whatever the agent links must be held by this rule too}
+        no-test-code-in-the-product:
+          files: [$all, "!**/test/**", "!$test"]
+          deny:
+            - {pkg: valkey.io/valkey-operator/test, desc: only tests import it}
         real-parts:
           files: [$all, "!**/test/sim/**"]
           deny:
@@ -97,6 +142,11 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: controllers/(plan|topology)/
+      - linters: [forbidigo]
+        path: _test\.go
 
 formatters:
   enable: [gofmt]
