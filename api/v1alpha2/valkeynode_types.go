@@ -149,7 +149,7 @@ type ValkeyNodeStatus struct {
 	// +optional
 	ManagedDirectives []string `json:"managedDirectives,omitempty"`
 
-	// Conditions are Ready, PersistentVolumeClaimReady, PersistentVolumeClaimSizeReady,
+	// Conditions are Ready, Reconciling, Stalled, PersistentVolumeClaimReady, PersistentVolumeClaimSizeReady,
 	// LiveConfigApplied, ACLApplied, CertificateLoaded, WorkloadRollPending and ConfigurationWarning.
 	// +listType=map
 	// +listMapKey=type

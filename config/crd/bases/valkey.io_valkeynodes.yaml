@@ -3461,7 +3461,7 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions are Ready, PersistentVolumeClaimReady, PersistentVolumeClaimSizeReady,
+                  Conditions are Ready, Reconciling, Stalled, PersistentVolumeClaimReady, PersistentVolumeClaimSizeReady,
                   LiveConfigApplied, ACLApplied, CertificateLoaded, WorkloadRollPending and ConfigurationWarning.
                 items:
                   properties:
