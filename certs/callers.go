@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -22,9 +23,14 @@ type caller struct {
 	bundles []*[]byte
 }
 
-// readCallers passes over objects that do not exist yet, and over those that
+// callerReader keeps the callers from pass to pass, since a CRD is large and seldom changes. Its zero value is ready.
+type callerReader struct {
+	last map[string]client.Object
+}
+
+// read passes over objects that do not exist yet, and over those that
 // call another Service, so that two installations never fight over one.
-func readCallers(ctx context.Context, c client.Reader, opts Options) ([]caller, error) {
+func (r *callerReader) read(ctx context.Context, c client.Client, opts Options) ([]caller, error) {
 	objects := []client.Object{&admissionv1.ValidatingWebhookConfiguration{}}
 	objects[0].SetName(opts.WebhookConfiguration)
 	for _, name := range opts.CRDs {
@@ -33,15 +39,43 @@ func readCallers(ctx context.Context, c client.Reader, opts Options) ([]caller, 
 		objects = append(objects, crd)
 	}
 	var callers []caller
-	for _, object := range objects {
-		if err := c.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
-			return nil, fmt.Errorf("read %s: %w", object.GetName(), err)
+	for _, empty := range objects {
+		object, err := r.current(ctx, c, empty)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("read %s: %w", empty.GetName(), err)
 		}
 		if bundles := bundlesFor(object, opts); len(bundles) > 0 {
 			callers = append(callers, caller{object: object, bundles: bundles})
 		}
 	}
 	return callers, nil
+}
+
+// current returns a copy of the object as it is now, less a CRD's schemas. It reads the whole only after a change.
+func (r *callerReader) current(ctx context.Context, c client.Client, object client.Object) (client.Object, error) {
+	kind, err := c.GroupVersionKindFor(object)
+	if err != nil {
+		return nil, err
+	}
+	key, head := client.ObjectKeyFromObject(object), &metav1.PartialObjectMetadata{}
+	head.SetGroupVersionKind(kind)
+	if err := c.Get(ctx, key, head); err != nil {
+		return nil, err
+	}
+	if last := r.last[key.Name]; last == nil || last.GetResourceVersion() != head.ResourceVersion {
+		if err := c.Get(ctx, key, object); err != nil {
+			return nil, err
+		}
+		object.SetManagedFields(nil)
+		if crd, ok := object.(*apiextensionsv1.CustomResourceDefinition); ok {
+			crd.Spec.Versions = nil
+		}
+		if r.last == nil {
+			r.last = map[string]client.Object{}
+		}
+		r.last[key.Name] = object
+	}
+	return r.last[key.Name].DeepCopyObject().(client.Object), nil
 }
 
 func bundlesFor(object client.Object, opts Options) []*[]byte {

@@ -20,8 +20,9 @@ import (
 
 type certManager struct {
 	served
-	client client.WithWatch
-	opts   Options
+	client  client.WithWatch
+	opts    Options
+	callers callerReader
 }
 
 // NewCertManager has cert-manager issue the serving certificate and inject its CA.
@@ -37,7 +38,7 @@ func (m *certManager) servingName() string { return m.opts.Service + "-cert" }
 // Run implements Source.
 func (m *certManager) Run(ctx context.Context) {
 	keepInSync(ctx, m.client, m.opts, m.servingName(), func(ctx context.Context) error {
-		callers, err := readCallers(ctx, m.client, m.opts)
+		callers, err := m.callers.read(ctx, m.client, m.opts)
 		if err != nil {
 			return err
 		}

@@ -67,7 +67,9 @@ func keepInSync(ctx context.Context, c client.WithWatch, opts Options, secret st
 func signalChanges(ctx context.Context, c client.WithWatch, kind schema.GroupVersionKind, key client.ObjectKey, changed chan<- struct{}) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
-	watch, err := c.Watch(ctx, list, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name})
+	// Any version will do. A watch from the newest can be refused again and again for a kind that seldom changes.
+	anyVersion := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+	watch, err := c.Watch(ctx, list, anyVersion, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name})
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("Cannot watch; relying on periodic checks", "name", key.Name, "error", err.Error())
 		return

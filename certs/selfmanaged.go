@@ -15,8 +15,9 @@ import (
 
 type selfManaged struct {
 	served
-	client client.WithWatch
-	opts   Options
+	client  client.WithWatch
+	opts    Options
+	callers callerReader
 }
 
 // NewSelfManaged issues, renews and injects certificates with no outside help.
@@ -35,7 +36,7 @@ func (m *selfManaged) Run(ctx context.Context) {
 
 func (m *selfManaged) sync(ctx context.Context) error {
 	// Callers are read before the Secret, so a slow replica never overwrites a bundle with an older one.
-	callers, err := readCallers(ctx, m.client, m.opts)
+	callers, err := m.callers.read(ctx, m.client, m.opts)
 	if err != nil {
 		return err
 	}
