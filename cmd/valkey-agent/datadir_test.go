@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -122,4 +124,15 @@ var _ = Describe("The data folder", func() {
 		Expect(p.ExitCode()).To(Equal(1))
 		Expect(p.log.String()).To(ContainSubstring("is damaged; delete it"))
 	})
+})
+
+var _ = It("Installing copies the agent whole, also over an earlier copy", func() {
+	dir := GinkgoT().TempDir()
+	for range 2 {
+		Expect(exec.Command(agentPath, "install", dir).Run()).To(Succeed())
+	}
+	installed := filepath.Join(dir, podfiles.AgentFile)
+	Expect(bytes.Equal(must(os.ReadFile(installed)), must(os.ReadFile(agentPath)))).To(BeTrue())
+	Expect(must(os.Stat(installed)).Mode().Perm() & 0o100).NotTo(BeZero())
+	Expect(os.ReadDir(dir)).To(HaveLen(1))
 })

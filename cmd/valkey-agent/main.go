@@ -8,10 +8,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -24,6 +26,8 @@ const usage = `usage:
   valkey-agent resume                         let a former primary start without hearing from its replicas`
 
 func main() {
+	// It does one thing at a time, and every idle thread that a poll wakes costs the pod CPU.
+	runtime.GOMAXPROCS(1)
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stdout, nil)).With("from", "valkey-agent"))
 	if err := dispatch(os.Args[1:]); err != nil {
 		slog.Error(err.Error())
@@ -63,14 +67,24 @@ func run(args []string) error {
 	return supervise(stopping, p, flags.Args())
 }
 
+// install does not sync its copy: after a power cut the init container runs again.
 func install(dir string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	program, err := os.ReadFile(self)
+	program, err := os.Open(self)
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(dir, podfiles.AgentFile), program, 0o755)
+	path := filepath.Join(dir, podfiles.AgentFile)
+	copied, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	if err != nil {
+		return errors.Join(err, program.Close())
+	}
+	_, err = io.Copy(copied, program)
+	if err := errors.Join(err, copied.Close(), program.Close()); err != nil {
+		return err
+	}
+	return os.Rename(copied.Name(), path)
 }

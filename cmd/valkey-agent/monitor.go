@@ -31,9 +31,11 @@ type monitor struct {
 	replicationHeld bool
 	syncedAt        time.Time
 	joined          bool
-	loadedTLS       valkey.TLS
-	checkedMounts   time.Time
-	lastProblem     string
+	// unassigned means that a cluster's server has no role yet, which may last until the slowest pod has started.
+	unassigned    bool
+	loadedTLS     valkey.TLS
+	checkedMounts time.Time
+	lastProblem   string
 
 	// The rest is for a Valkey's server. booted is what it started from, and live that it has led or synced since.
 	booted   ownCopy
@@ -53,6 +55,7 @@ func newMonitor(p *pod, h *health, rec record, wantAppendOnly, replicationHeld b
 
 // watch polls until the server exits or the pod is told to stop.
 func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
+	var asked chan struct{}
 	for {
 		problem := ""
 		if err := m.poll(running); err != nil && m.conn != nil && running.Err() == nil {
@@ -62,8 +65,12 @@ func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 			slog.Warn("checking the server", "error", problem)
 		}
 		m.lastProblem = problem
+		if asked != nil {
+			close(asked)
+			asked = nil
+		}
 		interval := pollInterval
-		if !m.joined {
+		if !m.joined && !m.unassigned {
 			interval /= 2
 		}
 		select {
@@ -71,6 +78,7 @@ func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 			return
 		case <-stopping:
 			return
+		case asked = <-m.health.asks:
 		case <-time.After(interval):
 		}
 	}
@@ -85,6 +93,7 @@ func (m *monitor) poll(ctx context.Context) error {
 		m.health.notReady("loading data")
 		return nil
 	}
+	m.unassigned = m.pod.settings.Cluster && info.Primary() && !m.joined
 	if m.pod.settings.Replicated {
 		if _, err = m.followReplication(ctx); errors.Is(err, errFenced) {
 			return err

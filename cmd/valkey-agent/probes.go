@@ -20,10 +20,15 @@ const (
 	readySilence = 5 * time.Second
 	// A restart can cost data, so only a server that is plainly hung gets one.
 	liveSilence = 2 * time.Minute
+	// freshLookLimit is the most that a probe waits for the server.
+	freshLookLimit = 200 * time.Millisecond
 )
 
-// health is the answer to the probes. The probes only read it, so they never wait for the server.
+// health is the answer to the probes. The monitor keeps it current, so that a hung server holds up no probe.
 type health struct {
+	// asks has the monitor poll at once, and close the channel when it has.
+	asks chan chan struct{}
+
 	mu     sync.Mutex
 	ready  bool
 	reason string
@@ -35,6 +40,8 @@ type health struct {
 	state     podfiles.State
 	described time.Time
 }
+
+func newHealth() *health { return &health{asks: make(chan chan struct{})} }
 
 func (h *health) notReady(reason string) { h.set(false, reason) }
 
@@ -62,7 +69,30 @@ func (h *health) describe(state podfiles.State) {
 	h.state, h.described = state, time.Now()
 }
 
+// refreshIfUnready spares a server that has just joined the second until the kubelet asks again.
+func (h *health) refreshIfUnready() {
+	h.mu.Lock()
+	needless := h.ready || h.heard.IsZero()
+	h.mu.Unlock()
+	if needless {
+		return
+	}
+	polled, limit := make(chan struct{}), time.After(freshLookLimit)
+	select {
+	case h.asks <- polled:
+	case <-limit:
+		return
+	}
+	select {
+	case <-polled:
+	case <-limit:
+	}
+}
+
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == podfiles.ReadinessPath {
+		h.refreshIfUnready()
+	}
 	h.mu.Lock()
 	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held
 	state, recent := h.state, time.Since(h.described) < readySilence

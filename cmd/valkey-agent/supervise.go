@@ -18,7 +18,7 @@ const afterExitBudget = 3 * time.Second
 // supervise runs one life of the server. The agent exits with it, so that the kubelet
 // counts restarts and backs off as it would without an agent.
 func supervise(stopping context.Context, p *pod, args []string) error {
-	health := &health{}
+	health := newHealth()
 	closeProbes, err := serveProbes(stopping, p, health)
 	if err != nil {
 		return err
