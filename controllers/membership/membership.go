@@ -53,7 +53,7 @@ func PositionOf(node *v1alpha2.ValkeyNode) (topology.Position, bool) {
 // Judge says what a node is to a set in its namespace.
 func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
 	owner, naming := metav1.GetControllerOf(node), render.Naming(set)
-	ownedByName := owner != nil && owner.Kind == set.KindName() && owner.Name == set.GetName()
+	ownedByName := v1alpha2.ControlledBySet(node) && owner.Kind == set.KindName() && owner.Name == set.GetName()
 	// A cluster's labels outrank a Valkey's, so that no node is ever both.
 	labelled := node.Labels[render.SetLabel(set)] == set.GetName() && naming.Unsharded == render.Replicated(node)
 	position, wellFormed := PositionOf(node)
@@ -106,8 +106,8 @@ func SetsOf(like v1alpha2.NodeSet, node metav1.Object) []string {
 
 // MadeByCluster reports whether some cluster or Valkey made the node, whether or not that exists now.
 func MadeByCluster(node *v1alpha2.ValkeyNode) bool {
-	if owner := metav1.GetControllerOf(node); owner != nil {
-		return owner.Kind == v1alpha2.KindValkeyCluster || owner.Kind == v1alpha2.KindValkey
+	if metav1.GetControllerOf(node) != nil {
+		return v1alpha2.ControlledBySet(node)
 	}
 	return node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name
 }

@@ -42,6 +42,8 @@ func earlierOwner(n *v1alpha2.ValkeyNode)   { n.OwnerReferences[0].UID = "earlie
 func foreignOwner(n *v1alpha2.ValkeyNode)   { n.OwnerReferences[0].Kind = "Application" }
 func notControlling(n *v1alpha2.ValkeyNode) { n.OwnerReferences[0].Controller = nil }
 
+func otherGroup(n *v1alpha2.ValkeyNode) { n.OwnerReferences[0].APIVersion = "example.com/v1" }
+
 func named(name string) edit { return func(n *v1alpha2.ValkeyNode) { n.Name = name } }
 
 func label(key, value string) edit { return func(n *v1alpha2.ValkeyNode) { n.Labels[key] = value } }
@@ -65,6 +67,7 @@ var _ = DescribeTable("Judge", func(node *v1alpha2.ValkeyNode, standing membersh
 	Entry("an owner that is not the controller", member(notControlling, unstamped), membership.Stray, "did not create it"),
 	Entry("a copy of a member's manifest at another index", member(ownerless, named("my-db-1-3"), label(v1alpha2.LabelNodeIndex, "3")), membership.Stray, "did not create it"),
 	Entry("another controller's node", member(foreignOwner), membership.Stray, "Application my-db controls it"),
+	Entry("the node of another group's kind of the same name", member(otherGroup), membership.Stray, "controls it"),
 	Entry("a name that differs from the labels", member(named("other")), membership.Stray, "the name my-db-1-2"),
 	Entry("an own node with no labels", member(unlabelled), membership.Stray, "malformed"),
 	Entry("an own node labelled for another cluster", member(label(v1alpha2.LabelCluster, "other")), membership.Stray, "malformed"),
@@ -87,4 +90,5 @@ var _ = DescribeTable("MadeByCluster", func(node *v1alpha2.ValkeyNode, want bool
 	Entry("a renamed copy", member(ownerless, named("copy")), false),
 	Entry("a person's node", member(ownerless, unstamped), false),
 	Entry("another controller's node", member(foreignOwner), false),
+	Entry("the node of another group's kind of the same name", member(otherGroup), false),
 )
