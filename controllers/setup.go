@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/cluster"
 	"valkey.io/valkey-operator/controllers/instance"
 	"valkey.io/valkey-operator/controllers/metrics"
@@ -49,6 +50,7 @@ func CacheOptions(namespaces []string) cache.Options {
 	} {
 		options.ByObject[kind] = ours
 	}
+	options.ByObject[&v1alpha2.ValkeyNode{}] = cache.ByObject{Transform: ours.Transform}
 	for _, namespace := range namespaces {
 		if options.DefaultNamespaces == nil {
 			options.DefaultNamespaces = map[string]cache.Config{}

@@ -17,6 +17,7 @@ func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan 
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
 	status := &p.cluster.Status
 	next := plan.Next(desired, observed, memoryOf(status))
+	p.keepViews(observed, next)
 
 	status.Topology = nil
 	for _, index := range slices.Sorted(maps.Keys(next.Memory.Shards)) {

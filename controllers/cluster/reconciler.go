@@ -2,14 +2,10 @@
 package cluster
 
 import (
-	"context"
-
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/nodeset"
-	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters,verbs=get;list;watch
@@ -27,7 +23,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		Healthy:      v1alpha2.ReasonClusterHealthy,
 		Begin: func(shared *nodeset.Pass) nodeset.Steps {
 			cluster, _ := shared.Set.(*v1alpha2.ValkeyCluster)
-			return &pass{Pass: shared, cluster: cluster}
+			return &pass{Pass: shared, cluster: cluster, views: nodeset.Notes[settledViews](shared)}
 		},
 	}, opts)
 }
@@ -36,9 +32,5 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 type pass struct {
 	*nodeset.Pass
 	cluster *v1alpha2.ValkeyCluster
-}
-
-// Observe reads a server's view of the cluster.
-func (*pass) Observe(ctx context.Context, conn *valkey.Conn) (*topology.Server, error) {
-	return conn.Observe(ctx)
+	views   *settledViews
 }

@@ -104,8 +104,12 @@ type pass struct {
 	retry    time.Duration
 }
 
-// errDone ends a pass early, with nothing wrong.
-var errDone = errors.New("nothing more to do in this pass")
+var (
+	// errDone ends a pass early, with nothing wrong.
+	errDone = errors.New("nothing more to do in this pass")
+	// errUntried ends a pass with nothing to report, until the observer wakes the node.
+	errUntried = errors.New("the server has not been tried yet")
+)
 
 // Reconcile brings one node to its spec.
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {

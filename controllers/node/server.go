@@ -54,6 +54,13 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	}
 	// The observer wakes this node as soon as a silent server answers.
 	p.Observer.Watch(ctx, p.key, target)
+	// Only the observer waits for a server that may hang, or a few such would take up every worker.
+	switch {
+	case !p.Observer.Tried(p.key):
+		return nil, "", errUntried
+	case p.Observer.Hung(p.key, endpoint):
+		return nil, "the server does not answer: " + valkey.CauseTimeout, nil
+	}
 	s := &server{endpoint: endpoint}
 	if s.Conn, err = p.Pool.Get(ctx, endpoint); err == nil {
 		s.info, err = s.Info(ctx, "server", "replication", "persistence")

@@ -19,11 +19,16 @@ import (
 	"valkey.io/valkey-operator/controllers/podstate"
 )
 
+// startPatience is how long the steps of a pod's start may go unreported.
+const startPatience = 45 * time.Second
+
 // report writes the status, given how the pass ended. It returns the error that calls for a retry, if any.
 func (p *pass) report(ctx context.Context, outcome error) error {
 	switch reason := owned.Stalled(outcome); {
 	case owned.Raced(outcome):
 		return outcome
+	case errors.Is(outcome, errUntried):
+		return nil
 	case errors.Is(outcome, errDone):
 		outcome = nil
 	case reason != "":
@@ -45,7 +50,7 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 	p.setCondition(v1alpha2.ConditionReady, p.status.Ready && problem.Reason == "", cause.Reason, cause.Message)
 	owned.SetProgress(&p.status.Conditions,
 		slices.Contains([]string{v1alpha2.ReasonInvalidSpec, v1alpha2.ReasonOwnershipClash, v1alpha2.ReasonStray}, problem.Reason))
-	if equality.Semantic.DeepEqual(p.status, &p.node.Status) {
+	if equality.Semantic.DeepEqual(p.status, &p.node.Status) || p.canWait() {
 		return outcome
 	}
 
@@ -57,6 +62,32 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 		p.events.Eventf(p.node, nil, corev1.EventTypeWarning, problem.Reason, "Reconcile", "%s", owned.Brief(problem.Message))
 	}
 	return outcome
+}
+
+// canWait reports a status whose only news is that a new pod is coming along. Writing each
+// such step would double the API server's work for a node, and the pod is about to be ready.
+func (p *pass) canWait() bool {
+	if p.pod == nil || p.status.Ready || !podstate.NeverServed(p.pod) || p.node.Status.Role != "" {
+		return false
+	}
+	left := time.Until(p.pod.CreationTimestamp.Add(startPatience))
+	if left <= 0 || left > 2*startPatience { // the latter takes clocks that disagree
+		return false
+	}
+	rest := func(status *v1alpha2.ValkeyNodeStatus) *v1alpha2.ValkeyNodeStatus {
+		status = status.DeepCopy()
+		status.PodIP, status.Role, status.ACLRevision = "", "", ""
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool {
+			return c.Reason != v1alpha2.ReasonRefused && slices.Contains(
+				[]string{v1alpha2.ConditionLiveConfigApplied, v1alpha2.ConditionACLApplied, v1alpha2.ConditionCertificateLoaded}, c.Type)
+		})
+		return status
+	}
+	if !equality.Semantic.DeepEqual(rest(p.status), rest(&p.node.Status)) {
+		return false
+	}
+	p.retryWithin(left)
+	return true
 }
 
 func (p *pass) podProgress() podstate.Cause {

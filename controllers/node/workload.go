@@ -19,9 +19,6 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 )
 
-// annotationFiles makes the kubelet refresh a pod's mounts when it changes. Left alone, that takes a minute or more.
-const annotationFiles = "valkey.io/files-revision"
-
 func (p *pass) findPod(ctx context.Context) error {
 	var pods corev1.PodList
 	if err := p.Client.List(ctx, &pods, client.InNamespace(p.key.Namespace),
@@ -163,11 +160,11 @@ func (p *pass) ensureService(ctx context.Context) error {
 
 func (p *pass) refreshMounts(ctx context.Context) error {
 	revision := render.Hash(p.filesRevision...)
-	if podstate.NeverStarted(p.pod) || p.pod.DeletionTimestamp != nil || p.pod.Annotations[annotationFiles] == revision {
+	if podstate.NeverStarted(p.pod) || p.pod.DeletionTimestamp != nil || p.pod.Annotations[render.AnnotationFiles] == revision {
 		return nil
 	}
 	marked := p.pod.DeepCopy()
-	metav1.SetMetaDataAnnotation(&marked.ObjectMeta, annotationFiles, revision)
+	metav1.SetMetaDataAnnotation(&marked.ObjectMeta, render.AnnotationFiles, revision)
 	if err := p.Client.Patch(ctx, marked, client.MergeFrom(p.pod)); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("marking pod %s: %w", p.pod.Name, err)
 	}

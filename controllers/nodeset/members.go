@@ -22,16 +22,21 @@ import (
 
 func (p *Pass) replicas() int { return int(ptr.Deref(p.spec.Replicas, 0)) }
 
-// desiredNode renders a member, and the revision of its pod.
-func (p *Pass) desiredNode(position topology.Position, temporary bool) (*v1alpha2.ValkeyNode, string, error) {
+// peers counts the other members that a shard has or wants.
+func (p *Pass) peers(position topology.Position) int {
 	peers := 0
 	for _, m := range p.Members {
 		if m.Shard == position.Shard && m.Index != position.Index {
 			peers++
 		}
 	}
+	return max(peers, p.replicas())
+}
+
+// desiredNode renders a member, and the revision of its pod.
+func (p *Pass) desiredNode(position topology.Position, temporary bool) (*v1alpha2.ValkeyNode, string, error) {
 	// A temporary replica becomes a lasting one when the spec asks for replicas.
-	node := render.MemberNode(p.Set, render.Member{Position: position, Temporary: temporary && p.replicas() == 0, Peers: max(peers, p.replicas())})
+	node := render.MemberNode(p.Set, render.Member{Position: position, Temporary: temporary && p.replicas() == 0, Peers: p.peers(position)})
 	pod, err := render.NodePod(node)
 	if err != nil {
 		return nil, "", err
@@ -39,12 +44,42 @@ func (p *Pass) desiredNode(position topology.Position, temporary bool) (*v1alpha
 	return node, pod.Revision, nil
 }
 
+// memberInputs are all that updateMembers goes by for one member.
+type memberInputs struct {
+	generation               int64
+	restart                  string
+	restarted, podReady      bool
+	peers                    int
+	nodeVersion, podRevision string
+}
+
+// memberCheck records that these inputs called for no change. Rendering is most of a pass's work.
+type memberCheck struct {
+	inputs   memberInputs
+	revision string
+}
+
+func (p *Pass) inputsOf(m *Member) memberInputs {
+	restart, restarted := p.Set.GetAnnotations()[v1alpha2.AnnotationRestart]
+	return memberInputs{
+		generation: p.Set.GetGeneration(), restart: restart, restarted: restarted, peers: p.peers(m.Position),
+		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod),
+	}
+}
+
 // updateMembers gives every member the spec at once, so that what can apply live does.
 // What needs a restart waits for the member's workloadRevision, which only the plan grants.
 func (p *Pass) updateMembers(ctx context.Context) error {
 	var failures []error
+	checked := p.notes.current
+	p.notes.current = make(map[string]memberCheck, len(p.Members))
 	for _, m := range p.Members {
 		if m.Node.DeletionTimestamp != nil {
+			continue
+		}
+		inputs := p.inputsOf(m)
+		if check := checked[m.Node.Name]; check.inputs == inputs {
+			m.revision, p.notes.current[m.Node.Name] = check.revision, check
 			continue
 		}
 		_, temporary := m.Node.Labels[v1alpha2.LabelTemporary]
@@ -70,11 +105,11 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 		if err := controllerutil.SetControllerReference(p.Set, next, p.Client.Scheme()); err != nil {
 			return err
 		}
-		if !equality.Semantic.DeepEqual(next, m.Node) {
-			if err := p.Client.Patch(ctx, next, client.MergeFrom(m.Node)); err != nil {
-				failures = append(failures, client.IgnoreNotFound(fmt.Errorf("updating ValkeyNode %s: %w", next.Name, err)))
-				continue
-			}
+		if equality.Semantic.DeepEqual(next, m.Node) {
+			p.notes.current[m.Node.Name] = memberCheck{inputs: inputs, revision: revision}
+		} else if err := p.Client.Patch(ctx, next, client.MergeFrom(m.Node)); err != nil {
+			failures = append(failures, client.IgnoreNotFound(fmt.Errorf("updating ValkeyNode %s: %w", next.Name, err)))
+			continue
 		}
 		m.Node, m.revision = next, revision
 	}

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -19,12 +20,17 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
+// partingPatience is for a stopping server that served no writes. Its address goes silent
+// before its pod's status shows that, and a full wait would outlast the start of its successor.
+const partingPatience = 200 * time.Millisecond
+
 // observe asks every member's server, side by side, and describes the set for the planner.
 func (p *Pass) observe(ctx context.Context) plan.Observed {
 	observed := plan.Observed{Members: make([]plan.Member, len(p.Members)), Strays: slices.Clone(p.namesakes), Remnants: p.remnants}
 	for _, s := range p.strays {
 		observed.Strays = append(observed.Strays, s.node.Name)
 	}
+	began := time.Now()
 	var wg sync.WaitGroup
 	for i, m := range p.Members {
 		wg.Go(func() {
@@ -34,12 +40,27 @@ func (p *Pass) observe(ctx context.Context) plan.Observed {
 		})
 	}
 	wg.Wait()
+	p.noteAnswers(began)
 	for i, m := range p.Members {
 		if observed.Members[i].Outdated && p.spareSoleCopy(ctx, m) {
 			observed.Members[i].Outdated = false
 		}
 	}
 	return observed
+}
+
+// noteAnswers keeps what the next pass needs in order to wait no longer than it must.
+func (p *Pass) noteAnswers(began time.Time) {
+	before := p.notes.idle
+	p.notes.idle, p.notes.pace.observing = map[types.UID]bool{}, 0
+	for _, m := range p.Members {
+		if m.Server != nil {
+			p.notes.pace.observing = max(p.notes.pace.observing, m.Asked.Sub(began))
+			p.notes.idle[m.Pod.UID] = !m.Server.Primary || (m.Server.Replication == nil && m.Server.Slots.Empty())
+		} else if m.Pod != nil {
+			p.notes.idle[m.Pod.UID] = before[m.Pod.UID]
+		}
+	}
 }
 
 // spareSoleCopy keeps an inherited pod out of the roll where the planner would trust its volume in vain.
@@ -76,6 +97,11 @@ func (p *Pass) ask(ctx context.Context, m *Member) (silence string) {
 	// Waiting for it again would hold up the whole pass. The observer goes on trying, and wakes us.
 	if p.Observer.Hung(client.ObjectKeyFromObject(m.Node), endpoint) {
 		return valkey.CauseTimeout
+	}
+	if m.Pod.DeletionTimestamp != nil && p.notes.idle[m.Pod.UID] {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, partingPatience)
+		defer cancel()
 	}
 	conn, err := p.Pool.Get(ctx, endpoint)
 	if err != nil {

@@ -3,7 +3,6 @@ package nodeset
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -37,6 +36,8 @@ type Pass struct {
 	Set v1alpha2.NodeSet
 	// Plan is nil until the servers have been observed.
 	Plan *plan.Plan
+	// Provisional is set by MakePlan where the plan rests on an earlier observation, and must be made again.
+	Provisional bool
 	roster
 
 	kind Steps
@@ -60,9 +61,12 @@ type notes struct {
 	uid                types.UID
 	certificate        string
 	certificateChecked time.Time
-	findings           string
-	findingsSince      time.Time
-	operation          operation
+	pace               pace
+	// idle is true of each pod whose server served no writes when it last answered.
+	idle map[types.UID]bool
+	// current holds the members that were last found to have their spec, by name.
+	current   map[string]memberCheck
+	operation operation
 	// failovers maps a member's name to the last attempt to promote it.
 	failovers sync.Map
 	own       any
@@ -114,25 +118,4 @@ func (p *Pass) NoteStall(err error) error {
 	}
 	p.stalls = append(p.stalls, plan.Finding{Reason: reason, Message: err.Error(), Fault: true})
 	return nil
-}
-
-// nextLook is short while things move, and grows while one wait lasts.
-func (p *Pass) nextLook() time.Duration {
-	const soon, atOnce = 200 * time.Millisecond, 10 * time.Millisecond
-	switch {
-	case p.status.State == v1alpha2.StateReady:
-		p.notes.findings = ""
-		return owned.Resync
-	case p.notes.findings != p.status.Message:
-		p.notes.findings, p.notes.findingsSince = p.status.Message, time.Now()
-	}
-	waited := time.Since(p.notes.findingsSince)
-	switch {
-	case p.Plan == nil || !p.Plan.Urgent || p.Paused():
-		return min(max(waited/8, soon), 5*time.Second)
-	case waited < soon && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):
-		// Clients are waiting for the next step.
-		return atOnce
-	}
-	return min(max(waited/60, soon), 5*time.Second)
 }

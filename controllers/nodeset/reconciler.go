@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -117,7 +118,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return result, err
 }
 
-// errReadAgain means that the plan would disrupt a server, and so must not rest on a cache.
+// errReadAgain means that the plan must not rest on a cache: it would disrupt a server, or is provisional.
 var errReadAgain = errors.New("plan again from an uncached read")
 
 func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, reader client.Reader) (result ctrl.Result, err error) {
@@ -135,6 +136,9 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, re
 		return owned.Result(0, err)
 	}
 	p.start(key)
+	if rest := time.Until(p.notes.pace.restUntil); rest > 0 {
+		return ctrl.Result{RequeueAfter: rest}, nil
+	}
 	defer func() {
 		if !errors.Is(err, errReadAgain) {
 			err = p.report(ctx, err)
@@ -142,7 +146,7 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, re
 		}
 	}()
 
-	if err := p.takeRoll(ctx, reader); err != nil {
+	if err := p.readRoster(ctx, reader); err != nil {
 		return ctrl.Result{}, err
 	}
 	if err := p.retainVolumes(ctx); err != nil {
@@ -157,6 +161,8 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, re
 	}
 	p.makePlan(p.observe(ctx))
 	switch {
+	case p.Provisional:
+		return ctrl.Result{}, errReadAgain
 	case p.Paused():
 		return ctrl.Result{}, nil
 	case reader != r.API && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):

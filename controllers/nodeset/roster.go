@@ -61,9 +61,9 @@ func (r *roster) Member(name string) *Member {
 	return nil
 }
 
-// takeRoll reads members, pods and claims through the given reader. Other nodes come from the cache,
+// readRoster reads members, pods and claims through the given reader. Other nodes come from the cache,
 // since nothing is ever done to one on the strength of that alone.
-func (p *Pass) takeRoll(ctx context.Context, reader client.Reader) error {
+func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 	label := render.SetLabel(p.Set)
 	namespace, labelled := client.InNamespace(p.Set.GetNamespace()), client.MatchingLabels{label: p.Set.GetName()}
 	var nodes, others v1alpha2.ValkeyNodeList

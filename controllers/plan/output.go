@@ -4,7 +4,7 @@ import "valkey.io/valkey-operator/controllers/topology"
 
 // Plan is the outcome of one pass.
 type Plan struct {
-	// Actions do not depend on each other, and any of them may fail or never run.
+	// Actions may fail or never run. One member's are taken in order, up to the first failure; those of different members are independent.
 	Actions []Action
 	// Findings say why the cluster is not settled. A healthy cluster has none.
 	Findings []Finding

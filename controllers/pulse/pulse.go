@@ -38,7 +38,8 @@ type Target struct {
 type watch struct {
 	Target
 	stop context.CancelFunc
-	hung *atomic.Bool
+	// tried is true once a pulse has ended, and hung while the last one timed out.
+	tried, hung *atomic.Bool
 }
 
 // Watch follows a node's server until Forget, or until ctx ends. Each server has its
@@ -56,7 +57,7 @@ func (o *Observer) Watch(ctx context.Context, node types.NamespacedName, target 
 		o.watches = map[types.NamespacedName]watch{}
 	}
 	ctx, stop := context.WithCancel(ctx)
-	o.watches[node] = watch{Target: target, stop: stop, hung: &atomic.Bool{}}
+	o.watches[node] = watch{Target: target, stop: stop, tried: &atomic.Bool{}, hung: &atomic.Bool{}}
 	go o.follow(ctx, node, o.watches[node])
 }
 
@@ -69,6 +70,14 @@ func (o *Observer) Hung(node types.NamespacedName, endpoint valkey.Endpoint) boo
 	defer o.mu.Unlock()
 	w, ok := o.watches[node]
 	return ok && w.Endpoint == endpoint && w.hung.Load()
+}
+
+// Tried reports whether a node's server has had a pulse taken since Watch. The first one wakes the node, however it ends.
+func (o *Observer) Tried(node types.NamespacedName) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	w, ok := o.watches[node]
+	return ok && w.tried.Load()
 }
 
 // Forget stops following a node's server.
@@ -85,7 +94,7 @@ func (o *Observer) follow(ctx context.Context, node types.NamespacedName, w watc
 	for last := ""; ; {
 		now, err := o.take(ctx, w.Endpoint)
 		w.hung.Store(valkey.TimedOut(err))
-		if now != last && ctx.Err() == nil {
+		if first := !w.tried.Swap(true); (first || now != last) && ctx.Err() == nil {
 			last = now
 			o.Nodes.Wake(node)
 			if w.Cluster != "" {

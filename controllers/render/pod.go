@@ -19,6 +19,8 @@ const (
 	AnnotationTLSServerName = "valkey.io/tls-server-name"
 	// AnnotationAgentImage holds the agent that a workload keeps until it rolls, so that a hand edit of the image can be undone.
 	AnnotationAgentImage = "valkey.io/agent-image"
+	// AnnotationFiles makes the kubelet refresh a pod's mounts when it changes. Left alone, that takes a minute or more.
+	AnnotationFiles = "valkey.io/files-revision"
 
 	agentVolume = "agent"
 	runVolume   = "run"

@@ -8,6 +8,8 @@ type Server struct {
 	// Peer is the server's own line of its view.
 	Peer
 	View View
+	// ViewStamp changes with the server's role, and with what its view counts: nodes, failures, slots and epochs.
+	ViewStamp string
 	// Name is the name of the ValkeyNode that the server was started for, where it knows it.
 	Name string
 	// RunID changes with every start of the process.

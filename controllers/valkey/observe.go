@@ -26,33 +26,51 @@ const (
 var ErrLoading = errors.New("the server is loading its data")
 
 // Observe reads a cluster-mode server's whole state in one round trip.
-func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
+func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) { return c.observe(ctx, nil) }
+
+// ObserveSince is Observe, but keeps last's view if the server shows no sign of a change in it.
+// That saves a cost that grows with the cluster. The signs miss a peer's new role or address, and a slot that is moved by hand.
+func (c *Conn) ObserveSince(ctx context.Context, last *topology.Server) (*topology.Server, error) {
+	if server, err := c.observe(ctx, last); err != nil || server.ViewStamp == last.ViewStamp {
+		return server, err
+	}
+	return c.Observe(ctx)
+}
+
+// observe takes the view from last, unless that is nil.
+func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Server, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	// Jobs come before slots, so a job that ends in between is seen running, never missed.
-	replies := c.client.DoMulti(ctx,
+	// The view comes last, so that its stamp is never the newer of the two.
+	commands := []valkeygo.Completed{
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
-		c.command("CLUSTER", "NODES"),
 		c.command("CLUSTER", "INFO"),
 		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace"),
 		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName),
-	)
+	}
+	if last == nil {
+		commands = append(commands, c.command("CLUSTER", "NODES"))
+	}
+	replies := c.client.DoMulti(ctx, commands...)
 	jobs, jobsErr := replies[0].ToArray()
-	nodes, nodesErr := textOf(replies[1])
-	state, stateErr := textOf(replies[2])
-	infoText, infoErr := textOf(replies[3])
-	config, configErr := replies[4].AsStrMap()
-	info := parseInfo(infoText)
+	stateText, stateErr := textOf(replies[1])
+	infoText, infoErr := textOf(replies[2])
+	config, configErr := replies[3].AsStrMap()
+	info, state := parseInfo(infoText), parseInfo(stateText)
 	if info.Loading() {
 		return nil, ErrLoading
 	}
 	// The servers that upstream's operator started may deny us these two. A failover ends an unseen job safely.
-	if err := cmp.Or(infoErr, nodesErr, stateErr, unlessDenied(configErr), unlessDenied(jobsErr)); err != nil {
+	if err := cmp.Or(infoErr, stateErr, unlessDenied(configErr), unlessDenied(jobsErr)); err != nil {
 		return nil, fmt.Errorf("reading the server's state: %w", err)
 	}
-	view, err := topology.ParseView(nodes)
-	if err != nil {
-		return nil, err
+	if last == nil {
+		view, err := viewOf(replies[4])
+		if err != nil {
+			return nil, err
+		}
+		last = &topology.Server{Peer: view.Myself(), View: view}
 	}
 	migrations, err := parseMigrations(jobs, time.UnixMicro(info.Int("server_time_usec")))
 	if err != nil {
@@ -61,14 +79,15 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 	electable := config[DirectiveNoFailover] == "no"
 	if config[DirectiveNodeName] == "" {
 		// No agent speaks for it, so it is judged as an agent would judge it.
-		electable = !view.Myself().Slots.Empty() || info.hasSynced()
+		electable = !last.Slots.Empty() || info.hasSynced()
 	}
 	return &topology.Server{
-		Peer:          view.Myself(),
-		View:          view,
+		Peer:          last.Peer,
+		View:          last.View,
+		ViewStamp:     viewStamp(info, state),
 		Name:          config[DirectiveNodeName],
 		RunID:         info["run_id"],
-		ClusterOK:     parseInfo(state)["cluster_state"] == "ok",
+		ClusterOK:     state["cluster_state"] == "ok",
 		LinkUp:        info.LinkUp(),
 		Electable:     electable,
 		Offset:        info.Offset(),
@@ -79,6 +98,15 @@ func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) {
 		MaxMemory:     info.Int("maxmemory"),
 		Migrations:    migrations,
 	}, nil
+}
+
+// viewStamp sums up what INFO and CLUSTER INFO tell of a server's view.
+func viewStamp(info, state Info) string {
+	signs := []string{info["run_id"], info["role"], info["master_host"], info["master_replid"]}
+	for _, name := range []string{"state", "slots_assigned", "slots_ok", "nodes_pfail", "nodes_fail", "known_nodes", "size", "current_epoch", "my_epoch"} {
+		signs = append(signs, state["cluster_"+name])
+	}
+	return strings.Join(signs, " ")
 }
 
 func unlessDenied(err error) error {
@@ -131,7 +159,11 @@ func parseMigrations(jobs []valkeygo.ValkeyMessage, now time.Time) ([]topology.M
 
 // View reads CLUSTER NODES.
 func (c *Conn) View(ctx context.Context) (topology.View, error) {
-	text, err := textOf(c.do(ctx, "CLUSTER", "NODES"))
+	return viewOf(c.do(ctx, "CLUSTER", "NODES"))
+}
+
+func viewOf(reply valkeygo.ValkeyResult) (topology.View, error) {
+	text, err := textOf(reply)
 	if err != nil {
 		return nil, fmt.Errorf("CLUSTER NODES: %w", err)
 	}

@@ -3,6 +3,7 @@ package clusters_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -105,6 +106,34 @@ var _ = Describe("Repair", Ordered, ContinueOnFailure, func() {
 		Eventually(s.pod).WithArguments(ctx, primary).Should(HaveField("Status.ContainerStatuses", ConsistOf(HaveField("RestartCount", int32(1)))))
 		s.awaitWhole(ctx, 1, 1)
 		s.expectKeys(ctx, 20, "")
+	})
+
+	It("reads one view in a pass while all agree, and all of them once a server changes", func(ctx SpecContext) {
+		s.awaitReady(ctx)
+		total := func(command string) (calls int) {
+			for _, ip := range s.ips(ctx) {
+				var count int
+				_, _ = fmt.Sscanf(fields(ip, "INFO", "commandstats")["cmdstat_cluster|"+command], "calls=%d", &count) // none yet is zero
+				calls += count
+			}
+			return calls
+		}
+		// Only the operator asks for migrations, once of each server in each pass.
+		Eventually(func(g Gomega) {
+			views, observations := total("nodes"), total("getslotmigrations")
+			Expect(server.Client.Patch(ctx, s.cluster(ctx), mergePatch(fmt.Sprintf("metadata: {annotations: {nudge: n%d}}", observations)))).To(Succeed())
+			Eventually(total).WithArguments("getslotmigrations").Should(BeNumerically(">=", observations+2))
+			g.Expect(total("nodes") - views).To(BeNumerically("==", 1))
+		}).Should(Succeed())
+
+		former := s.cluster(ctx).Status.Topology[0].Primary
+		for name, ip := range s.addresses(ctx) {
+			if name != former {
+				Expect(loopback.Ask(ip, "CLUSTER", "FAILOVER")).To(Equal("OK"))
+				Eventually(s.cluster).WithArguments(ctx).Should(HaveField("Status.Topology", ConsistOf(HaveField("Primary", name))))
+			}
+		}
+		s.awaitWhole(ctx, 1, 1)
 	})
 
 	It("waits, with every change, while the cluster is paused", func(ctx SpecContext) {
