@@ -22,6 +22,9 @@ const (
 	liveSilence = 2 * time.Minute
 	// freshLookLimit is the most that a probe waits for the server.
 	freshLookLimit = 200 * time.Millisecond
+	// A new replica loads its first copy on the server's first full second, just after the kubelet's first probe.
+	// So a probe in the server's youth is held for it, for less than the shortest timeout that a probe can have.
+	youth, holdLimit, holdStep = 1500 * time.Millisecond, 700 * time.Millisecond, 20 * time.Millisecond
 )
 
 // health is the answer to the probes. The monitor keeps it current, so that a hung server holds up no probe.
@@ -32,8 +35,8 @@ type health struct {
 	mu     sync.Mutex
 	ready  bool
 	reason string
-	// heard is the last answer of the server; zero before its first.
-	heard time.Time
+	// heard is the last answer of the server, and born its first; zero before that.
+	heard, born time.Time
 	// held is the former primary that is being held back; zero if there is none.
 	held heldPrimary
 	// state is as of described.
@@ -60,7 +63,9 @@ func (h *health) hold(former topology.Peer) {
 func (h *health) hear() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.heard = time.Now()
+	if h.heard = time.Now(); h.born.IsZero() {
+		h.born = h.heard
+	}
 }
 
 func (h *health) describe(state podfiles.State) {
@@ -69,14 +74,23 @@ func (h *health) describe(state podfiles.State) {
 	h.state, h.described = state, time.Now()
 }
 
-// refreshIfUnready spares a server that has just joined the second until the kubelet asks again.
-func (h *health) refreshIfUnready() {
-	h.mu.Lock()
-	needless := h.ready || h.heard.IsZero()
-	h.mu.Unlock()
-	if needless {
-		return
+// awaitJoining spares a server that is just joining the second until the kubelet asks again.
+func (h *health) awaitJoining(ctx context.Context) {
+	for began := time.Now(); ; {
+		h.mu.Lock()
+		needless, born := h.ready || h.born.IsZero(), h.born
+		h.mu.Unlock()
+		if needless {
+			return
+		}
+		h.askForPoll()
+		if time.Since(born) > youth || time.Since(began) > holdLimit || !sleep(ctx, holdStep) {
+			return
+		}
 	}
+}
+
+func (h *health) askForPoll() {
 	polled, limit := make(chan struct{}), time.After(freshLookLimit)
 	select {
 	case h.asks <- polled:
@@ -91,7 +105,7 @@ func (h *health) refreshIfUnready() {
 
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == podfiles.ReadinessPath {
-		h.refreshIfUnready()
+		h.awaitJoining(r.Context())
 	}
 	h.mu.Lock()
 	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held

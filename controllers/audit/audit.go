@@ -112,7 +112,5 @@ func (a *auditor) findings(object client.Object) (findings, error) {
 // specIsDerived holds for the node of a cluster or a Valkey. Its faults are reported once, on the owner, where they can be fixed.
 func specIsDerived(object client.Object) bool {
 	_, isNode := object.(*v1alpha2.ValkeyNode)
-	owner := metav1.GetControllerOf(object)
-	return isNode && owner != nil && (owner.Kind == v1alpha2.KindValkeyCluster || owner.Kind == v1alpha2.KindValkey) &&
-		strings.HasPrefix(owner.APIVersion, v1alpha2.GroupVersion.Group+"/")
+	return isNode && v1alpha2.ControlledBySet(object)
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"valkey.io/valkey-operator/controllers/nodeset"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/topology"
 )
+
+// handOverTime is left to a planned failover before it is asked for again, which starts it over.
+const handOverTime = 250 * time.Millisecond
 
 // Perform sends one command to a member's server.
 func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Action) error {
@@ -27,15 +31,21 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 	case plan.Migrate:
 		return m.Conn.MigrateSlots(ctx, action.Slots, action.ID)
 	case plan.Failover:
-		return failOver(ctx, m, action.Mode)
+		return p.failOver(ctx, m, action.Mode)
 	}
 	return fmt.Errorf("the planner asked for the unknown action %q", action.Verb)
 }
 
 // failOver looks once more before it overrules a primary, since a silent member elsewhere
 // can make an observation seconds old.
-func failOver(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode) error {
-	if mode != topology.FailoverPlanned {
+func (p *pass) failOver(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode) error {
+	if mode == topology.FailoverPlanned {
+		last, _ := p.askedToLead.Load(m.Node.Name)
+		if at, ok := last.(time.Time); ok && time.Since(at) < handOverTime {
+			return nil
+		}
+		p.askedToLead.Store(m.Node.Name, time.Now())
+	} else {
 		now, err := m.Conn.Observe(ctx)
 		if err != nil {
 			return err

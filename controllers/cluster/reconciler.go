@@ -2,6 +2,8 @@
 package cluster
 
 import (
+	"sync"
+
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -23,7 +25,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		Healthy:      v1alpha2.ReasonClusterHealthy,
 		Begin: func(shared *nodeset.Pass) nodeset.Steps {
 			cluster, _ := shared.Set.(*v1alpha2.ValkeyCluster)
-			return &pass{Pass: shared, cluster: cluster, views: nodeset.Notes[settledViews](shared)}
+			return &pass{Pass: shared, cluster: cluster, notes: nodeset.Notes[notes](shared)}
 		},
 	}, opts)
 }
@@ -32,5 +34,12 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 type pass struct {
 	*nodeset.Pass
 	cluster *v1alpha2.ValkeyCluster
-	views   *settledViews
+	*notes
+}
+
+// notes are kept from pass to pass.
+type notes struct {
+	views settledViews
+	// askedToLead maps a member's name to the time of the last planned failover that it was asked for.
+	askedToLead sync.Map
 }

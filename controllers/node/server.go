@@ -59,6 +59,7 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	case !p.Observer.Tried(p.key):
 		return nil, "", errUntried
 	case p.Observer.Hung(p.key, endpoint):
+		p.retryWithin(5 * time.Second)
 		return nil, "the server does not answer: " + valkey.CauseTimeout, nil
 	}
 	s := &server{endpoint: endpoint}

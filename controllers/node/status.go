@@ -117,16 +117,18 @@ func (p *pass) refusal(ctx context.Context) podstate.Cause {
 	}
 
 	// A StatefulSet says it only in an event, and no watch wakes us for one.
-	p.retryWithin(2 * time.Second)
+	const soonest, latest = 2 * time.Second, 15 * time.Second
 	ready := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionReady)
 	if ready == nil || ready.Status == metav1.ConditionTrue {
+		p.retryWithin(soonest)
 		return podstate.Cause{}
 	}
+	p.retryWithin(min(max(soonest, time.Since(ready.LastTransitionTime.Time)/2), latest))
 	var cause podstate.Cause
 	if ready.Reason == v1alpha2.ReasonPodRefused && ready.ObservedGeneration == p.node.Generation {
 		// Events expire, and are written less and less often.
 		cause = podstate.Cause{Reason: ready.Reason, Message: ready.Message}
-		p.retry = 15 * time.Second
+		p.retry = latest
 	}
 	var events corev1.EventList
 	if p.API.List(ctx, &events, client.InNamespace(p.key.Namespace),

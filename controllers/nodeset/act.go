@@ -45,6 +45,9 @@ func (p *Pass) performAll(ctx context.Context) error {
 	byMember := map[string][]plan.Action{}
 	for _, action := range p.Plan.Actions {
 		byMember[action.Member] = append(byMember[action.Member], action)
+		if m := p.Member(action.Member); m != nil && m.Pod != nil {
+			delete(p.notes.idle, m.Pod.UID) // the action may give it writes to serve
+		}
 	}
 	var (
 		wg       sync.WaitGroup

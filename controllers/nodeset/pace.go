@@ -9,6 +9,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/owned"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -28,7 +29,7 @@ type pace struct {
 	message, servers change
 	// observing is how long the slowest answer of the last pass took.
 	observing time.Duration
-	// restUntil holds back every pass of a large cluster, whose events would otherwise keep a core busy.
+	// restUntil holds back the passes of a large cluster, whose events would otherwise keep a core busy.
 	restUntil time.Time
 }
 
@@ -57,7 +58,6 @@ func (p *Pass) nextLook() time.Duration {
 	if p.Plan == nil || p.Paused() {
 		return patient
 	}
-	pace.restUntil = time.Now().Add(min(time.Duration(p.viewLines())*restPerLine, longestRest))
 	disrupting := slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive)
 	switch {
 	case p.Plan.Urgent && disrupting && waited < soon:
@@ -68,11 +68,13 @@ func (p *Pass) nextLook() time.Duration {
 	case p.status.State != v1alpha2.StateInitializing && p.status.State != v1alpha2.StateReconciling:
 		return patient
 	}
+	// Only a planned change rests. A repair does not wait.
+	pace.restUntil = time.Now().Add(min(time.Duration(p.viewLines())*restPerLine, longestRest))
 	still := pace.servers.age(p.serverStates())
 	look := max(quickly, min(still/3, soon), min(still, waited)/8)
 	if disrupting {
-		// Asking again for a failover would start it over.
-		look = max(look, soon/2)
+		// Each such pass reads from the API server.
+		look = max(look, 2*quickly)
 	}
 	// Slow answers mean a busy machine, on which looking more often only slows the servers down.
 	return min(max(look, min(8*pace.observing, longestRest)), latest)
@@ -84,10 +86,20 @@ func (p *Pass) serverStates() string {
 	for _, m := range p.Members {
 		fmt.Fprint(&states, m.Pod != nil && m.Pod.Status.PodIP != "")
 		if s := m.Server; s != nil {
-			fmt.Fprint(&states, s.Primary, s.LinkUp, s.Electable, s.Migrating(), s.Slots.Count(), len(s.View))
+			fmt.Fprint(&states, s.Primary, s.LinkUp, s.Electable, s.Migrating(), s.Slots.Count(), acquaintances(s.View))
 		}
 	}
 	return states.String()
+}
+
+// acquaintances leaves out meetings in progress, which come and go for as long as they fail.
+func acquaintances(view topology.View) (count int) {
+	for _, peer := range view {
+		if !peer.Handshake {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *Pass) viewLines() (lines int) {

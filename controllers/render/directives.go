@@ -143,10 +143,6 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequi
 		values["cluster-node-timeout"] = "2000"
 		values["cluster-replica-validity-factor"] = "0"
 		values["shutdown-on-sigterm"] = "failover"
-		if node.Spec.Persistence == nil {
-			// A copy on a scratch disk is of no use, and the server notices that it is complete only once a second.
-			values["repl-diskless-load"] = "on-empty-db"
-		}
 		if node.Spec.AnnounceHostname != "" {
 			values["cluster-announce-hostname"] = node.Spec.AnnounceHostname
 			values["cluster-preferred-endpoint-type"] = "hostname"
