@@ -7,6 +7,7 @@ CLI_PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
 COMMANDS ?= manager valkey-agent kubectl-valkey
 PACKAGES ?= ./...
 TEST_FLAGS ?=
+BENCH_FLAGS ?=
 
 # One setting for every target, so that they all share one build cache.
 export CGO_ENABLED := 0
@@ -32,7 +33,7 @@ override BUILD_FLAGS += --pull-never --isolation chroot --volume $(shell go env 
 	$(foreach dir,$(shell go env GOROOT GOMODCACHE),--volume $(dir):$(dir):ro)
 endif
 
-.PHONY: help build image dist generate generate-chart check-generated catalog lint test demo FORCE
+.PHONY: help build image dist generate generate-chart check-generated catalog lint test bench bench-scale demo FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -66,6 +67,16 @@ test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the prog
 	servers=$${servers#:}; \
 	export PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" VALKEY_SERVERS=$${servers:-"$(PROGRAMS)/valkey-server"}; \
 	go test -vet=off -timeout 20m $(PACKAGES) $(TEST_FLAGS)
+
+bench: ## Time forming, rolling and scaling against the floor, on localkube; see docs/performance.md
+	@$(MAKE) -C test/e2e bench PROVIDER=local
+	@$(MAKE) -C test/e2e cluster-down PROVIDER=local
+
+bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API server
+	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver valkey-server
+	@$(MAKE) -s build COMMANDS=manager
+	@go build -buildvcs=false -tags e2e -o bin/scale ./test/bench/scale
+	@PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" bin/scale -manager bin/manager $(BENCH_FLAGS)
 
 lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
 	@.tools/provide bin golangci-lint shellcheck actionlint helm

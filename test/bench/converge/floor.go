@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -20,7 +21,7 @@ func (s *site) floor(count int) time.Duration {
 	defer s.clear()
 	return s.time(func() {
 		for i := range count {
-			check(s.api.Create(ctx, s.bareServer(fmt.Sprintf("bare-%d", i))))
+			verdict.Check(s.api.Create(ctx, s.bareServer(fmt.Sprintf("bare-%d", i))))
 		}
 		answered := map[string]bool{}
 		gomega.Eventually(func() int {

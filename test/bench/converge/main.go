@@ -9,14 +9,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/onsi/gomega"
+	"valkey.io/valkey-operator/test/bench/verdict"
 )
-
-// failure is a check that did not hold. It ends the benchmark, after the clean-up.
-type failure string
 
 func main() {
 	runs := flag.Int("runs", 5, "how many times to run each scenario")
@@ -27,31 +22,21 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	gomega.RegisterFailHandler(func(message string, _ ...int) { panic(failure(strings.TrimSpace(message))) })
-	gomega.SetDefaultEventuallyTimeout(5 * time.Minute)
-	gomega.SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case failure:
-			fmt.Fprintln(os.Stderr, "FAILED:", cause)
-			os.Exit(1)
-		default:
-			panic(cause)
-		}
-	}()
+	verdict.Run(func() { measure(*runs, *only, *trace) })
+}
 
-	s := openSite(*trace)
+func measure(runs int, only string, trace bool) {
+	s := openSite(trace)
 	defer s.close()
 	taken := samples{}
 	// Each floor is taken beside the scenarios that it is compared with, so that a drift of the machine touches both.
-	for run := range *runs {
-		fmt.Fprintf(os.Stderr, "Run %d of %d\n", run+1, *runs)
-		if *only != "ten" {
+	for run := range runs {
+		fmt.Fprintf(os.Stderr, "Run %d of %d\n", run+1, runs)
+		if only != "ten" {
 			taken.add(floorOfSix, s.floor(6).Seconds())
 			s.oneCluster(taken)
 		}
-		if *only != "one" {
+		if only != "one" {
 			taken.add(floorOfSixty, s.floor(60).Seconds())
 			s.tenClusters(taken)
 		}

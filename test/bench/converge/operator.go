@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -23,22 +24,22 @@ type process struct{ node, id string }
 func (s *site) operator() process {
 	namespace := os.Getenv("OPERATOR_NS")
 	var lease coordinationv1.Lease
-	check(s.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "valkey-operator-leader"}, &lease))
+	verdict.Check(s.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "valkey-operator-leader"}, &lease))
 	leader, _, _ := strings.Cut(*lease.Spec.HolderIdentity, "_")
 	var pod corev1.Pod
-	check(s.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: leader}, &pod))
+	verdict.Check(s.api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: leader}, &pod))
 	container := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
-	tasks := must(testbed.OnNode(pod.Spec.NodeName, "ctr", "-n", "k8s.io", "tasks", "list"))
+	tasks := verdict.Must(testbed.OnNode(pod.Spec.NodeName, "ctr", "-n", "k8s.io", "tasks", "list"))
 	return process{node: pod.Spec.NodeName, id: numberAfter(container, tasks)}
 }
 
 func (p process) resetPeak() {
-	must(testbed.OnNode(p.node, "sh", "-c", fmt.Sprintf("echo 5 >/proc/%s/clear_refs", p.id)))
+	verdict.Must(testbed.OnNode(p.node, "sh", "-c", fmt.Sprintf("echo 5 >/proc/%s/clear_refs", p.id)))
 }
 
 func (p process) peakMiB() float64 {
-	status := must(testbed.OnNode(p.node, "cat", "/proc/"+p.id+"/status"))
-	return must(strconv.ParseFloat(numberAfter("VmHWM:", status), 64)) / 1024
+	status := verdict.Must(testbed.OnNode(p.node, "cat", "/proc/"+p.id+"/status"))
+	return verdict.Must(strconv.ParseFloat(numberAfter("VmHWM:", status), 64)) / 1024
 }
 
 func numberAfter(label, text string) string {

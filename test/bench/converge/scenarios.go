@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 	"valkey.io/valkey-operator/test/ledger"
 )
@@ -85,25 +87,25 @@ func (s *site) declare(name string) cluster {
 	object := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
 	object.Spec.Shards, object.Spec.Replicas = 3, new(int32(1))
 	object.Spec.Exporter = &v1alpha2.Exporter{Enabled: new(false)}
-	check(s.api.Create(ctx, object))
+	verdict.Check(s.api.Create(ctx, object))
 	return cluster{site: s, object: object}
 }
 
 func (c cluster) change(spec string) {
-	check(c.api.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))))
+	verdict.Check(c.api.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))))
 	c.awaitDone()
 }
 
 func (c cluster) deletePrimary() {
 	for _, pod := range c.members() {
-		if strings.Contains(must(c.Ask(pod, "INFO", "replication")), "role:master") {
-			check(c.api.Delete(ctx, &pod))
+		if strings.Contains(verdict.Must(c.Ask(pod, "INFO", "replication")), "role:master") {
+			verdict.Check(c.api.Delete(ctx, &pod))
 			gomega.Eventually(c.members).ShouldNot(gomega.ContainElement(gomega.HaveField("UID", pod.UID)))
 			c.awaitDone()
 			return
 		}
 	}
-	panic(failure("the cluster has no primary"))
+	verdict.Check(errors.New("the cluster has no primary"))
 }
 
 // underLoad times a scenario on fresh keys with clients writing, and fails if a write is lost. Both results are in seconds.
@@ -112,10 +114,10 @@ func (c cluster) underLoad(scenario func()) (took, gap float64) {
 		_, _ = c.Ask(pod, "FLUSHALL") // replicas refuse it
 	}
 	seed := fmt.Sprintf("%s.%s.svc.cluster.local:6379", render.ObjectName(c.object.Name), c.namespace)
-	book := must(ledger.Start(ctx, ledger.Options{Seeds: []string{seed}, Preload: keys, Writers: writers}))
+	book := verdict.Must(ledger.Start(ctx, ledger.Options{Seeds: []string{seed}, Preload: keys, Writers: writers}))
 	defer book.Stop()
 	took = c.time(scenario).Seconds()
-	report := must(book.Finish(ctx))
+	report := verdict.Must(book.Finish(ctx))
 	gomega.Expect(len(report.Lost)).To(gomega.BeZero(), "acknowledged writes lost") //nolint:ginkgolinter // the keys would drown the report
 	return took, report.LongestGap.Length.Seconds()
 }

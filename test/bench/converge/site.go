@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -37,30 +38,23 @@ type site struct {
 	clock stopwatch
 }
 
-func must[T any](value T, err error) T {
-	gomega.Expect(err).NotTo(gomega.HaveOccurred())
-	return value
-}
-
-func check(err error) { gomega.Expect(err).NotTo(gomega.HaveOccurred()) }
-
 func openSite(trace bool) *site {
 	ctrl.SetLogger(logr.Discard())
 	gomega.Expect(testbed.Command("", "kubectl", "config", "current-context")).To(gomega.Equal("localkube"), "run this with: make bench")
-	check(v1alpha2.AddToScheme(scheme.Scheme))
-	config := must(ctrl.GetConfig())
-	s := &site{api: must(client.New(config, client.Options{}))}
+	verdict.Check(v1alpha2.AddToScheme(scheme.Scheme))
+	config := verdict.Must(ctrl.GetConfig())
+	s := &site{api: verdict.Must(client.New(config, client.Options{}))}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "bench-"}}
-	check(s.api.Create(ctx, namespace))
+	verdict.Check(s.api.Create(ctx, namespace))
 	s.namespace = namespace.Name
-	s.seen = must(cache.New(config, cache.Options{DefaultNamespaces: map[string]cache.Config{s.namespace: {}}, DefaultUnsafeDisableDeepCopy: new(true)}))
+	s.seen = verdict.Must(cache.New(config, cache.Options{DefaultNamespaces: map[string]cache.Config{s.namespace: {}}, DefaultUnsafeDisableDeepCopy: new(true)}))
 	for _, kind := range []client.Object{&corev1.Pod{}, &v1alpha2.ValkeyCluster{}} {
-		informer := must(s.seen.GetInformer(ctx, kind))
+		informer := verdict.Must(s.seen.GetInformer(ctx, kind))
 		if trace {
-			must(informer.AddEventHandler(&tracer{clock: &s.clock, last: map[string]string{}}))
+			verdict.Must(informer.AddEventHandler(&tracer{clock: &s.clock, last: map[string]string{}}))
 		}
 	}
-	go func() { check(s.seen.Start(ctx)) }()
+	go func() { verdict.Check(s.seen.Start(ctx)) }()
 	gomega.Expect(s.seen.WaitForCacheSync(ctx)).To(gomega.BeTrue())
 	gomega.Eventually(func() error {
 		return s.api.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: "default"}, &corev1.ServiceAccount{})
@@ -84,14 +78,14 @@ func (s *site) time(scenario func()) time.Duration {
 
 func (s *site) pods(labels client.MatchingLabels) []corev1.Pod {
 	var pods corev1.PodList
-	check(s.seen.List(ctx, &pods, labels))
+	verdict.Check(s.seen.List(ctx, &pods, labels))
 	return pods.Items
 }
 
 // clear deletes every cluster and workload, and waits until their pods have gone.
 func (s *site) clear() {
 	for _, kind := range []client.Object{&v1alpha2.ValkeyCluster{}, &v1alpha2.ValkeyNode{}, &appsv1.StatefulSet{}} {
-		check(s.api.DeleteAllOf(ctx, kind, client.InNamespace(s.namespace)))
+		verdict.Check(s.api.DeleteAllOf(ctx, kind, client.InNamespace(s.namespace)))
 	}
 	gomega.Eventually(func(g gomega.Gomega) {
 		g.Expect(len(s.pods(nil))).To(gomega.BeZero(), "pods left") //nolint:ginkgolinter // the pods would drown the report

@@ -131,7 +131,7 @@ func (s *Server) addOperatorUser(ctx context.Context, shippedRBAC bool) error {
 	if err != nil {
 		return err
 	}
-	s.OperatorConfig = added.Config()
+	s.OperatorConfig, s.operator = added.Config(), added
 	if !shippedRBAC {
 		return nil
 	}

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
 
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -72,7 +76,7 @@ func (s *Server) StartOperator(ctx context.Context, opts OperatorOptions) (*Oper
 		defer abandon()
 		operator.err = mgr.Start(running)
 	}()
-	err = s.awaitWebhooks(starting, "denied the request")
+	err = s.AwaitAdmission(starting)
 	if err == nil && !mgr.GetCache().WaitForCacheSync(starting) {
 		err = errors.New("the manager's cache did not sync")
 	}
@@ -80,6 +84,26 @@ func (s *Server) StartOperator(ctx context.Context, opts OperatorOptions) (*Oper
 		return nil, errors.Join(err, operator.Stop())
 	}
 	return operator, nil
+}
+
+// ManagerFlags have cmd/manager run as OperatorUsername, and serve the webhooks in place of StartOperator.
+func (s *Server) ManagerFlags() ([]string, error) {
+	content, err := s.operator.KubeConfig()
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(s.dir, "operator-kubeconfig")
+	return []string{
+		"--kubeconfig=" + path,
+		"--operator-namespace=default",
+		"--webhook-cert-path=" + s.serving.LocalServingCertDir,
+		"--webhook-bind-address=" + net.JoinHostPort(s.serving.LocalServingHost, strconv.Itoa(s.serving.LocalServingPort)),
+	}, os.WriteFile(path, content, 0o600)
+}
+
+// AwaitAdmission waits until the API server reaches an operator's webhooks.
+func (s *Server) AwaitAdmission(ctx context.Context) error {
+	return s.awaitWebhooks(ctx, "denied the request")
 }
 
 // Stop ends the manager, waits for it, and returns its error. It may be called again.

@@ -60,9 +60,10 @@ type Server struct {
 	// Kubeconfig is the path of an administrator's kubeconfig.
 	Kubeconfig string
 
-	env     *envtest.Environment
-	serving envtest.WebhookInstallOptions
-	dir     string
+	env      *envtest.Environment
+	operator *envtest.AuthenticatedUser
+	serving  envtest.WebhookInstallOptions
+	dir      string
 }
 
 // Start starts a Server. Until an operator runs, the webhooks fail closed.

@@ -28,11 +28,8 @@ import (
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
-const (
-	tick = 100 * time.Millisecond
-	// nodeName binds every pod. The API server deletes an unbound one with no grace period.
-	nodeName = "podrunner"
-)
+// nodeName binds every pod. The API server deletes an unbound one with no grace period.
+const nodeName = "podrunner"
 
 // Runner runs the pods of one API server.
 type Runner struct {
@@ -40,6 +37,7 @@ type Runner struct {
 	cache cache.Cache
 	dir   string
 	agent string
+	tick  time.Duration
 
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -50,8 +48,13 @@ type Runner struct {
 
 // Start builds the agent and starts a Runner, which acts as an administrator. It runs until Stop; ctx bounds only the start.
 func Start(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*Runner, error) {
+	return StartAtPace(ctx, config, scheme, 100*time.Millisecond)
+}
+
+// StartAtPace is Start with a given time between two looks at each pod. Hundreds of pods need a kubelet's second.
+func StartAtPace(ctx context.Context, config *rest.Config, scheme *runtime.Scheme, tick time.Duration) (*Runner, error) {
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	r := &Runner{cancel: cancel}
+	r := &Runner{cancel: cancel, tick: tick}
 	if err := r.prepare(ctx, config, scheme); err != nil {
 		return nil, errors.Join(err, r.Stop())
 	}
@@ -61,7 +64,7 @@ func Start(ctx context.Context, config *rest.Config, scheme *runtime.Scheme) (*R
 	}
 	for _, loop := range []func(context.Context) error{r.scaleSets, r.admitPods, r.collectGarbage} {
 		r.running.Go(func() {
-			for pause(running) {
+			for r.pause(running) {
 				report(running, loop(running))
 			}
 		})
@@ -166,11 +169,11 @@ func (r *Runner) admitPods(ctx context.Context) error {
 	return nil
 }
 
-func pause(ctx context.Context) bool {
+func (r *Runner) pause(ctx context.Context) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(tick):
+	case <-time.After(r.tick):
 		return true
 	}
 }

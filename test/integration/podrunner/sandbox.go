@@ -67,7 +67,7 @@ func (s *sandbox) run(ctx context.Context) {
 		} else if err == nil {
 			err = s.step(ctx, pod)
 		}
-		if report(ctx, client.IgnoreNotFound(err)); !pause(ctx) {
+		if report(ctx, client.IgnoreNotFound(err)); !s.pause(ctx) {
 			break
 		}
 	}

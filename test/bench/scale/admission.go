@@ -1,0 +1,100 @@
+//go:build e2e
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+)
+
+const (
+	clients       = 20
+	admissionTime = 15 * time.Second
+)
+
+// measureAdmission has clients send dry runs as fast as they are answered, while every cluster takes a change.
+func (f *fleet) measureAdmission() {
+	before := f.operator.reviewTimes()
+	sending, stop := context.WithTimeout(ctx, admissionTime)
+	defer stop()
+	var (
+		sent         atomic.Int64
+		firstFailure atomic.Pointer[error]
+		senders      sync.WaitGroup
+	)
+	for range clients {
+		senders.Go(func() {
+			for sending.Err() == nil {
+				if err := f.dryRun(int(sent.Add(1))); err != nil {
+					firstFailure.CompareAndSwap(nil, &err)
+				}
+			}
+		})
+	}
+	for sending.Err() == nil {
+		var generations []int64
+		for i := range f.clusters {
+			generations = append(generations, f.reconfigure(i))
+		}
+		for i, generation := range generations {
+			f.awaitReady(i, generation)
+		}
+	}
+	senders.Wait()
+	gomega.Expect(firstFailure.Load()).To(gomega.BeNil(), "a request failed")
+
+	counts := f.operator.reviewTimes()
+	for bound := range counts {
+		counts[bound] -= before[bound]
+	}
+	bounds := slices.Sorted(maps.Keys(counts))
+	total := counts[bounds[len(bounds)-1]]
+	quantile := func(share float64) float64 {
+		return 1000 * bounds[slices.IndexFunc(bounds, func(bound float64) bool { return counts[bound] >= share*total })]
+	}
+	figure(fmt.Sprintf("Admission, %d clients", clients), "%d requests, none failed; p50 at most %g ms, p99 at most %g ms, %.1f%% within 10 ms",
+		sent.Load(), quantile(0.5), quantile(0.99), 100*counts[0.01]/total)
+}
+
+// dryRun sends a good create, a good update or a bad create, and reports any answer but the right one.
+func (f *fleet) dryRun(n int) error {
+	cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "dry"}}
+	cluster.Spec.Shards, cluster.Spec.Replicas = 3, new(int32(1))
+	cluster.Spec.Config = v1alpha2.Config{"maxmemory-policy": v1alpha2.ConfigString("allkeys-lru")}
+	switch n % 3 {
+	case 0:
+		return f.Client.Create(ctx, cluster, client.DryRunAll)
+	case 1:
+		cluster.Name = clusterKey(n % f.clusters).Name
+		return f.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"podLabels": {"a": "b"}}}`)), client.DryRunAll)
+	}
+	cluster.Spec.TerminationGracePeriodSeconds = new(int64(1))
+	if answer := fmt.Sprint(f.Client.Create(ctx, cluster, client.DryRunAll)); !strings.Contains(answer, "spec.terminationGracePeriodSeconds") {
+		return fmt.Errorf("a short grace period got the answer %s", answer)
+	}
+	return nil
+}
+
+// reviewTimes maps each bound of the handlers' histogram, in seconds, to the reviews that took no longer.
+func (o *operator) reviewTimes() map[float64]float64 {
+	counts := map[float64]float64{}
+	for _, metric := range o.series("valkey_operator_admission_duration_seconds") {
+		for _, bucket := range metric.GetHistogram().GetBucket() {
+			counts[bucket.GetUpperBound()] += float64(bucket.GetCumulativeCount())
+		}
+	}
+	return counts
+}
