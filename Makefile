@@ -70,7 +70,6 @@ test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the prog
 
 bench: ## Time forming, rolling and scaling against the floor, on localkube; see docs/performance.md
 	@$(MAKE) -C test/e2e bench PROVIDER=local
-	@$(MAKE) -C test/e2e cluster-down PROVIDER=local
 
 bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API server
 	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver valkey-server

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"valkey.io/valkey-operator/test/bench/verdict"
 )
 
 // A row is one figure of the table.
@@ -60,10 +62,7 @@ func (s samples) table() string {
 			multiple = fmt.Sprintf("%.1f", judged)
 		}
 		if r.target > 0 {
-			target = fmt.Sprintf("%g %s, met", r.target, unit)
-			if judged > r.target {
-				target = fmt.Sprintf("%g %s, MISSED", r.target, unit)
-			}
+			target = verdict.Target(fmt.Sprintf("%g %s", r.target, unit), judged <= r.target)
 		}
 		fmt.Fprintf(&text, "| %s | %s %s | %s to %s | %s | %s |\n",
 			r.name, rounded(s.median(r)), r.unit, rounded(slices.Min(s[r])), rounded(slices.Max(s[r])), multiple, target)

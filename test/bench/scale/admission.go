@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/bench/verdict"
 )
 
 const (
@@ -65,8 +66,8 @@ func (f *fleet) measureAdmission() {
 	quantile := func(share float64) float64 {
 		return 1000 * bounds[slices.IndexFunc(bounds, func(bound float64) bool { return counts[bound] >= share*total })]
 	}
-	figure(fmt.Sprintf("Admission, %d clients", clients), "%d requests, none failed; p50 at most %g ms, p99 at most %g ms, %.1f%% within 10 ms",
-		sent.Load(), quantile(0.5), quantile(0.99), 100*counts[0.01]/total)
+	figure(fmt.Sprintf("Admission, %d clients", clients), "%d requests, none failed; p50 at most %g ms, p99 at most %g ms, %.1f%% within 10 ms; %s",
+		sent.Load(), quantile(0.5), quantile(0.99), 100*counts[0.01]/total, verdict.Target("p99 10 ms", quantile(0.99) <= 10))
 }
 
 // dryRun sends a good create, a good update or a bad create, and reports any answer but the right one.
@@ -92,6 +93,9 @@ func (f *fleet) dryRun(n int) error {
 func (o *operator) reviewTimes() map[float64]float64 {
 	counts := map[float64]float64{}
 	for _, metric := range o.series("valkey_operator_admission_duration_seconds") {
+		if metric.GetLabel()[0].GetValue() != "/validate-valkeycluster" {
+			continue // the others judge the operator's own writes
+		}
 		for _, bucket := range metric.GetHistogram().GetBucket() {
 			counts[bucket.GetUpperBound()] += float64(bucket.GetCumulativeCount())
 		}

@@ -63,7 +63,8 @@ func (s shape) measure() {
 	if s.clusters*s.shards > 100 {
 		f.measureAdmission()
 		f.measureHang()
-		figure("Peak RSS after all that", "%.0f MiB", f.operator.mebibytes("VmHWM"))
+		peak := f.operator.mebibytes("VmHWM")
+		figure("Peak RSS after all that", "%.0f MiB; %s", peak, verdict.Target("half of the chart's 512 MiB", peak <= 256))
 	}
 }
 
@@ -117,7 +118,7 @@ func (f *fleet) awaitReady(i int, generation int64) {
 		g.Expect(f.seen.Get(ctx, clusterKey(i), &cluster)).To(gomega.Succeed())
 		g.Expect(cluster.Status.ObservedGeneration).To(gomega.Equal(generation))
 		g.Expect(cluster.Status.State).To(gomega.Equal(v1alpha2.StateReady), "%s: %s", cluster.Name, cluster.Status.Message)
-	}).Should(gomega.Succeed())
+	}).WithContext(ctx).Should(gomega.Succeed())
 }
 
 // reconfigure changes a run-time setting, and returns the new generation.

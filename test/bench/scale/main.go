@@ -9,8 +9,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -20,8 +22,8 @@ import (
 )
 
 var (
-	// ctx is never cancelled: every wait has its own limit.
-	ctx = context.Background()
+	// ctx ends on a signal, which fails the next check, so that the API server is stopped too.
+	ctx, _ = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 
 	managerPath = flag.String("manager", "bin/manager", "the operator's program")
 	idleTime    = flag.Duration("idle", time.Minute, "how long to watch an idle fleet; a resync takes a minute")

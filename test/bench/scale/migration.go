@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/onsi/gomega"
@@ -46,19 +47,21 @@ func measureMigration() {
 	began := time.Now()
 	o := startOperator(server)
 	defer func() { o.Kill() }()
-	gomega.Eventually(left).WithPolling(500 * time.Millisecond).Should(gomega.BeNumerically("<", legacyObjects*2/3))
+	gomega.Eventually(ctx, left).WithPolling(500 * time.Millisecond).Should(gomega.BeNumerically("<", legacyObjects*2/3))
+	peak := o.mebibytes("VmHWM")
 	o.Kill()
 	atKill := left()
 	gomega.Expect(atKill).To(gomega.BeNumerically(">", 0), "objects left when the operator was killed")
 	o = startOperator(server)
 	for _, name := range []string{"valkeyclusters.valkey.io", "valkeynodes.valkey.io"} {
-		gomega.Eventually(func() []string {
+		gomega.Eventually(ctx, func() []string {
 			var crd apiextensionsv1.CustomResourceDefinition
 			verdict.Check(server.Client.Get(ctx, client.ObjectKey{Name: name}, &crd))
 			return crd.Status.StoredVersions
 		}).WithPolling(time.Second).Should(gomega.ConsistOf(v1alpha2.GroupVersion.Version))
 	}
-	took, peak := time.Since(began), o.mebibytes("VmHWM")
+	took := time.Since(began)
+	peak = max(peak, o.mebibytes("VmHWM"))
 	o.Kill() // what follows must need no converter
 	gomega.Expect(left()).To(gomega.BeZero())
 	for _, object := range stored {
@@ -74,12 +77,16 @@ func legacyObject(i int) *unstructured.Unstructured {
 		"image":        "example.com/" + name + ":9.1.0",
 		"nodeSelector": map[string]any{"pool": name},
 		"tolerations":  []any{map[string]any{"key": name, "operator": "Exists"}},
+		"config":       map[string]any{"lua-time-limit": fmt.Sprint(1000 + i)},
+		"affinity": map[string]any{"podAntiAffinity": map[string]any{"requiredDuringSchedulingIgnoredDuringExecution": []any{
+			map[string]any{"topologyKey": "example.com/" + name},
+		}}},
 	}
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": spec}}
 	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha2.KindValkeyNode))
 	if i%2 == 0 {
 		object.SetKind(v1alpha2.KindValkeyCluster)
-		spec["shards"] = int64(1)
+		spec["shards"], spec["users"] = int64(1), []any{map[string]any{"name": name, "nopass": true}}
 	}
 	object.SetNamespace(corev1.NamespaceDefault)
 	object.SetName(name)
@@ -95,7 +102,7 @@ func expectWhole(server *apiserver.Server, before *unstructured.Unstructured) {
 	spec, _ := before.Object["spec"].(map[string]any)
 	for field, value := range spec {
 		path := []string{"spec", field}
-		if before.GetKind() == v1alpha2.KindValkeyCluster && (field == "nodeSelector" || field == "tolerations") {
+		if before.GetKind() == v1alpha2.KindValkeyCluster && slices.Contains([]string{"nodeSelector", "tolerations", "affinity"}, field) {
 			path = []string{"spec", "scheduling", field}
 		}
 		found, _, _ := unstructured.NestedFieldNoCopy(now.Object, path...) // a missing one is nil

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 )
@@ -23,11 +25,25 @@ func measureUnrelated() {
 	defer func() { verdict.Check(server.Stop()) }()
 	o := startOperator(server)
 	defer func() { o.Kill() }()
-	report := func(when string) {
-		time.Sleep(5 * time.Second) // for the caches to fill
-		figure("Peak RSS "+when, "%.0f MiB", o.mebibytes("VmHWM"))
+	probes := 0
+	peak := func() float64 {
+		// A new node has a status only once the caches are full.
+		probes++
+		node := &v1alpha2.ValkeyNode{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("probe", probes)}}
+		verdict.Check(server.Client.Create(ctx, node))
+		gomega.Eventually(ctx, func() int64 {
+			verdict.Check(server.Client.Get(ctx, client.ObjectKeyFromObject(node), node))
+			return node.Status.ObservedGeneration
+		}).Should(gomega.Equal(node.Generation))
+		return o.mebibytes("VmHWM")
 	}
-	report("with nothing stored")
+	alone := peak()
+	figure("Peak RSS with no others", "%.0f MiB", alone)
+	report := func(when string) {
+		// The objects' content alone is 39 MiB.
+		among := peak()
+		figure("Peak RSS "+when, "%.0f MiB; %s", among, verdict.Target("within a tenth", among <= 1.1*alone))
+	}
 
 	inParallel(count, func(i int) error {
 		named := metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: fmt.Sprint("other-", i)}

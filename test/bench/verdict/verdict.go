@@ -18,6 +18,7 @@ type failure string
 func Run(benchmark func()) {
 	gomega.RegisterFailHandler(func(message string, _ ...int) { panic(failure(strings.TrimSpace(message))) })
 	gomega.SetDefaultEventuallyTimeout(10 * time.Minute)
+	gomega.EnforceDefaultTimeoutsWhenUsingContexts()
 	gomega.SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
 	defer func() {
 		switch cause := recover().(type) {
@@ -30,6 +31,14 @@ func Run(benchmark func()) {
 		}
 	}()
 	benchmark()
+}
+
+// Target words whether a figure is within its target. A miss does not fail the run, since it may be the machine's.
+func Target(target string, met bool) string {
+	if met {
+		return target + ", met"
+	}
+	return target + ", MISSED"
 }
 
 // Check fails on an error.
