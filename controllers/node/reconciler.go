@@ -53,6 +53,9 @@ type reconciler struct {
 	events events.EventRecorder
 	// applied maps a node's key to the liveState of its server.
 	applied sync.Map
+	// greetings maps a node's key to the *greeting that a pass has stopped waiting for.
+	greetings sync.Map
+	refusals  refusalEvents
 }
 
 // Setup adds the reconciler to the manager.
@@ -107,7 +110,7 @@ type pass struct {
 var (
 	// errDone ends a pass early, with nothing wrong.
 	errDone = errors.New("nothing more to do in this pass")
-	// errUntried ends a pass with nothing to report, until the observer wakes the node.
+	// errUntried ends a pass with nothing to report, until an attempt to reach the server ends and wakes the node.
 	errUntried = errors.New("the server has not been tried yet")
 )
 
@@ -159,6 +162,7 @@ func (p *pass) release() {
 	p.Forget(p.key)
 	p.secrets.Release()
 	p.applied.Delete(p.key)
+	p.greetings.Delete(p.key)
 }
 
 func (p *pass) retryWithin(limit time.Duration) { p.retry = min(p.retry, limit) }

@@ -25,18 +25,12 @@ type liveState struct {
 	runID, config, acl, certificate string
 }
 
-// server is a server that has just answered.
-type server struct {
-	*valkey.Conn
-	endpoint valkey.Endpoint
-	info     valkey.Info
-}
-
 // observeServer returns the node's server, or why it is silent.
 func (p *pass) observeServer(ctx context.Context) (answering *server, silence string, err error) {
 	p.status.Role = ""
 	if podstate.ServerDown(p.pod) || p.pod.Status.PodIP == "" {
 		p.Observer.Forget(p.key)
+		p.greetings.Delete(p.key)
 		return nil, "the server is not running", nil
 	}
 	endpoint, err := p.secrets.Endpoint(ctx, p.node, p.pod)
@@ -54,19 +48,19 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	}
 	// The observer wakes this node as soon as a silent server answers.
 	p.Observer.Watch(ctx, p.key, target)
-	// Only the observer waits for a server that may hang, or a few such would take up every worker.
+	// No worker waits for a server that may hang, or a few such would take up them all.
 	switch {
 	case !p.Observer.Tried(p.key):
 		return nil, "", errUntried
 	case p.Observer.Hung(p.key, endpoint):
+		p.greetings.Delete(p.key) // its outcome would be stale once the server answers again
 		p.retryWithin(5 * time.Second)
 		return nil, "the server does not answer: " + valkey.CauseTimeout, nil
 	}
-	s := &server{endpoint: endpoint}
-	if s.Conn, err = p.Pool.Get(ctx, endpoint); err == nil {
-		s.info, err = s.Info(ctx, "server", "replication", "persistence")
-	}
-	if err != nil {
+	s, err := p.greet(ctx, endpoint)
+	if errors.Is(err, errUntried) {
+		return nil, "", err
+	} else if err != nil {
 		p.retryWithin(5 * time.Second)
 		return nil, "the server does not answer: " + valkey.Cause(err), nil
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -100,46 +99,4 @@ func (p *pass) podProgress() podstate.Cause {
 		return podstate.Cause{Reason: "PodNotReady", Message: "the server is starting, loading, or has not joined its peers"}
 	}
 	return podstate.Cause{Reason: "PodReady"}
-}
-
-// refusal is why the API server would not create the pod: a quota, Pod Security, a missing service account.
-func (p *pass) refusal(ctx context.Context) podstate.Cause {
-	if p.pod != nil || p.workload == nil {
-		return podstate.Cause{}
-	}
-	if deployment, ok := p.workload.(*appsv1.Deployment); ok {
-		for _, condition := range deployment.Status.Conditions {
-			if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
-				return podstate.Cause{Reason: v1alpha2.ReasonPodRefused, Message: condition.Message}
-			}
-		}
-		return podstate.Cause{}
-	}
-
-	// A StatefulSet says it only in an event, and no watch wakes us for one.
-	const soonest, latest = 2 * time.Second, 15 * time.Second
-	ready := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionReady)
-	if ready == nil || ready.Status == metav1.ConditionTrue {
-		p.retryWithin(soonest)
-		return podstate.Cause{}
-	}
-	p.retryWithin(min(max(soonest, time.Since(ready.LastTransitionTime.Time)/2), latest))
-	var cause podstate.Cause
-	if ready.Reason == v1alpha2.ReasonPodRefused && ready.ObservedGeneration == p.node.Generation {
-		// Events expire, and are written less and less often.
-		cause = podstate.Cause{Reason: ready.Reason, Message: ready.Message}
-		p.retry = latest
-	}
-	var events corev1.EventList
-	if p.API.List(ctx, &events, client.InNamespace(p.key.Namespace),
-		client.MatchingFields{"involvedObject.uid": string(p.workload.GetUID()), "reason": "FailedCreate"}) != nil {
-		return cause
-	}
-	since := ready.LastTransitionTime
-	for _, event := range events.Items {
-		if !event.LastTimestamp.Before(&since) {
-			since, cause = event.LastTimestamp, podstate.Cause{Reason: v1alpha2.ReasonPodRefused, Message: event.Message}
-		}
-	}
-	return cause
 }
