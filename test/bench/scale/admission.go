@@ -23,11 +23,19 @@ import (
 
 const (
 	clients       = 20
-	admissionTime = 15 * time.Second
+	admissionTime = 10 * time.Second
 )
 
-// measureAdmission has clients send dry runs as fast as they are answered, while every cluster takes a change.
 func (f *fleet) measureAdmission() {
+	mixed := func(n int) error { return []func(int) error{f.dryUpdate, f.dryCreate}[n%2](n / 2) }
+	f.sendDryRuns("mixed, each once a second", time.Second, mixed)
+	f.sendDryRuns("updates, with no rest", 0, f.dryUpdate)
+	// A create also waits for the API server to say that no Valkey has the name.
+	f.sendDryRuns("creates, with no rest", 0, f.dryCreate)
+}
+
+// sendDryRuns has the clients send requests, while one cluster after another takes a change.
+func (f *fleet) sendDryRuns(what string, rest time.Duration, send func(n int) error) {
 	before := f.operator.reviewTimes()
 	sending, stop := context.WithTimeout(ctx, admissionTime)
 	defer stop()
@@ -36,23 +44,17 @@ func (f *fleet) measureAdmission() {
 		firstFailure atomic.Pointer[error]
 		senders      sync.WaitGroup
 	)
-	for range clients {
+	for i := range clients {
 		senders.Go(func() {
-			for sending.Err() == nil {
-				if err := f.dryRun(int(sent.Add(1))); err != nil {
+			for time.Sleep(rest * time.Duration(i) / clients); sending.Err() == nil; time.Sleep(rest) {
+				if err := send(int(sent.Add(1))); err != nil {
 					firstFailure.CompareAndSwap(nil, &err)
 				}
 			}
 		})
 	}
-	for sending.Err() == nil {
-		var generations []int64
-		for i := range f.clusters {
-			generations = append(generations, f.reconfigure(i))
-		}
-		for i, generation := range generations {
-			f.awaitReady(i, generation)
-		}
+	for i := 0; sending.Err() == nil; i = (i + 1) % f.clusters {
+		f.awaitReady(i, f.reconfigure(i))
 	}
 	senders.Wait()
 	gomega.Expect(firstFailure.Load()).To(gomega.BeNil(), "a request failed")
@@ -66,21 +68,22 @@ func (f *fleet) measureAdmission() {
 	quantile := func(share float64) float64 {
 		return 1000 * bounds[slices.IndexFunc(bounds, func(bound float64) bool { return counts[bound] >= share*total })]
 	}
-	figure(fmt.Sprintf("Admission, %d clients", clients), "%d requests, none failed; p50 at most %g ms, p99 at most %g ms, %.1f%% within 10 ms; %s",
+	figure("Admission: "+what, "%d requests, none failed; p50 at most %g ms, p99 at most %g ms, %.1f%% within 10 ms; %s",
 		sent.Load(), quantile(0.5), quantile(0.99), 100*counts[0.01]/total, verdict.Target("p99 10 ms", quantile(0.99) <= 10))
 }
 
-// dryRun sends a good create, a good update or a bad create, and reports any answer but the right one.
-func (f *fleet) dryRun(n int) error {
+func (f *fleet) dryUpdate(n int) error {
+	cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: clusterKey(n % f.clusters).Name}}
+	return f.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"podLabels": {"a": "b"}}}`)), client.DryRunAll)
+}
+
+// dryCreate sends a good spec and a bad one in turn, and reports any answer but the right one.
+func (f *fleet) dryCreate(n int) error {
 	cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "dry"}}
 	cluster.Spec.Shards, cluster.Spec.Replicas = 3, new(int32(1))
 	cluster.Spec.Config = v1alpha2.Config{"maxmemory-policy": v1alpha2.ConfigString("allkeys-lru")}
-	switch n % 3 {
-	case 0:
+	if n%2 == 0 {
 		return f.Client.Create(ctx, cluster, client.DryRunAll)
-	case 1:
-		cluster.Name = clusterKey(n % f.clusters).Name
-		return f.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"podLabels": {"a": "b"}}}`)), client.DryRunAll)
 	}
 	cluster.Spec.TerminationGracePeriodSeconds = new(int64(1))
 	if answer := fmt.Sprint(f.Client.Create(ctx, cluster, client.DryRunAll)); !strings.Contains(answer, "spec.terminationGracePeriodSeconds") {

@@ -5,9 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/onsi/gomega"
@@ -60,12 +58,13 @@ func (s shape) measure() {
 		return strings.Count(verdict.Must(loopback.Ask(ip, "CLIENT", "LIST")), " name=valkey-operator ")
 	}))
 	figure("Peak RSS", "%.0f MiB", f.operator.mebibytes("VmHWM"))
-	if s.clusters*s.shards > 100 {
-		f.measureAdmission()
-		f.measureHang()
-		peak := f.operator.mebibytes("VmHWM")
-		figure("Peak RSS after all that", "%.0f MiB; %s", peak, verdict.Target("half of the chart's 512 MiB", peak <= 256))
+	if s.clusters == 1 {
+		return
 	}
+	f.measureAdmission()
+	f.measureHang()
+	peak := f.operator.mebibytes("VmHWM")
+	figure("Peak RSS after all that", "%.0f MiB; %s", peak, verdict.Target("half of the chart's 512 MiB", peak <= 256))
 }
 
 func clusterKey(i int) types.NamespacedName {
@@ -127,33 +126,4 @@ func (f *fleet) reconfigure(i int) int64 {
 	cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: clusterKey(i).Namespace, Name: clusterKey(i).Name}}
 	verdict.Check(f.Client.Patch(ctx, cluster, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"config": {"timeout": "%d"}}}`, f.timeout))))
 	return cluster.Generation
-}
-
-// measureHang times changes of the last cluster, before and after a quarter of the fleet has frozen and been changed too.
-func (f *fleet) measureHang() {
-	hung := f.clusters / 4
-	times := func(meanwhile func()) (text string) {
-		for range 3 {
-			meanwhile()
-			began := time.Now()
-			f.awaitReady(f.clusters-1, f.reconfigure(f.clusters-1))
-			text += fmt.Sprintf("%.1f s  ", time.Since(began).Seconds())
-			time.Sleep(3 * time.Second)
-		}
-		return text
-	}
-	figure("Changing a setting", "%s", times(func() {}))
-	frozen := 0
-	for i := range hung {
-		frozen += f.sum(func(ip string) int {
-			pid := verdict.Must(strconv.Atoi(verdict.Must(loopback.Fields(ip, "INFO", "server"))["process_id"]))
-			verdict.Check(syscall.Kill(pid, syscall.SIGSTOP))
-			return 1
-		}, client.MatchingLabels{v1alpha2.LabelCluster: clusterKey(i).Name})
-	}
-	figure(fmt.Sprintf("The same as %d other servers hang", frozen), "%s", times(func() {
-		for i := range hung {
-			f.reconfigure(i)
-		}
-	}))
 }

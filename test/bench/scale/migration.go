@@ -105,6 +105,9 @@ func expectWhole(server *apiserver.Server, before *unstructured.Unstructured) {
 		if before.GetKind() == v1alpha2.KindValkeyCluster && slices.Contains([]string{"nodeSelector", "tolerations", "affinity"}, field) {
 			path = []string{"spec", "scheduling", field}
 		}
+		if field == "podDisruptionBudget" {
+			value = map[string]any{"mode": string(v1alpha2.BudgetCluster)} // what the old default, Managed, is now called
+		}
 		found, _, _ := unstructured.NestedFieldNoCopy(now.Object, path...) // a missing one is nil
 		gomega.Expect(found).To(gomega.Equal(value), "%s of %s", path, before.GetName())
 	}
