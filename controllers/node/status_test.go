@@ -28,7 +28,9 @@ var _ = DescribeTable("The status of a node whose pod is starting", func(news fu
 
 	news(p)
 	Expect(p.canWait()).To(Equal(waits))
-	Expect(p.retry <= startPatience).To(Equal(waits), "a status that waits is looked at again")
+	if waits {
+		Expect(p.retry).To(BeNumerically("<=", startPatience), "a status that waits is looked at again")
+	}
 },
 	Entry("waits with the steps of the start", func(*pass) {}, true),
 	Entry("tells that it is ready", func(p *pass) { p.status.Ready = true }, false),

@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,7 +56,9 @@ func (f *fleet) sendDryRuns(what string, rest time.Duration, send func(n int) er
 		f.awaitReady(i, f.reconfigure(i))
 	}
 	senders.Wait()
-	gomega.Expect(firstFailure.Load()).To(gomega.BeNil(), "a request failed")
+	if failure := firstFailure.Load(); failure != nil {
+		verdict.Check(*failure)
+	}
 
 	counts := f.operator.reviewTimes()
 	for bound := range counts {
