@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	cmapi "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
@@ -26,6 +27,9 @@ import (
 // version is stamped by the linker.
 var version = "dev"
 
+// gcPercent is half of Go's default: the operator mostly idles, and its peak is what its limit must hold.
+const gcPercent = 50
+
 func main() {
 	opts, err := parseFlags(flag.CommandLine, os.Args[1:])
 	if err != nil {
@@ -35,6 +39,9 @@ func main() {
 	if opts.printVersion {
 		fmt.Printf("valkey-operator %s (%s %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		return
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	ctrl.SetLogger(zap.New(zap.UseFlagOptions(&opts.logging)))
 	klog.SetLogger(ctrl.Log)
