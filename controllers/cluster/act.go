@@ -30,29 +30,38 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 		return m.Conn.AddSlots(ctx, action.Slots)
 	case plan.Migrate:
 		return m.Conn.MigrateSlots(ctx, action.Slots, action.ID)
+	case plan.RaiseEpoch:
+		return m.Conn.RaiseEpoch(ctx)
 	case plan.Failover:
-		return p.failOver(ctx, m, action.Mode)
+		if action.Mode == topology.FailoverPlanned {
+			return p.handOver(ctx, m)
+		}
+		return overrule(ctx, m, action.Mode)
 	}
 	return fmt.Errorf("the planner asked for the unknown action %q", action.Verb)
 }
 
-// failOver looks once more before it overrules a primary, since a silent member elsewhere
+func (p *pass) handOver(ctx context.Context, m *nodeset.Member) error {
+	last, _ := p.askedToLead.Load(m.Node.Name)
+	if at, ok := last.(time.Time); ok && time.Since(at) < handOverTime {
+		return nodeset.ErrUnderWay
+	}
+	if err := m.Conn.Failover(ctx, topology.FailoverPlanned); err != nil {
+		return err
+	}
+	p.askedToLead.Store(m.Node.Name, time.Now())
+	return nil
+}
+
+// overrule looks once more before it deposes a primary, since a silent member elsewhere
 // can make an observation seconds old.
-func (p *pass) failOver(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode) error {
-	if mode == topology.FailoverPlanned {
-		last, _ := p.askedToLead.Load(m.Node.Name)
-		if at, ok := last.(time.Time); ok && time.Since(at) < handOverTime {
-			return nil
-		}
-		p.askedToLead.Store(m.Node.Name, time.Now())
-	} else {
-		now, err := m.Conn.Observe(ctx)
-		if err != nil {
-			return err
-		}
-		if now.LinkUp || !now.Follows(m.Server.PrimaryID) {
-			return errors.New("the replica has a primary again")
-		}
+func overrule(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode) error {
+	now, err := m.Conn.Observe(ctx)
+	if err != nil {
+		return err
+	}
+	if now.LinkUp || !now.Follows(m.Server.PrimaryID) {
+		return errors.New("the replica has a primary again")
 	}
 	return m.Conn.Failover(ctx, mode)
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -16,7 +17,14 @@ import (
 func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan {
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
 	status := &p.cluster.Status
+	if p.ignoredSince.IsZero() {
+		p.ignoredSince = time.Now()
+	}
+	observed.ReplicaIgnored = time.Since(p.ignoredSince)
 	next := plan.Next(desired, observed, memoryOf(status))
+	if !next.ReplicaIgnored {
+		p.ignoredSince = time.Time{}
+	}
 	p.keepViews(observed, next)
 
 	status.Topology = nil

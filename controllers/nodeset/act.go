@@ -17,6 +17,9 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
+// ErrUnderWay is what Perform returns where it sends nothing, because an earlier pass just has.
+var ErrUnderWay = errors.New("the step is under way")
+
 // act stores the plan's intent, and only then carries it out.
 func (p *Pass) act(ctx context.Context) error {
 	// Clients come first: they may be waiting for a Service to move.
@@ -57,7 +60,9 @@ func (p *Pass) performAll(ctx context.Context) error {
 	for _, actions := range byMember {
 		wg.Go(func() {
 			for _, action := range actions {
-				if err := p.perform(ctx, action); err != nil {
+				if err := p.perform(ctx, action); errors.Is(err, ErrUnderWay) {
+					return
+				} else if err != nil {
 					mu.Lock()
 					failures = append(failures, p.noteFailure(ctx, action, err))
 					mu.Unlock()

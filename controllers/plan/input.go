@@ -43,6 +43,8 @@ type Observed struct {
 	Routed time.Duration
 	// Vacant is how long a Valkey has been seen without a primary.
 	Vacant time.Duration
+	// ReplicaIgnored is how long Plan.ReplicaIgnored has held.
+	ReplicaIgnored time.Duration
 }
 
 // Member is one ValkeyNode of the cluster.

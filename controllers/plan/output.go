@@ -20,6 +20,8 @@ type Plan struct {
 	SlotsAssigned bool
 	// Served is true when answering primaries hold all the data.
 	Served bool
+	// ReplicaIgnored means that a cluster's server may be dropping a replica's messages as stale.
+	ReplicaIgnored bool
 
 	// Answer is the outcome of Desired.Request; nil while there is none yet.
 	Answer *Answer
@@ -60,6 +62,8 @@ const (
 	Migrate Verb = "Migrate"
 	// Failover promotes the server in the given Mode.
 	Failover Verb = "Failover"
+	// RaiseEpoch gives a primary the latest epoch, without votes.
+	RaiseEpoch Verb = "RaiseEpoch"
 
 	// SwitchOver moves a Valkey's live primary, the member named ID, to this one under Charter.
 	SwitchOver Verb = "SwitchOver"
@@ -95,7 +99,7 @@ type Action struct {
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
 func (a Action) Disruptive() bool {
 	switch a.Verb {
-	case Restart, Delete, Detach, AddSlots, Migrate, Failover, SwitchOver, Promote, Hold:
+	case Restart, Delete, Detach, AddSlots, Migrate, Failover, RaiseEpoch, SwitchOver, Promote, Hold:
 		return true
 	default:
 		return false

@@ -56,6 +56,7 @@ func nextForCluster(desired Desired, observed Observed, memory Memory) *cluster 
 		c.removeLeavingMembers,
 		c.roll,
 		c.balance,
+		c.overruleOldEpochs,
 		c.checkHealth,
 	} {
 		step()

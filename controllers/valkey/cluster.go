@@ -28,10 +28,15 @@ func (c *Conn) Detach(ctx context.Context) error {
 	return c.run(ctx, "CLUSTER", "RESET", "SOFT")
 }
 
+// RaiseEpoch gives the server a new epoch without votes, unless it has the latest.
+func (c *Conn) RaiseEpoch(ctx context.Context) error {
+	return c.run(ctx, "CLUSTER", "BUMPEPOCH")
+}
+
 // AddSlots gives the server slots that nobody owns. Its epoch is raised first, so that
 // the claim also wins on peers that still remember an earlier owner.
 func (c *Conn) AddSlots(ctx context.Context, slots topology.Slots) error {
-	if err := c.run(ctx, "CLUSTER", "BUMPEPOCH"); err != nil {
+	if err := c.RaiseEpoch(ctx); err != nil {
 		return err
 	}
 	return c.run(ctx, appendRanges([]string{"CLUSTER", "ADDSLOTSRANGE"}, slots)...)

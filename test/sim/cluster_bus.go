@@ -74,6 +74,15 @@ func (w *world) announce(s *server) {
 	}
 }
 
+// overtake delivers, after the news of a new replica, a message that it sent as an empty primary.
+func (w *world) overtake(replica *server) {
+	viewer := w.servers[w.rand.IntN(len(w.servers))]
+	if e := viewer.find(replica.me.id); e != nil && viewer != replica && e.slots.Empty() {
+		w.event("message overtaken", viewer)
+		e.primary, e.follows, e.epoch = true, 0, replica.me.epoch
+	}
+}
+
 // hear processes one message. Messages of unknown senders are dropped.
 func (w *world) hear(s, sender *server) {
 	e := s.find(sender.me.id)
@@ -99,8 +108,11 @@ func (w *world) hear(s, sender *server) {
 }
 
 func (s *server) hearReplica(e *entry, sender *server) {
-	primary := s.find(sender.me.follows)
-	if theirs := sender.find(sender.me.follows); e.owns() && primary != nil && primary != s.me && primary.shard == e.shard && theirs.epoch >= e.epoch {
+	primary, theirs := s.find(sender.me.follows), sender.find(sender.me.follows)
+	if e.primary && e.slots.Empty() && primary != nil && primary.shard == e.shard && theirs.epoch < e.epoch {
+		return // it is taken for a stale message
+	}
+	if e.owns() && primary != nil && primary != s.me && primary.shard == e.shard && theirs.epoch >= e.epoch {
 		primary.primary, primary.follows, primary.epoch = true, 0, theirs.epoch
 		s.seize(primary, e.slots)
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"time"
 
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -17,6 +18,8 @@ type operator struct {
 	// faultAt holds the time of each shard's last fault, and promotedAt that of the last promotion.
 	faultAt    [maxShards]int
 	promotedAt int
+	// agreedAt is the time of the last plan without ReplicaIgnored.
+	agreedAt int
 }
 
 // pass is one reconciliation. The world moves on between its reads and between its actions.
@@ -60,8 +63,13 @@ func (w *world) think(desired plan.Desired, observed plan.Observed) plan.Plan {
 			m.Silence = "no answer"
 		}
 	}
+	observed.ReplicaIgnored = time.Duration(w.now-w.agreedAt) * tickLength
 	w.planned, w.observed = desired, observed
-	return plan.Next(desired, observed, w.memory)
+	next := plan.Next(desired, observed, w.memory)
+	if !next.ReplicaIgnored {
+		w.agreedAt = w.now
+	}
+	return next
 }
 
 // answer is the member's server, if the operator reaches it at that address.
@@ -156,14 +164,20 @@ func (w *world) command(s *server, action plan.Action) bool {
 		if e == nil || e == s.me || !e.primary || (s.me.primary && (s.me.owns() || s.data.count() > 0)) {
 			return false
 		}
+		wasPrimary := s.me.primary
 		s.follow(e)
 		w.announce(s)
+		if wasPrimary && w.chance(0.1) {
+			w.overtake(s)
+		}
 	case plan.Detach:
 		return w.reset(s)
 	case plan.AddSlots:
 		return w.addSlots(s, action.Slots)
 	case plan.Migrate:
 		return w.startMigration(s, id, action.Slots)
+	case plan.RaiseEpoch:
+		s.bumpEpoch()
 	case plan.Failover:
 		return w.startFailover(s, action.Mode)
 	default:

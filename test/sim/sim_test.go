@@ -44,7 +44,7 @@ var _ = Describe("The planner", func() {
 			"hidden from the operator", "isolated", "isolated and replaced", "migration", "migration failed",
 			"election by the servers", "Planned by the agent", "Force by the agent", "Takeover by the agent",
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
-			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "request granted", "request refused",
+			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "RaiseEpoch", "request granted", "request refused",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}
