@@ -50,7 +50,13 @@ func CacheOptions(namespaces []string) cache.Options {
 	} {
 		options.ByObject[kind] = ours
 	}
-	options.ByObject[&v1alpha2.ValkeyNode{}] = cache.ByObject{Transform: ours.Transform}
+	// A kind in ByObject is looked up at once, and the webhooks must serve before the CRDs are there.
+	options.DefaultTransform = func(object any) (any, error) {
+		if node, ok := object.(*v1alpha2.ValkeyNode); ok {
+			node.ManagedFields = nil
+		}
+		return object, nil
+	}
 	for _, namespace := range namespaces {
 		if options.DefaultNamespaces == nil {
 			options.DefaultNamespaces = map[string]cache.Config{}

@@ -59,6 +59,11 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(server.Stop)
 
 	storeLegacyCluster(ctx)
+	By("setting the manager up before the CRDs serve v1alpha2, as a failure there would stop the webhooks too")
+	early, err := ctrl.NewManager(server.OperatorConfig, ctrl.Options{Scheme: server.Scheme, Cache: controllers.CacheOptions(nil)})
+	Expect(err).NotTo(HaveOccurred())
+	Expect(addControllers(early, agentImage)).To(Succeed())
+
 	Expect(server.Install(ctx)).To(Succeed())
 	exemptUncheckedUser(ctx)
 	startOperator(ctx, agentImage)
@@ -70,13 +75,15 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(runner.Stop)
 })
 
+func addControllers(mgr ctrl.Manager, image string) error {
+	return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), migration.Setup(mgr, migration.Options{}))
+}
+
 func startOperator(ctx context.Context, image string) {
 	GinkgoHelper()
 	started, err := server.StartOperator(ctx, apiserver.OperatorOptions{
 		Manager: func(options *ctrl.Options) { options.Cache = controllers.CacheOptions(nil) },
-		Setup: func(mgr ctrl.Manager) error {
-			return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), migration.Setup(mgr, migration.Options{}))
-		},
+		Setup:   func(mgr ctrl.Manager) error { return addControllers(mgr, image) },
 	})
 	Expect(err).NotTo(HaveOccurred())
 	operator = started
