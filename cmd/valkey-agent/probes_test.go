@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -9,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
 // probeJoining probes a server of the given age, which is found to have joined at the given poll.
@@ -39,5 +41,21 @@ var _ = DescribeTable("A probe of an unready server", func(age time.Duration, jo
 	Entry("is answered from a fresh poll", time.Hour, 1, http.StatusOK),
 	Entry("is not held once the server is old", time.Hour, 2, http.StatusServiceUnavailable),
 	Entry("is held while a young one joins", time.Duration(0), 3, http.StatusOK),
-	Entry("is not held for ever", time.Duration(0), 1_000_000, http.StatusServiceUnavailable),
+	Entry("is not held for as long as its timeout", time.Duration(0), int(900*time.Millisecond/holdStep), http.StatusServiceUnavailable),
 )
+
+var _ = It("Each probe of an unready server has the monitor poll it", func() {
+	p := newMember(0)
+	p.start()
+	Eventually(p.ready).Should(MatchError(ContainSubstring("owns no slots")))
+	const probes = 100
+	// Unasked, it polls less often than a probe gives up waiting.
+	Eventually(func() (polls int) {
+		Expect(p.ask("CONFIG", "RESETSTAT")).To(Equal("OK"))
+		for range probes {
+			Expect(p.ready()).NotTo(Succeed())
+		}
+		_, _ = fmt.Sscanf(must(loopback.Fields(p.ip, "INFO", "commandstats"))["cmdstat_cluster|nodes"], "calls=%d", &polls) // none yet is zero
+		return polls
+	}).Should(BeNumerically(">=", probes))
+})

@@ -68,7 +68,7 @@ func (p *Pass) nextLook() time.Duration {
 	case p.status.State != v1alpha2.StateInitializing && p.status.State != v1alpha2.StateReconciling:
 		return patient
 	}
-	// Only a planned change rests. A repair does not wait.
+	// Only a planned change rests, so a repair waits for one rest at most.
 	pace.restUntil = time.Now().Add(min(time.Duration(p.viewLines())*restPerLine, longestRest))
 	still := pace.servers.age(p.serverStates())
 	look := max(quickly, min(still/3, soon), min(still, waited)/8)

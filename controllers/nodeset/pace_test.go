@@ -44,7 +44,7 @@ var _ = Describe("The next look at a set", func() {
 		Expect(p.nextLook()).To(BeNumerically("<", latest))
 	})
 
-	DescribeTable("is held back for a large cluster's change, and never for its repair", func(state v1alpha2.ClusterState, rests bool) {
+	DescribeTable("is held back after a pass of a large cluster's change, and not after one of its repair", func(state v1alpha2.ClusterState, rests bool) {
 		p, before := waiting(state, 120), time.Now()
 		p.nextLook()
 		Expect(p.notes.pace.restUntil.After(before)).To(Equal(rests))
