@@ -1,0 +1,83 @@
+//go:build e2e
+
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/test/bench/verdict"
+)
+
+// formBound is the time that Kubernetes alone needs to make this many pods of the operator's shape ready.
+func (s *site) formBound(count int) time.Duration {
+	defer s.clear()
+	return s.time(func() { s.startShaped(count) })
+}
+
+// rollBound is the time that Kubernetes alone needs to replace such pods, one after another.
+func (s *site) rollBound(count int) time.Duration {
+	defer s.clear()
+	s.startShaped(count)
+	return s.time(func() {
+		for _, pod := range s.pods(nil) {
+			verdict.Check(s.api.Delete(ctx, &pod))
+			gomega.Eventually(s.readyPods).Should(gomega.And(gomega.HaveLen(count), gomega.Not(gomega.ContainElement(string(pod.UID)))))
+		}
+	})
+}
+
+func (s *site) startShaped(count int) {
+	files := metav1.ObjectMeta{Namespace: s.namespace, GenerateName: "files-"}
+	config, secret := &corev1.ConfigMap{ObjectMeta: files}, &corev1.Secret{ObjectMeta: files}
+	verdict.Check(s.api.Create(ctx, config))
+	verdict.Check(s.api.Create(ctx, secret))
+	for i := range count {
+		set := s.shapedServer(fmt.Sprintf("shaped-%d", i), config.Name, secret.Name)
+		verdict.Check(s.api.Create(ctx, set))
+		if i > 0 {
+			continue
+		}
+		for _, object := range []client.Object{config, secret} {
+			object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: set.Name, UID: set.UID}})
+			verdict.Check(s.api.Update(ctx, object))
+		}
+	}
+	gomega.Eventually(s.readyPods).Should(gomega.HaveLen(count))
+}
+
+func (s *site) readyPods() (uids []string) {
+	for _, pod := range s.pods(nil) {
+		if statuses := pod.Status.ContainerStatuses; len(statuses) > 0 && statuses[0].Ready {
+			uids = append(uids, string(pod.UID))
+		}
+	}
+	return uids
+}
+
+// shapedServer is a bare server with what the operator's pods have besides: an init container, six volumes and two probes.
+func (s *site) shapedServer(name, configMap, secret string) *appsv1.StatefulSet {
+	set := s.bareServer(name)
+	pod := &set.Spec.Template.Spec
+	server := &pod.Containers[0]
+	pod.AutomountServiceAccountToken = new(false)
+	pod.InitContainers = []corev1.Container{{Name: "init", Image: server.Image, Command: []string{"valkey-server", "--version"}}}
+	scratch, secrets := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}
+	config := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}}
+	for i, source := range []corev1.VolumeSource{scratch, scratch, scratch, secrets, secrets, config} {
+		volume := fmt.Sprintf("volume-%d", i)
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: source})
+		server.VolumeMounts = append(server.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: "/mnt/" + volume})
+	}
+	listening := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(podfiles.ClientPort)}}
+	server.ReadinessProbe, server.LivenessProbe = &corev1.Probe{ProbeHandler: listening, PeriodSeconds: 1}, &corev1.Probe{ProbeHandler: listening}
+	return set
+}
