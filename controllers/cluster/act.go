@@ -31,7 +31,7 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 	case plan.Migrate:
 		return m.Conn.MigrateSlots(ctx, action.Slots, action.ID)
 	case plan.RaiseEpoch:
-		return m.Conn.RaiseEpoch(ctx)
+		return raiseEpoch(ctx, m)
 	case plan.Failover:
 		if action.Mode == topology.FailoverPlanned {
 			return p.handOver(ctx, m)
@@ -64,4 +64,16 @@ func overrule(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode
 		return errors.New("the replica has a primary again")
 	}
 	return m.Conn.Failover(ctx, mode)
+}
+
+// raiseEpoch looks once more too: a primary that has begun to stop or stall since would outrank its heir.
+func raiseEpoch(ctx context.Context, m *nodeset.Member) error {
+	now, err := m.Conn.Observe(ctx)
+	if err != nil {
+		return err
+	}
+	if !now.Primary || !now.Electable || now.Migrating() || now.Epoch != m.Server.Epoch || !now.Slots.Equal(m.Server.Slots) {
+		return errors.New("the primary has changed since it was observed")
+	}
+	return m.Conn.RaiseEpoch(ctx)
 }

@@ -3,7 +3,6 @@ package cluster
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -17,14 +16,9 @@ import (
 func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan {
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
 	status := &p.cluster.Status
-	if p.ignoredSince.IsZero() {
-		p.ignoredSince = time.Now()
-	}
-	observed.ReplicaIgnored = time.Since(p.ignoredSince)
+	observed.ReplicaIgnored = p.replicaIgnored.Elapsed()
 	next := plan.Next(desired, observed, memoryOf(status))
-	if !next.ReplicaIgnored {
-		p.ignoredSince = time.Time{}
-	}
+	p.replicaIgnored.Note(next.ReplicaIgnored)
 	p.keepViews(observed, next)
 
 	status.Topology = nil

@@ -3,7 +3,6 @@ package cluster
 
 import (
 	"sync"
-	"time"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -40,9 +39,8 @@ type pass struct {
 
 // notes are kept from pass to pass.
 type notes struct {
-	views settledViews
-	// ignoredSince is zero unless the last plan had ReplicaIgnored.
-	ignoredSince time.Time
+	views          settledViews
+	replicaIgnored nodeset.Stopwatch
 	// askedToLead maps a member's name to the time of the last planned failover that it was asked for.
 	askedToLead sync.Map
 }

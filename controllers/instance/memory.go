@@ -48,11 +48,7 @@ func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan 
 		// No intent is recorded that nobody is going to act on.
 		next.Memory.Reign.LastTerm, next.Memory.Reign.Successor, next.Losses = before.Reign.LastTerm, before.Reign.Successor, nil
 	}
-	if next.Served {
-		p.clocks.vacantAt = time.Time{}
-	} else if p.clocks.vacantAt.IsZero() {
-		p.clocks.vacantAt = time.Now()
-	}
+	p.clocks.vacant.Note(!next.Served)
 	p.record(next)
 	return next
 }
@@ -79,9 +75,7 @@ func (p *pass) addTimes(observed *plan.Observed) {
 	if p.clocks.routedTo != "" && p.clocks.routedTo == p.storedPrimary {
 		observed.Routed = time.Since(p.clocks.routedAt)
 	}
-	if !p.clocks.vacantAt.IsZero() {
-		observed.Vacant = time.Since(p.clocks.vacantAt)
-	}
+	observed.Vacant = p.clocks.vacant.Elapsed()
 }
 
 func memoryOf(status *v1alpha2.ValkeyStatus) plan.Memory {

@@ -45,8 +45,8 @@ type clocks struct {
 	// routedTo is where the primary Service has pointed since routedAt.
 	routedTo string
 	routedAt time.Time
-	// vacantAt is when the primary was first missed; zero while there is one.
-	vacantAt time.Time
+	// vacant runs while there is no primary.
+	vacant nodeset.Stopwatch
 	// switchFailure is why the last switchover failed, at switchFailedAt.
 	switchFailure  error
 	switchFailedAt time.Time

@@ -14,10 +14,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -93,12 +95,23 @@ func Setup(mgr ctrl.Manager, kind Kind, opts Options) error {
 		WatchesRawSource(opts.Wake).
 		// As a source, the index is made once this replica leads: a standby starts no informer, and needs no converter yet.
 		WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-			return mgr.GetFieldIndexer().IndexField(ctx, &v1alpha2.ValkeyNode{}, r.index, func(node client.Object) []string {
-				return membership.SetsOf(r.empty, node)
-			})
+			return r.indexNodes(ctx, mgr.GetCache())
 		})).
 		WithOptions(owned.ControllerOptions()).
 		Complete(r)
+}
+
+// indexNodes waits for the CRD as the watches do, since an error would stop the manager and its webhooks.
+func (r *reconciler) indexNodes(ctx context.Context, objects cache.Cache) error {
+	if err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		_, err := objects.GetInformer(ctx, &v1alpha2.ValkeyNode{}) // the watch of nodes logs the same error
+		return err == nil, nil
+	}); err != nil {
+		return err
+	}
+	return objects.IndexField(ctx, &v1alpha2.ValkeyNode{}, r.index, func(node client.Object) []string {
+		return membership.SetsOf(r.empty, node)
+	})
 }
 
 func (r *reconciler) setsOf(_ context.Context, object client.Object) []ctrl.Request {

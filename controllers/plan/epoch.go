@@ -5,24 +5,26 @@ import (
 	"time"
 )
 
-// gossipPatience is how long the news of a new replica may take to spread.
+// gossipPatience is how long the news of a new replica may take to spread. It also outlasts any failover that was asked for.
 const gossipPatience = 10 * time.Second
 
-// overruleOldEpochs mends a server that takes a replica for the empty primary that it once was. A replica speaks
-// with its primary's epoch, so where its own was later, that server drops all that it says as stale, for good.
-// An epoch taken without votes could undo a failover or a migration, so this waits until nothing else goes on.
+// overruleOldEpochs mends a server that takes a replica for the empty primary that it once was. A replica's messages
+// carry its primary's epoch. If it had a later one as an empty primary, that server drops them as stale for good.
+// An epoch taken without votes could undo a failover or a migration, so the wait starts over with every other step.
 func (c *cluster) overruleOldEpochs() {
-	quiet := len(c.plan.Actions) == 0 && !slices.ContainsFunc(c.shards, (*shard).migrating)
+	if len(c.plan.Actions) > 0 || slices.ContainsFunc(c.shards, (*shard).migrating) {
+		return
+	}
 	for _, s := range c.shards {
-		if s.find(c.ignored) == nil {
+		if s.find(c.ignored) == nil || c.blocker(s, s.primary, oneStepAtATime, noneUnknown, onePrimary) != "" ||
+			s.inFlux || s.find(func(m *member) bool { return !m.holdsData() }) != nil {
 			continue
 		}
 		c.plan.ReplicaIgnored = true
-		whole := !s.busy && !s.inFlux && s.find(func(m *member) bool { return !m.holdsData() || !m.accounted() }) == nil
-		if quiet && whole && c.observed.ReplicaIgnored >= gossipPatience {
+		if c.observed.ReplicaIgnored >= gossipPatience {
 			c.act(Action{Verb: RaiseEpoch, Member: s.primary.Name})
-			return
 		}
+		return
 	}
 }
 

@@ -34,16 +34,29 @@ var _ = Describe("A server that takes the replica c-0-1 for an empty primary", f
 		Expect(next().ReplicaIgnored).To(BeTrue())
 	})
 
-	DescribeTable("is left to gossip", func(change func()) {
+	It("is left alone while the news may be on its way", func() {
+		s.ReplicaIgnored -= time.Second
+		Expect(next().Actions).To(BeEmpty())
+		Expect(next().ReplicaIgnored).To(BeTrue())
+	})
+
+	DescribeTable("is left to gossip, and the wait starts over,", func(change func()) {
 		change()
 		Expect(next().Actions).NotTo(ContainElement(HaveField("Verb", plan.RaiseEpoch)))
+		Expect(next().ReplicaIgnored).To(BeFalse())
 		Expect(next().Findings).NotTo(BeEmpty())
 	},
-		Entry("while the news may be on its way", func() { s.ReplicaIgnored -= time.Second }),
 		Entry("where it will believe the replica", func() { seen.Epoch = 1 }),
 		Entry("while the primary is stopping", func() { s.member("c-0-0").Pod.Terminating = true }),
 		Entry("while the replica has no link", func() { s.member("c-0-1").Server.LinkUp = false }),
 		Entry("while another of the shard's servers is silent", func() { s.member("c-0-2").Server = nil }),
+		Entry("while an earlier pod may still run", func() { s.member("c-0-2").Pod.Lingering = true }),
+		Entry("while a server has an old idea of the primary's slots", func() {
+			viewer, primary := s.member("c-1-1").Server, s.view["c-0-0"]
+			primary.Slots = topology.EvenShare(0, 3)
+			viewer.View = maps.Clone(s.view)
+			viewer.View[primary.ID] = primary
+		}),
 		Entry("while a hand-over is asked for", func() { s.Request = &plan.Request{Member: "c-0-2"} }),
 		Entry("while slots move", func() {
 			s.member("c-1-0").Server.Migrations = []topology.Migration{{State: topology.MigrationRunning}}

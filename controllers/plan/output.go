@@ -20,7 +20,7 @@ type Plan struct {
 	SlotsAssigned bool
 	// Served is true when answering primaries hold all the data.
 	Served bool
-	// ReplicaIgnored means that a cluster's server may be dropping a replica's messages as stale.
+	// ReplicaIgnored means that a cluster's server may be dropping a replica's messages as stale, and that no other step is under way.
 	ReplicaIgnored bool
 
 	// Answer is the outcome of Desired.Request; nil while there is none yet.

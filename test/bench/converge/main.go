@@ -35,12 +35,12 @@ func measure(runs int, only string, trace bool) {
 		if only != "ten" {
 			taken.add(floorOfSix, s.floor(6).Seconds())
 			s.oneCluster(taken)
-			taken.add(rollBound, s.rollBound(6).Seconds())
+			taken.add(rollShaped, s.rollShaped(6).Seconds())
 		}
 		if only != "one" {
 			taken.add(floorOfSixty, s.floor(60).Seconds())
 			s.tenClusters(taken)
-			taken.add(formTenBound, s.formBound(60).Seconds())
+			taken.add(sixtyShaped, s.formShaped(60).Seconds())
 		}
 	}
 	fmt.Print(taken.table())

@@ -24,17 +24,17 @@ var (
 	floorOfSix   = &row{name: "Floor: 6 bare pods", unit: "s"}
 	form         = &row{name: "Form", unit: "s", floor: floorOfSix, target: 3}
 	roll         = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 10}
-	rollBound    = &row{name: "Bound: 6 pods of this shape, replaced in turn", unit: "s", floor: floorOfSix}
+	rollShaped   = &row{name: "Kubernetes alone: replace 6 such pods in turn", unit: "s", floor: floorOfSix}
 	grow         = &row{name: "Shards 3 to 4", unit: "s", floor: floorOfSix, target: 4}
 	shrink       = &row{name: "Shards 4 to 3", unit: "s", floor: floorOfSix, target: 2}
 	setting      = &row{name: "Change a run-time setting, with no restart", unit: "s", floor: floorOfSix, target: 1}
 	deletionGap  = &row{name: "Write gap when a primary's pod is deleted", unit: "s", target: 0.25}
 	floorOfSixty = &row{name: "Floor: 60 bare pods", unit: "s"}
 	formTen      = &row{name: "Form ten clusters at once", unit: "s", floor: floorOfSixty, target: 2}
-	formTenBound = &row{name: "Bound: 60 pods of this shape", unit: "s", floor: floorOfSixty}
+	sixtyShaped  = &row{name: "Kubernetes alone: start 60 such pods", unit: "s", floor: floorOfSixty}
 	peakMemory   = &row{name: "Operator's peak RSS with 60 servers", unit: "MiB", target: 88}
 
-	rows = []*row{floorOfSix, form, roll, rollBound, grow, shrink, setting, deletionGap, floorOfSixty, formTen, formTenBound, peakMemory}
+	rows = []*row{floorOfSix, form, roll, rollShaped, grow, shrink, setting, deletionGap, floorOfSixty, formTen, sixtyShaped, peakMemory}
 )
 
 // samples holds each run's value of each row.

@@ -37,6 +37,6 @@ var _ = It("A server that drops a replica's messages as stale is brought to agre
 	Eventually(s.cluster).WithArguments(ctx).Should(HaveField("Status", mentioning("db-1-1 does not agree with db-0-1")))
 	s.await(ctx, v1alpha2.StateReady, v1alpha2.ReasonClusterHealthy)
 	expectFormed(s.addresses(ctx), 2, 1)
-	Expect(fields(s.addresses(ctx)["db-0-0"], "CLUSTER", "INFO")).To(HaveKeyWithValue("cluster_my_epoch", "51"), "it is raised once")
+	Expect(fields(s.addresses(ctx)["db-0-0"], "CLUSTER", "INFO")).To(HaveKeyWithValue("cluster_my_epoch", "51"), "it is just past the stale one")
 	s.expectKeys(ctx, 20, "")
 })

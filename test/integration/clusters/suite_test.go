@@ -59,15 +59,18 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(server.Stop)
 
 	storeLegacyCluster(ctx)
-	By("setting the manager up before the CRDs serve v1alpha2, as a failure there would stop the webhooks too")
-	early, err := ctrl.NewManager(server.OperatorConfig, ctrl.Options{Scheme: server.Scheme, Cache: controllers.CacheOptions(nil)})
-	Expect(err).NotTo(HaveOccurred())
-	Expect(addControllers(early, agentImage)).To(Succeed())
-
-	Expect(server.Install(ctx)).To(Succeed())
-	exemptUncheckedUser(ctx)
+	By("starting the operator before the CRDs serve v1alpha2, as a failure there would stop the webhooks too")
+	installed := make(chan error, 1)
+	go func() {
+		defer GinkgoRecover()
+		Eventually(operatorLog.String).Should(ContainSubstring("it should be installed before calling Start"))
+		installed <- server.Install(ctx)
+	}()
 	startOperator(ctx, agentImage)
 	DeferCleanup(func() error { return operator.Stop() })
+	Expect(<-installed).To(Succeed())
+	Eventually(operatorLog.String).Should(MatchRegexp(`Starting workers.*"controller": "valkeycluster"`))
+	exemptUncheckedUser(ctx)
 
 	watchContract(ctx)
 	runner, err = podrunner.Start(ctx, server.Config, server.Scheme)
@@ -75,15 +78,13 @@ var _ = BeforeSuite(func(ctx SpecContext) {
 	DeferCleanup(runner.Stop)
 })
 
-func addControllers(mgr ctrl.Manager, image string) error {
-	return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), migration.Setup(mgr, migration.Options{}))
-}
-
 func startOperator(ctx context.Context, image string) {
 	GinkgoHelper()
 	started, err := server.StartOperator(ctx, apiserver.OperatorOptions{
 		Manager: func(options *ctrl.Options) { options.Cache = controllers.CacheOptions(nil) },
-		Setup:   func(mgr ctrl.Manager) error { return addControllers(mgr, image) },
+		Setup: func(mgr ctrl.Manager) error {
+			return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), migration.Setup(mgr, migration.Options{}))
+		},
 	})
 	Expect(err).NotTo(HaveOccurred())
 	operator = started

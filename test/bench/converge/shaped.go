@@ -17,14 +17,14 @@ import (
 	"valkey.io/valkey-operator/test/bench/verdict"
 )
 
-// formBound is the time that Kubernetes alone needs to make this many pods of the operator's shape ready.
-func (s *site) formBound(count int) time.Duration {
+// formShaped is the time that Kubernetes alone needs to make this many pods of the operator's shape ready.
+func (s *site) formShaped(count int) time.Duration {
 	defer s.clear()
 	return s.time(func() { s.startShaped(count) })
 }
 
-// rollBound is the time that Kubernetes alone needs to replace such pods, one after another.
-func (s *site) rollBound(count int) time.Duration {
+// rollShaped is the time that Kubernetes alone needs to replace such pods, one after another.
+func (s *site) rollShaped(count int) time.Duration {
 	defer s.clear()
 	s.startShaped(count)
 	return s.time(func() {
