@@ -89,8 +89,12 @@ func (w *world) hear(s, sender *server) {
 	if e == nil {
 		return
 	}
-	e.ip, e.heard, e.failed, e.shard = sender.me.ip, w.now, false, sender.me.shard
+	e.ip, e.heard, e.failed = sender.me.ip, w.now, false
 	s.currentEpoch = max(s.currentEpoch, sender.currentEpoch)
+	if s.takesForStale(e, sender) {
+		return
+	}
+	e.shard = sender.me.shard
 	if s.follows(e.id) {
 		s.me.shard = e.shard
 	}
@@ -107,12 +111,18 @@ func (w *world) hear(s, sender *server) {
 	w.hearRumours(s, sender)
 }
 
-func (s *server) hearReplica(e *entry, sender *server) {
-	primary, theirs := s.find(sender.me.follows), sender.find(sender.me.follows)
-	if e.primary && e.slots.Empty() && primary != nil && primary.shard == e.shard && theirs.epoch < e.epoch {
-		return // it is taken for a stale message
+// takesForStale goes by the shard that the sender was known to be in before this message.
+func (s *server) takesForStale(e *entry, sender *server) bool {
+	if sender.me.primary || !e.primary || !e.slots.Empty() {
+		return false
 	}
-	if e.owns() && primary != nil && primary != s.me && primary.shard == e.shard && theirs.epoch >= e.epoch {
+	primary := s.find(sender.me.follows)
+	return primary != nil && primary.shard == e.shard && sender.find(primary.id).epoch < e.epoch
+}
+
+func (s *server) hearReplica(e *entry, sender *server) {
+	primary := s.find(sender.me.follows)
+	if theirs := sender.find(sender.me.follows); e.owns() && primary != nil && primary != s.me && primary.shard == e.shard && theirs.epoch >= e.epoch {
 		primary.primary, primary.follows, primary.epoch = true, 0, theirs.epoch
 		s.seize(primary, e.slots)
 	}
