@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"time"
@@ -50,12 +49,11 @@ var _ = It("Each probe of an unready server has the monitor poll it", func() {
 	Eventually(p.ready).Should(MatchError(ContainSubstring("owns no slots")))
 	const probes = 100
 	// Unasked, it polls less often than a probe gives up waiting.
-	Eventually(func() (polls int) {
+	Eventually(func() int {
 		Expect(p.ask("CONFIG", "RESETSTAT")).To(Equal("OK"))
 		for range probes {
 			Expect(p.ready()).NotTo(Succeed())
 		}
-		_, _ = fmt.Sscanf(must(loopback.Fields(p.ip, "INFO", "commandstats"))["cmdstat_cluster|nodes"], "calls=%d", &polls) // none yet is zero
-		return polls
+		return must(loopback.Calls(p.ip, "cluster|nodes"))
 	}).Should(BeNumerically(">=", probes))
 })

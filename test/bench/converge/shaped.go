@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/podstate"
 	"valkey.io/valkey-operator/test/bench/verdict"
 )
 
@@ -46,6 +47,7 @@ func (s *site) startShaped(count int) {
 		if i > 0 {
 			continue
 		}
+		// With an owner, the files go when the site is cleared.
 		for _, object := range []client.Object{config, secret} {
 			object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: set.Name, UID: set.UID}})
 			verdict.Check(s.api.Update(ctx, object))
@@ -56,7 +58,7 @@ func (s *site) startShaped(count int) {
 
 func (s *site) readyPods() (uids []string) {
 	for _, pod := range s.pods(nil) {
-		if statuses := pod.Status.ContainerStatuses; len(statuses) > 0 && statuses[0].Ready {
+		if podstate.Ready(&pod) {
 			uids = append(uids, string(pod.UID))
 		}
 	}

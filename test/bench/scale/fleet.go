@@ -96,10 +96,7 @@ func (f *fleet) idle() {
 }
 
 func (f *fleet) viewsRead() int {
-	return f.sum(func(ip string) (calls int) {
-		_, _ = fmt.Sscanf(verdict.Must(loopback.Fields(ip, "INFO", "commandstats"))["cmdstat_cluster|nodes"], "calls=%d", &calls) // none yet is zero
-		return calls
-	})
+	return f.sum(func(ip string) int { return verdict.Must(loopback.Calls(ip, "cluster|nodes")) })
 }
 
 func (f *fleet) sum(count func(ip string) int, only ...client.ListOption) (total int) {

@@ -208,8 +208,8 @@ var _ = It("A cluster hands a shard over on request, once", func(ctx SpecContext
 	Expect(s.cluster(ctx).Status.Topology).To(HaveExactElements(HaveField("Primary", "db-0-0"), HaveField("Primary", "db-1-1")))
 	s.expectKeys(ctx, 20, "")
 	logged := regexp.MustCompile(`Acted.*"namespace": "`+string(s)+`".*"verb": "Failover"`).FindAllString(operatorLog.String(), -1)
-	Expect(fields(s.addresses(ctx)["db-1-1"], "INFO", "commandstats")).To(
-		HaveKeyWithValue("cmdstat_cluster|failover", HavePrefix("calls=%d,", len(logged))), "only what was sent is announced")
+	Expect(logged).NotTo(BeEmpty())
+	Expect(loopback.Calls(s.addresses(ctx)["db-1-1"], "cluster|failover")).To(Equal(len(logged)), "only what was sent is announced")
 
 	Expect(loopback.Ask(s.pod(ctx, "db-1-0").Status.PodIP, "CLUSTER", "FAILOVER")).To(Equal("OK"))
 	primary := func() string { return s.cluster(ctx).Status.Topology[1].Primary }

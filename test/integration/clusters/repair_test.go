@@ -112,8 +112,8 @@ var _ = Describe("Repair", Ordered, ContinueOnFailure, func() {
 		s.awaitReady(ctx)
 		total := func(command string) (calls int) {
 			for _, ip := range s.ips(ctx) {
-				var count int
-				_, _ = fmt.Sscanf(fields(ip, "INFO", "commandstats")["cmdstat_cluster|"+command], "calls=%d", &count) // none yet is zero
+				count, err := loopback.Calls(ip, "cluster|"+command)
+				Expect(err).NotTo(HaveOccurred())
 				calls += count
 			}
 			return calls

@@ -102,6 +102,15 @@ func Fields(at string, words ...string) (map[string]string, error) {
 	return fields, err
 }
 
+// Calls counts how often the server has run a command, named as in "cluster|nodes".
+func Calls(at, command string) (calls int, err error) {
+	stats, err := Fields(at, "INFO", "commandstats")
+	if line, called := stats["cmdstat_"+command]; called {
+		_, err = fmt.Sscanf(line, "calls=%d", &calls)
+	}
+	return calls, err
+}
+
 // Config reads one directive.
 func Config(at, name string) (string, error) {
 	text, err := Ask(at, "CONFIG", "GET", name)
