@@ -32,6 +32,9 @@ const (
 	AnnotationFailover = "valkey.io/failover"
 	// AnnotationAcknowledgeLoss holds an RFC 3339 time. Losses recorded up to then leave the status.
 	AnnotationAcknowledgeLoss = "valkey.io/acknowledge-loss"
+	// AnnotationOpenDefaultUser, while it is "true", keeps an undeclared default user open. The operator sets it
+	// once, on an object that ran open before it was upgraded or taken over. Removing it closes the servers.
+	AnnotationOpenDefaultUser = "valkey.io/open-default-user"
 )
 
 // Annotations that the operator sets.

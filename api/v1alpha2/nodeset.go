@@ -40,6 +40,9 @@ type Summary struct {
 	VolumeSize         *resource.Quantity
 	Losses             []DataLoss
 	Conditions         []metav1.Condition
+
+	UsedMemory           *resource.Quantity
+	ConnectionSecretName string
 }
 
 // FailoverRequestStatus is the outcome of a request made with the annotation valkey.io/failover.
@@ -67,13 +70,14 @@ func (c *ValkeyCluster) SharedSpec() ValkeyClusterSpec { return c.Spec }
 // Summary implements NodeSet.
 func (c *ValkeyCluster) Summary() Summary {
 	s := &c.Status
-	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions}
+	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions, s.UsedMemory, s.ConnectionSecretName}
 }
 
 // SetSummary implements NodeSet.
 func (c *ValkeyCluster) SetSummary(from Summary) {
 	s := &c.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
+	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, from.Losses, from.Conditions
 }
 
@@ -96,13 +100,14 @@ func (v *Valkey) Summary() Summary {
 	for _, at := range s.Losses {
 		losses = append(losses, DataLoss{Time: at})
 	}
-	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions}
+	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions, s.UsedMemory, s.ConnectionSecretName}
 }
 
 // SetSummary implements NodeSet.
 func (v *Valkey) SetSummary(from Summary) {
 	s := &v.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
+	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, nil, from.Conditions
 	for _, loss := range from.Losses {
 		s.Losses = append(s.Losses, loss.Time)

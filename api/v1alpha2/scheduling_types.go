@@ -73,12 +73,13 @@ type Spread struct {
 
 // SpreadRule says how firmly one group of pods is spread.
 type SpreadRule struct {
-	// Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled, the default.
+	// Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+	// The default is Preferred for the pods of one shard, and Disabled for the other groups.
 	// +optional
 	Mode SpreadMode `json:"mode,omitempty"`
 }
 
-// EffectiveMode is the rule's mode, with its default.
+// EffectiveMode is the mode that the spec asks for, or Disabled if it names none.
 func (r *SpreadRule) EffectiveMode() SpreadMode {
 	if r == nil || r.Mode == "" {
 		return SpreadDisabled

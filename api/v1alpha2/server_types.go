@@ -8,7 +8,7 @@ import (
 // The images used where a spec names none.
 const (
 	DefaultImage         = "valkey/valkey:9.1.0"
-	DefaultExporterImage = "oliver006/redis_exporter:v1.80.0"
+	DefaultExporterImage = "oliver006/redis_exporter:v1.86.0"
 )
 
 // ServerSpec holds the fields that mean the same on every kind.
@@ -123,7 +123,7 @@ type Exporter struct {
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// Image is the exporter's image. When absent it is oliver006/redis_exporter:v1.80.0.
+	// Image is the exporter's image. When absent it is oliver006/redis_exporter:v1.86.0.
 	// +optional
 	Image string `json:"image,omitempty"`
 

@@ -186,6 +186,14 @@ type ValkeyStatus struct {
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
+	// UsedMemory is about the most memory that any primary uses. The memory for data cannot be lowered below it.
+	// +optional
+	UsedMemory *resource.Quantity `json:"usedMemory,omitempty"`
+
+	// ConnectionSecretName names the Secret from which applications connect.
+	// +optional
+	ConnectionSecretName string `json:"connectionSecretName,omitempty"`
+
 	// Losses are the times that every copy of the data was lost. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.
 	// +listType=atomic

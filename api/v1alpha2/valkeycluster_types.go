@@ -176,6 +176,14 @@ type ValkeyClusterStatus struct {
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
+	// UsedMemory is about the most memory that any primary uses. The memory for data cannot be lowered below it.
+	// +optional
+	UsedMemory *resource.Quantity `json:"usedMemory,omitempty"`
+
+	// ConnectionSecretName names the Secret from which applications connect.
+	// +optional
+	ConnectionSecretName string `json:"connectionSecretName,omitempty"`
+
 	// Losses are the times a shard lost every copy of its data. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.
 	// +listType=atomic

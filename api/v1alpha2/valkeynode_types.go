@@ -130,6 +130,14 @@ type ValkeyNodeStatus struct {
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
+	// UsedMemory is about the memory that a bare node's server uses. The memory for data cannot be lowered below it.
+	// +optional
+	UsedMemory *resource.Quantity `json:"usedMemory,omitempty"`
+
+	// ConnectionSecretName names the Secret from which applications connect. Only a bare node has one.
+	// +optional
+	ConnectionSecretName string `json:"connectionSecretName,omitempty"`
+
 	// DesiredRevision is the hash of everything in the spec that needs a restart to change.
 	// +optional
 	DesiredRevision string `json:"desiredRevision,omitempty"`

@@ -66,7 +66,7 @@ func newPod(node *v1alpha2.ValkeyNode) *testPod {
 		passwords[user] = []byte("secret" + user)
 		p.write(podfiles.PasswordsDir, user, "secret"+user)
 	}
-	p.write(podfiles.UsersDir, podfiles.ACLFile, render.ACL{}.WithSystemUsers(passwords).File())
+	p.write(podfiles.UsersDir, podfiles.ACLFile, render.ACL{}.WithOpenDefault().WithSystemUsers(passwords).File())
 	p.mount()
 	return p
 }

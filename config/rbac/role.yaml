@@ -144,6 +144,7 @@ rules:
   - valkey.io
   resources:
   - valkeyclusters
+  - valkeys
   verbs:
   - get
   - list
@@ -175,14 +176,6 @@ rules:
   - get
   - list
   - patch
-  - watch
-- apiGroups:
-  - valkey.io
-  resources:
-  - valkeys
-  verbs:
-  - get
-  - list
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -106,7 +107,11 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 func (a *auditor) findings(object client.Object) (findings, error) {
 	object.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(a.kind))
 	faults, err := validation.Stored(object, specIsDerived(object))
-	return describe(faults), err
+	if err != nil || specIsDerived(object) {
+		return describe(faults), err
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	return describe(append(faults, validation.OpenDefaultUser(fields, false)...)), err
 }
 
 // specIsDerived holds for the node of a cluster or a Valkey. Its faults are reported once, on the owner, where they can be fixed.

@@ -10,7 +10,7 @@ import (
 	"valkey.io/valkey-operator/controllers/nodeset"
 )
 
-// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters,verbs=get;list;watch
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters/status,verbs=patch
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters/finalizers,verbs=update
 

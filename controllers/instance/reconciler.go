@@ -13,7 +13,7 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
-// +kubebuilder:rbac:groups=valkey.io,resources=valkeys,verbs=get;list;watch
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeys,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeys/status,verbs=patch
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeys/finalizers,verbs=update
 // +kubebuilder:rbac:groups="",resources=services,verbs=patch

@@ -111,20 +111,21 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 }
 
 func (p *pass) desiredWorkload() client.Object {
-	if p.node.Spec.WorkloadType == v1alpha2.WorkloadDeployment {
-		return render.Deployment(p.node, p.rendered, p.agentImage())
+	pod := p.rendered.WithDefaults(p.node, p.set)
+	if p.node.Spec.WorkloadType != v1alpha2.WorkloadDeployment {
+		// It leaves a running pod alone, so whichever pod comes next can have the latest agent and defaults.
+		return render.StatefulSet(p.node, pod, p.AgentImage)
 	}
-	return render.StatefulSet(p.node, p.rendered, p.agentImage())
-}
-
-// agentImage keeps a pod on its agent until it rolls for another reason, so that upgrading the
-// operator restarts nothing. An agent that cannot be pulled is not worth keeping.
-func (p *pass) agentImage() string {
-	template := templateOf(p.workload)
-	if template.Annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
-		return p.AgentImage
+	// A Deployment restarts its pod for any change, and upgrading the operator must restart nothing.
+	// An agent that cannot be pulled is not worth keeping.
+	annotations := templateOf(p.workload).Annotations
+	if annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
+		return render.Deployment(p.node, pod, p.AgentImage)
 	}
-	return cmp.Or(template.Annotations[render.AnnotationAgentImage], p.AgentImage)
+	if !render.HasDefaults(annotations) {
+		pod = p.rendered
+	}
+	return render.Deployment(p.node, pod, cmp.Or(annotations[render.AnnotationAgentImage], p.AgentImage))
 }
 
 // agentUnavailable reports a pod that is stuck pulling the agent of an earlier operator.
@@ -150,6 +151,13 @@ func (p *pass) ensureService(ctx context.Context) error {
 	desired := render.NodeService(p.node)
 	if p.node.Spec.AnnounceHostname != "" {
 		return p.Ensure(ctx, p.node, desired)
+	}
+	if p.set == nil {
+		// The connection Secret names it. A Service of that name that the user made serves as well.
+		if err := p.Ensure(ctx, p.node, desired); owned.Stalled(err) != v1alpha2.ReasonOwnershipClash {
+			return err
+		}
+		return nil
 	}
 	live, err := p.Get(ctx, desired)
 	if err != nil {

@@ -1,6 +1,7 @@
 package nodeset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,65 +11,91 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/inherited"
+	"valkey.io/valkey-operator/controllers/owned"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/secrets"
 )
 
-// ensureUsers writes the system passwords and the ACL file. The nodes apply the file to their servers.
+// ensureUsers writes the connection Secret, the system passwords and the ACL file. The nodes apply the file to their servers.
 func (p *Pass) ensureUsers(ctx context.Context) error {
 	name := render.SystemPasswordsName(p.Set.GetName())
 	passwords, err := p.secrets.SystemPasswords(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, passwords)); err != nil {
+	login, usersErr := p.ensureLogin(ctx)
+	if usersErr == nil {
+		passwords = render.WithCLIPassword(passwords, login.ACL, login.Password)
+	}
+	// Also without users, since the operator needs these to reach the servers.
+	if err := cmp.Or(p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, passwords)), usersErr); err != nil {
 		return err
 	}
-
-	name = render.ACLSecretName(p.Set.GetName())
-	var last render.ACL
-	if live, err := p.secrets.Get(ctx, name); err != nil {
-		return err
-	} else if live != nil {
-		last, _ = render.ParseACL(string(live.Data[podfiles.ACLFile])) // a spoilt file is replaced
+	p.status.ConnectionSecretName = render.ConnectionSecretName(p.Set.GetName())
+	if login.Clash != nil {
+		p.findings = append(p.findings, plan.Finding{Reason: v1alpha2.ReasonOwnershipClash, Message: login.Clash.Error(), Fault: true})
 	}
-	rules := map[string][]string{}
-	for _, user := range p.spec.Users {
-		if rules[user.Name], err = p.passwordRules(ctx, user, last); err != nil {
-			return err
-		}
-	}
-	acl, err := render.UsersACL(p.spec.Users, rules)
-	if err != nil {
-		return err
-	}
-	acl = acl.WithSystemUsers(passwords)
+	acl := login.ACL.WithSystemUsers(passwords)
 	p.aclRevision = acl.Revision()
-	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, map[string][]byte{podfiles.ACLFile: []byte(acl.File())}))
+	file := map[string][]byte{podfiles.ACLFile: []byte(acl.File())}
+	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, render.ACLSecretName(p.Set.GetName()), file))
 }
 
-// passwordRules reads a user's passwords. While none can be read the user keeps those
-// that it had, and one that never had any cannot log in.
-func (p *Pass) passwordRules(ctx context.Context, user v1alpha2.User, last render.ACL) ([]string, error) {
+// ensureLogin renders the declared users, and settles the default user.
+func (p *Pass) ensureLogin(ctx context.Context) (secrets.Login, error) {
+	user := secrets.DefaultUser{
+		Owner: p.Set, Connection: render.SetConnection(p.Set), Persistence: p.spec.Persistence,
+		Internal: render.SystemPasswordsName(p.Set.GetName()), Certificate: render.TLSSecretName(p.Set),
+	}
+	last, ranOpen, err := p.secrets.StoredACL(ctx, p.Set, render.ACLSecretName(p.Set.GetName()))
+	if err != nil {
+		return secrets.Login{}, err
+	}
+	// Upstream's operator may have written no file.
+	user.RanOpen = ranOpen || (len(last) == 0 && slices.ContainsFunc(p.Members, func(m *Member) bool { return inherited.Is(m.Pod) }))
+	user.IsOpen = len(last) > 0 && last.Open()
+	rules := map[string][]string{}
+	for _, declared := range p.spec.Users {
+		var plain []byte
+		if rules[declared.Name], plain, err = p.passwordRules(ctx, declared, last); err != nil {
+			return secrets.Login{}, err
+		}
+		if declared.Name == podfiles.DefaultUser {
+			user.DeclaredPassword = plain
+		}
+	}
+	if user.Declared, err = render.UsersACL(p.spec.Users, rules); err != nil {
+		return secrets.Login{}, err
+	}
+	return p.secrets.EnsureConnection(ctx, p.Writer, user)
+}
+
+// passwordRules reads a user's passwords, of which plain is the first that is no hash. While none
+// can be read the user keeps those that it had, and one that never had any cannot log in.
+func (p *Pass) passwordRules(ctx context.Context, user v1alpha2.User, last render.ACL) (rules []string, plain []byte, err error) {
 	if !render.NeedsPassword(user) {
-		return nil, nil
+		return nil, nil, nil
 	}
 	name, keys := render.PasswordSource(p.Set, user)
 	if user.PasswordSecret != nil && ptr.Deref(user.PasswordSecret.Generate, false) {
 		if err := p.generatePasswords(ctx, name, keys); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	secret, err := p.secrets.Get(ctx, name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var rules, missing []string
+	var missing []string
 	for _, key := range keys {
 		if secret != nil && len(secret.Data[key]) > 0 {
 			rules = append(rules, render.PasswordRule(secret.Data[key]))
+			if plain == nil && !render.IsHash(secret.Data[key]) {
+				plain = secret.Data[key]
+			}
 		} else {
 			missing = append(missing, key)
 		}
@@ -81,12 +108,12 @@ func (p *Pass) passwordRules(ctx context.Context, user v1alpha2.User, last rende
 	}
 	if len(rules) == 0 && !optional {
 		// Those that permissions gives are added again, and would pile up.
-		return slices.DeleteFunc(last.PasswordRules(user.Name), func(rule string) bool { return strings.Contains(user.Permissions, rule) }), nil
+		return slices.DeleteFunc(last.PasswordRules(user.Name), func(rule string) bool { return strings.Contains(user.Permissions, rule) }), nil, nil
 	}
-	return rules, nil
+	return rules, plain, nil
 }
 
-// generatePasswords fills in missing keys, and never replaces one. Only a Secret that it creates goes with the set.
+// generatePasswords fills in missing keys, and never replaces one. Only a Secret that it creates can go with the set.
 func (p *Pass) generatePasswords(ctx context.Context, name string, keys []string) error {
 	live, err := p.secrets.Get(ctx, name)
 	if err != nil {
@@ -105,12 +132,12 @@ func (p *Pass) generatePasswords(ctx context.Context, name string, keys []string
 			next.Data[key], complete = secrets.NewPassword(), false
 		}
 	}
+	if render.MadeFor(p.Set, next) && owned.CheckOwner(p.Set, next) == nil {
+		return p.secrets.WriteLasting(ctx, p.Writer, p.Set, next, p.spec.Persistence)
+	}
 	if complete {
 		return nil
 	}
 	defer p.secrets.Changed(name)
-	if live == nil {
-		return p.Create(ctx, p.Set, next)
-	}
 	return p.Client.Patch(ctx, next, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
 }

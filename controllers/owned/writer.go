@@ -71,11 +71,28 @@ func (w *Writer) Ensure(ctx context.Context, owner, desired client.Object) error
 
 // Write makes live, which is nil if it does not exist, equal to desired. It reports whether that changed it.
 func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) (changed bool, err error) {
+	return w.WriteFor(ctx, WithOwner, owner, live, desired)
+}
+
+// Lifetime says what becomes of an object when its owner is deleted.
+type Lifetime int
+
+// An object goes with its owner, or has no owner reference and stays.
+const (
+	WithOwner Lifetime = iota
+	BeyondOwner
+)
+
+// WriteFor is Write for an object with the given lifetime.
+func (w *Writer) WriteFor(ctx context.Context, lifetime Lifetime, owner, live, desired client.Object) (changed bool, err error) {
 	if live == nil {
-		return true, w.Create(ctx, owner, desired)
+		return true, w.create(ctx, lifetime, owner, desired)
 	}
-	if err := CheckOwner(owner, live); err != nil || w.isSettled(owner, live, desired) {
+	if err := CheckOwner(owner, live); err != nil {
 		return false, err
+	}
+	if metav1.IsControlledBy(live, owner) == (lifetime == WithOwner) && w.isSettled(owner, live, desired) {
+		return false, nil
 	}
 	next := copyOf(live)
 	setContent(next, copyOf(desired))
@@ -84,7 +101,7 @@ func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) 
 	maps.Copy(labels, desired.GetLabels())
 	next.SetLabels(labels)
 	setAnnotations(next, desired)
-	if err := controllerutil.SetControllerReference(owner, next, w.Client.Scheme()); err != nil {
+	if err := w.tie(lifetime, owner, next); err != nil {
 		return false, err
 	}
 	if fingerprint(next) != fingerprint(live) {
@@ -98,8 +115,22 @@ func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) 
 
 // Create makes an object that the owner controls.
 func (w *Writer) Create(ctx context.Context, owner, desired client.Object) error {
+	return w.create(ctx, WithOwner, owner, desired)
+}
+
+func (w *Writer) tie(lifetime Lifetime, owner, object client.Object) error {
+	if lifetime == WithOwner {
+		return controllerutil.SetControllerReference(owner, object, w.Client.Scheme())
+	}
+	if !metav1.IsControlledBy(object, owner) {
+		return nil
+	}
+	return controllerutil.RemoveControllerReference(owner, object, w.Client.Scheme())
+}
+
+func (w *Writer) create(ctx context.Context, lifetime Lifetime, owner, desired client.Object) error {
 	next := copyOf(desired)
-	if err := controllerutil.SetControllerReference(owner, next, w.Client.Scheme()); err != nil {
+	if err := w.tie(lifetime, owner, next); err != nil {
 		return err
 	}
 	if err := w.Client.Create(ctx, next); err != nil {

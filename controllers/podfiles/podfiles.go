@@ -69,4 +69,8 @@ type Settings struct {
 	TLSServerName string `json:"tlsServerName,omitempty"`
 	// DiscardToken, when the data folder has not seen it yet, marks that folder's content as stale.
 	DiscardToken string `json:"discardToken,omitempty"`
+	// UID is the ValkeyNode's. A caller that knows it can read the node, and so is shown State.
+	UID string `json:"uid,omitempty"`
+	// Closed means that an ACL file with no line for the default user must not leave that user open.
+	Closed bool `json:"closed,omitempty"`
 }

@@ -1,7 +1,11 @@
 package podfiles
 
-// StatePath is where the agent serves State, on ProbePort. It needs no login, so State holds nothing secret.
-const StatePath = "/state"
+const (
+	// StatePath is where the agent serves State, on ProbePort, to a caller that sends UIDHeader.
+	StatePath = "/state"
+	// UIDHeader holds the UID of the ValkeyNode.
+	UIDHeader = "X-Valkey-Node-Uid"
+)
 
 // State is the server as its agent last saw it. The agent looks four times a second,
 // and answers 503 while the server does not run or has been silent for five.

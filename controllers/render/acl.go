@@ -25,9 +25,12 @@ type ACL []ACLUser
 
 var hashedPassword = regexp.MustCompile(`^#[0-9a-fA-F]{64}$`)
 
+// IsHash reports a Secret's value that is a password's hash, and so is not the password.
+func IsHash(value []byte) bool { return hashedPassword.Match(value) }
+
 // PasswordRule is the rule for a Secret's value. Passwords are written only as hashes, which need no quoting.
 func PasswordRule(password []byte) string {
-	if hashedPassword.Match(password) {
+	if IsHash(password) {
 		return strings.ToLower(string(password))
 	}
 	return hashRule(password)
@@ -86,7 +89,12 @@ func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, er
 		if problem := unsafeRules(permissions); problem != "" {
 			return nil, stalled(field+".permissions", "%s", problem)
 		}
-		acl = append(acl, ACLUser{Name: user.Name, Rules: append(rules, permissions...)})
+		rules = append(rules, permissions...)
+		if user.Name == podfiles.DefaultUser && rules[0] == "off" && !slices.ContainsFunc(permissions, isOn) {
+			// Nobody can log in to use these rights, and an append-only file loads with them.
+			rules = append([]string{"off"}, podfiles.LoadingRights...)
+		}
+		acl = append(acl, ACLUser{Name: user.Name, Rules: rules})
 	}
 	return acl, nil
 }
@@ -114,23 +122,15 @@ func ParseACL(file string) (ACL, error) {
 	return acl, nil
 }
 
-// WithSystemUsers completes a file: the system users with these passwords, and an open default unless it is declared.
-// Completing a complete file changes nothing, so a cluster and its nodes arrive at one revision.
+// WithSystemUsers adds the system users with these passwords. Doing so twice
+// changes nothing, so a cluster and its nodes arrive at one revision.
 func (a ACL) WithSystemUsers(passwords map[string][]byte) ACL {
-	complete := slices.DeleteFunc(slices.Clone(a.withDefaultUser()), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
+	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
 	for _, name := range SystemUsers {
 		rules := append([]string{"on", hashRule(passwords[name]), "resetchannels", "-@all"}, strings.Fields(systemRights[name])...)
 		complete = append(complete, ACLUser{Name: name, Rules: rules})
 	}
 	return complete
-}
-
-// withDefaultUser spells out what the server assumes of a file that has no line for "default".
-func (a ACL) withDefaultUser() ACL {
-	if a.has("default") {
-		return a
-	}
-	return append(slices.Clone(a), ACLUser{Name: "default", Rules: []string{"on", "nopass", "~*", "&*", "+@all"}})
 }
 
 // PasswordRules are the hashes that a user has in this file.
@@ -166,6 +166,8 @@ func (a ACL) Revision() string { return Hash(a.File()) }
 func (a ACL) has(name string) bool {
 	return slices.ContainsFunc(a, func(user ACLUser) bool { return user.Name == name })
 }
+
+func isOn(rule string) bool { return strings.EqualFold(rule, "on") }
 
 func splitRules(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\v\f", r) })

@@ -154,7 +154,7 @@ func exporterContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 	exporter := node.Spec.Exporter
 	return corev1.Container{
 		Name:  ExporterContainer,
-		Image: cmp.Or(exporter.Image, v1alpha2.DefaultExporterImage),
+		Image: cmp.Or(exporter.Image, revisionExporterImage),
 		Args:  slices.Clone(exporter.Args),
 		Env: []corev1.EnvVar{
 			// The socket needs no certificate, and so no restart when one is renewed.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -147,4 +148,9 @@ func setMeta(set v1alpha2.NodeSet, name string) metav1.ObjectMeta {
 	}
 	labels[SetLabel(set)] = set.GetName()
 	return metav1.ObjectMeta{Name: name, Namespace: set.GetNamespace(), Labels: labels}
+}
+
+// MadeFor reports whether an object has the labels of one that the operator made for a set of this kind and name.
+func MadeFor(set v1alpha2.NodeSet, object metav1.Object) bool {
+	return k8slabels.SelectorFromSet(setMeta(set, "").Labels).Matches(k8slabels.Set(object.GetLabels()))
 }

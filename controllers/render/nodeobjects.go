@@ -60,6 +60,8 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
 		Volume:        node.Spec.Persistence != nil,
 		TLSServerName: TLSServerName(node),
 		DiscardToken:  node.Annotations[v1alpha2.AnnotationDiscardData],
+		UID:           string(node.UID),
+		Closed:        !MarkedOpen(node),
 	}
 	if peers := node.Spec.Peers; peers != nil {
 		// The pod's search path adds the cluster's domain.
@@ -106,9 +108,9 @@ func NodeService(node *v1alpha2.ValkeyNode) *corev1.Service {
 	return headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
 }
 
-// NodeSecret holds the passwords and the ACL file of a node that is not given them.
+// NodeSecret holds a bare node's passwords and ACL file, as far as it is not given them.
 func NodeSecret(node *v1alpha2.ValkeyNode, data map[string][]byte) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: nodeMeta(node, NodeSecretName(node.Name)), Type: secretType, Data: data}
+	return &corev1.Secret{ObjectMeta: closedByDefault(nodeMeta(node, NodeSecretName(node.Name))), Type: secretType, Data: data}
 }
 
 func headlessService(meta metav1.ObjectMeta, selector map[string]string, publishUnready bool) *corev1.Service {

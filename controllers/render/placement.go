@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -70,19 +71,20 @@ func keepApart(p *v1alpha2.Placement, mode v1alpha2.SpreadMode, pods *metav1.Lab
 	if mode == v1alpha2.SpreadDisabled {
 		return
 	}
-	if p.Affinity == nil {
-		p.Affinity = &corev1.Affinity{}
-	}
-	if p.Affinity.PodAntiAffinity == nil {
-		p.Affinity.PodAntiAffinity = &corev1.PodAntiAffinity{}
-	}
-	apart, term := p.Affinity.PodAntiAffinity, corev1.PodAffinityTerm{LabelSelector: pods, TopologyKey: corev1.LabelHostname}
+	apart, term := antiAffinity(&p.Affinity), corev1.PodAffinityTerm{LabelSelector: pods, TopologyKey: corev1.LabelHostname}
 	if mode == v1alpha2.SpreadRequired && !temporary {
 		apart.RequiredDuringSchedulingIgnoredDuringExecution = append(apart.RequiredDuringSchedulingIgnoredDuringExecution, term)
 	} else {
 		apart.PreferredDuringSchedulingIgnoredDuringExecution = append(apart.PreferredDuringSchedulingIgnoredDuringExecution,
 			corev1.WeightedPodAffinityTerm{Weight: 100, PodAffinityTerm: term})
 	}
+}
+
+// antiAffinity makes what is missing on the way to an affinity's PodAntiAffinity.
+func antiAffinity(affinity **corev1.Affinity) *corev1.PodAntiAffinity {
+	*affinity = cmp.Or(*affinity, &corev1.Affinity{})
+	(*affinity).PodAntiAffinity = cmp.Or((*affinity).PodAntiAffinity, &corev1.PodAntiAffinity{})
+	return (*affinity).PodAntiAffinity
 }
 
 func spread(p *v1alpha2.Placement, mode v1alpha2.SpreadMode, key string, pods *metav1.LabelSelector) {

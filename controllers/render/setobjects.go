@@ -145,7 +145,7 @@ func Budget(set v1alpha2.NodeSet) *policyv1.PodDisruptionBudget {
 
 // InternalSecret is a set's ACL file or its system passwords.
 func InternalSecret(set v1alpha2.NodeSet, name string, data map[string][]byte) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: setMeta(set, name), Type: secretType, Data: data}
+	return &corev1.Secret{ObjectMeta: closedByDefault(setMeta(set, name)), Type: secretType, Data: data}
 }
 
 // PasswordSecret is a new Secret for generated passwords.

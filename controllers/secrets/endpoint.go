@@ -107,6 +107,9 @@ func (r Reader) SystemPasswords(ctx context.Context, name string) (map[string][]
 		return nil, err
 	}
 	passwords := map[string][]byte{}
+	if cli := valueOf(last, podfiles.DefaultUser); len(cli) > 0 {
+		passwords[podfiles.DefaultUser] = cli
+	}
 	for _, user := range render.SystemUsers {
 		if last != nil && len(last.Data[user]) > 0 {
 			passwords[user] = last.Data[user]

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // User is one line of an ACL file.
@@ -55,6 +57,12 @@ func (c *Conn) AddPassword(ctx context.Context, user, password string) error {
 }
 
 func (c *Conn) applyUser(ctx context.Context, user User) error {
+	if len(user.Rules) > 0 && user.Rules[0] == "off" && podfiles.LoadsEverything(user.Rules) {
+		// Its sessions must end before it gains rights that they never had.
+		if err := errors.Join(c.run(ctx, "ACL", "SETUSER", user.Name, "off"), c.run(ctx, "CLIENT", "KILL", "USER", user.Name)); err != nil {
+			return err
+		}
+	}
 	// One command is atomic, so no client ever meets the user half reset.
 	if err := c.run(ctx, append([]string{"ACL", "SETUSER", user.Name, "reset"}, user.Rules...)...); err != nil {
 		return err

@@ -25,7 +25,7 @@ func renderUsers(users []v1alpha2.User) (render.ACL, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render.ParseACL(acl.WithSystemUsers(nil).File())
+	return render.ParseACL(acl.WithOpenDefault().WithSystemUsers(nil).File())
 }
 
 // userJudge gives a real server's verdict on users.

@@ -845,7 +845,7 @@ spec:
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
-                      oliver006/redis_exporter:v1.80.0.
+                      oliver006/redis_exporter:v1.86.0.
                     type: string
                   resources:
                     description: Resources are the exporter container's requests and
@@ -1703,8 +1703,9 @@ spec:
                             description: Pods spreads all pods of the cluster.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -1716,8 +1717,9 @@ spec:
                               shard, which starts as its primary.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -1728,8 +1730,9 @@ spec:
                             description: Shard keeps the pods of one shard apart.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -1851,8 +1854,9 @@ spec:
                             description: Pods spreads all pods of the cluster.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -1864,8 +1868,9 @@ spec:
                               shard, which starts as its primary.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -1876,8 +1881,9 @@ spec:
                             description: Shard keeps the pods of one shard apart.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -2111,6 +2117,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecretName:
+                description: ConnectionSecretName names the Secret from which applications
+                  connect.
+                type: string
               failoverRequest:
                 description: FailoverRequest is the last value of the annotation valkey.io/failover
                   that has been dealt with.
@@ -2228,6 +2238,14 @@ spec:
                 - Degraded
                 - Failed
                 type: string
+              usedMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                description: UsedMemory is about the most memory that any primary
+                  uses. The memory for data cannot be lowered below it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               volumeSize:
                 anyOf:
                 - type: integer

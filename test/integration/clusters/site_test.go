@@ -64,7 +64,15 @@ func (s site) named(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: string(s), Name: name}
 }
 
+// manifest is an object whose servers the specs can ask anything, with no password.
 func (s site) manifest(kind, name, text string) *unstructured.Unstructured {
+	GinkgoHelper()
+	object := s.asWritten(kind, name, text)
+	Expect(unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", v1alpha2.AnnotationOpenDefaultUser)).To(Succeed())
+	return object
+}
+
+func (s site) asWritten(kind, name, text string) *unstructured.Unstructured {
 	GinkgoHelper()
 	object := &unstructured.Unstructured{}
 	Expect(yaml.Unmarshal([]byte(text), &object.Object)).To(Succeed())

@@ -36,7 +36,7 @@ func askAgent(ctx context.Context, client *live.Client, member Member) (*podfile
 	defer cancel()
 	body, err := client.Kubernetes.CoreV1().RESTClient().Get().Namespace(pod.Namespace).
 		Resource("pods").Name(fmt.Sprintf("%s:%d", pod.Name, podfiles.ProbePort)).SubResource("proxy").Suffix(podfiles.StatePath).
-		MaxRetries(0).Stream(ctx)
+		SetHeader(podfiles.UIDHeader, string(member.Node.UID)).MaxRetries(0).Stream(ctx)
 	if err != nil {
 		return nil, whySilent(err)
 	}

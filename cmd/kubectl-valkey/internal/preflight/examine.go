@@ -43,6 +43,7 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 			return nil, err
 		}
 		lost = pruned(converted)
+		faults = append(faults, validation.OpenDefaultUser(stored.Object, true)...)
 	}
 	for _, fault := range faults {
 		finding := Finding{Severity: admit.SeverityError, Rule: fault.Rule, Field: fault.Path, Message: fault.Message()}
@@ -53,6 +54,8 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == ruleSchema }) {
 				continue // the schema has named the field
 			}
+		case validation.RuleOpenDefaultUser:
+			finding.Severity = admit.SeverityWarning
 		case validation.RuleLegacyFields:
 			// It goes on working, and under the CRDs that store it there is no other place for it.
 			finding.Severity = admit.SeverityWarning

@@ -2395,6 +2395,8 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecretName:
+                type: string
               failoverRequest:
                 properties:
                   refusal:
@@ -2477,6 +2479,12 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              usedMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               volumeSize:
                 anyOf:
                 - type: integer
@@ -3317,7 +3325,7 @@ spec:
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
-                      oliver006/redis_exporter:v1.80.0.
+                      oliver006/redis_exporter:v1.86.0.
                     type: string
                   resources:
                     description: Resources are the exporter container's requests and
@@ -4173,8 +4181,9 @@ spec:
                             description: Pods spreads all pods of the cluster.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4186,8 +4195,9 @@ spec:
                               shard, which starts as its primary.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4198,8 +4208,9 @@ spec:
                             description: Shard keeps the pods of one shard apart.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4321,8 +4332,9 @@ spec:
                             description: Pods spreads all pods of the cluster.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4334,8 +4346,9 @@ spec:
                               shard, which starts as its primary.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4346,8 +4359,9 @@ spec:
                             description: Shard keeps the pods of one shard apart.
                             properties:
                               mode:
-                                description: Mode is Required (a pod stays Pending
-                                  otherwise), Preferred, or Disabled, the default.
+                                description: |-
+                                  Mode is Required (a pod stays Pending otherwise), Preferred, or Disabled.
+                                  The default is Preferred for the pods of one shard, and Disabled for the other groups.
                                 enum:
                                 - Disabled
                                 - Preferred
@@ -4550,6 +4564,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecretName:
+                description: ConnectionSecretName names the Secret from which applications
+                  connect.
+                type: string
               failoverRequest:
                 description: FailoverRequest is the last value of the annotation valkey.io/failover
                   that has been dealt with.
@@ -4673,6 +4691,14 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              usedMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                description: UsedMemory is about the most memory that any primary
+                  uses. The memory for data cannot be lowered below it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               volumeSize:
                 anyOf:
                 - type: integer

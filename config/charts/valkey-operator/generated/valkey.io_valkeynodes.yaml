@@ -1689,6 +1689,8 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecretName:
+                type: string
               desiredRevision:
                 type: string
               managedDirectives:
@@ -1709,6 +1711,12 @@ spec:
                 type: string
               role:
                 type: string
+              usedMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               volumeSize:
                 anyOf:
                 - type: integer
@@ -2988,7 +2996,7 @@ spec:
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
-                      oliver006/redis_exporter:v1.80.0.
+                      oliver006/redis_exporter:v1.86.0.
                     type: string
                   resources:
                     description: Resources are the exporter container's requests and
@@ -3501,6 +3509,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecretName:
+                description: ConnectionSecretName names the Secret from which applications
+                  connect. Only a bare node has one.
+                type: string
               desiredRevision:
                 description: DesiredRevision is the hash of everything in the spec
                   that needs a restart to change.
@@ -3537,6 +3549,14 @@ spec:
                 description: Role is primary or replica, and absent while the server
                   does not answer.
                 type: string
+              usedMemory:
+                anyOf:
+                - type: integer
+                - type: string
+                description: UsedMemory is about the memory that a bare node's server
+                  uses. The memory for data cannot be lowered below it.
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
               volumeSize:
                 anyOf:
                 - type: integer
