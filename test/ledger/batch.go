@@ -16,11 +16,11 @@ const (
 	roundPause   = 100 * time.Millisecond
 )
 
-// job is one command for each of many entries.
+// job is the writes, or the reads, of many entries.
 type job struct {
-	command func(valkey.Client, entry) valkey.Completed
-	// settle takes an entry's result. An error means that the entry is to be tried again.
-	settle func(entry, valkey.ValkeyResult) error
+	commands func(record) []command
+	// settle takes an entry's results. An error means that the entry, as settle leaves it, is to be tried again.
+	settle func(*entry, record, []valkey.ValkeyResult) error
 }
 
 // runBatches works in rounds until every entry is settled or ctx ends,
@@ -60,16 +60,32 @@ func (s *session) runBatch(ctx context.Context, batch []entry, work job) (failed
 	if err != nil {
 		return batch, err
 	}
-	commands := make([]valkey.Completed, len(batch))
-	for i, e := range batch {
-		commands[i] = work.command(client, e)
-	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	for i, result := range client.DoMulti(ctx, commands...) {
-		if fault := work.settle(batch[i], result); fault != nil {
-			failed, err = append(failed, batch[i]), fault
+	send := func(entries ...entry) {
+		records := make([]record, len(entries))
+		var commands []valkey.Completed
+		for i, e := range entries {
+			records[i] = e.record(s.ledger.run)
+			commands = append(commands, build(client, work.commands(records[i]))...)
+		}
+		results := client.DoMulti(ctx, commands...)
+		for i, e := range entries {
+			count := len(work.commands(records[i]))
+			if fault := work.settle(&e, records[i], results[:count]); fault != nil {
+				failed, err = append(failed, e), cmp.Or(err, fault)
+			}
+			results = results[count:]
 		}
 	}
+	var together []entry
+	for _, e := range batch {
+		if e.shape.alone {
+			send(e)
+		} else {
+			together = append(together, e)
+		}
+	}
+	send(together...)
 	return failed, err
 }

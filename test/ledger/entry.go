@@ -14,6 +14,7 @@ const (
 	slotStride = 10125
 	// preloader is the writer number of preloaded keys.
 	preloader = -1
+	keyPrefix = "ledger:"
 )
 
 // entry is one attempt to write. No two attempts share a key, so one
@@ -22,15 +23,26 @@ type entry struct {
 	writer       int
 	attempt      int
 	slot         int
+	shape        *shape
 	acknowledged time.Time
 }
 
 func (e entry) key(run string) string {
-	return fmt.Sprintf("ledger:%s:{%s}:%d:%d", run, slotTags()[e.slot], e.writer, e.attempt)
+	return fmt.Sprintf("%s%s:{%s}:%d:%d:%s", keyPrefix, run, slotTags()[e.slot], e.writer, e.attempt, e.shape.name)
 }
 
-func (e entry) value(run string) string {
-	return fmt.Sprintf("attempt %d of writer %d in run %s", e.attempt, e.writer, run)
+func (e entry) record(run string) record {
+	key, value := e.key(run), fmt.Sprintf("attempt %d of writer %d in run %s", e.attempt, e.writer, run)
+	return e.shape.record(names{key: key, twin: key + ":twin", value: value, library: libraryName(run)})
+}
+
+func libraryName(run string) string { return "ledger_" + run }
+
+func (l *Ledger) nthShape(n int) *shape {
+	if l.opts.StringsOnly {
+		return plainString
+	}
+	return everyShape[n%len(everyShape)]
 }
 
 func nthSlot(n int) int {

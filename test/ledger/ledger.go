@@ -1,5 +1,6 @@
 // Package ledger writes to a Valkey cluster or server throughout an operation, and then
 // tells which acknowledged writes were lost and how long clients had to wait.
+// It writes every type, expiry times, values that do not compress, transactions, scripts and functions.
 //
 //	book, err := ledger.Start(ctx, ledger.Options{Seeds: seeds, Preload: 16384})
 //	defer book.Stop()
@@ -29,10 +30,13 @@ type Ledger struct {
 	credentials  atomic.Pointer[credentials]
 	acknowledged atomic.Int64
 
-	preloaded []entry
-	writers   []*writer
-	cancel    context.CancelFunc
-	running   sync.WaitGroup
+	preloaded       []entry
+	preloadAttempts int
+	libraryLoaded   time.Time
+
+	writers []*writer
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Start preloads, starts the writers, and returns once each has had a write acknowledged.
@@ -53,26 +57,6 @@ func Start(ctx context.Context, opts Options) (*Ledger, error) {
 		return nil, err
 	}
 	return l, nil
-}
-
-func (l *Ledger) preload(ctx context.Context) error {
-	entries := make([]entry, l.opts.Preload)
-	for i := range entries {
-		entries[i] = entry{writer: preloader, attempt: i, slot: nthSlot(i)}
-	}
-	missing, err := l.runBatches(ctx, entries, job{command: l.set, settle: func(e entry, result valkey.ValkeyResult) error {
-		if err := requireOK(result); err != nil {
-			return err
-		}
-		e.acknowledged = time.Now()
-		l.preloaded = append(l.preloaded, e)
-		l.acknowledged.Add(1)
-		return nil
-	}})
-	if err != nil {
-		return fmt.Errorf("%d of %d keys could not be preloaded: %w", missing, len(entries), err)
-	}
-	return nil
 }
 
 func (l *Ledger) startWriters(ctx context.Context) error {
@@ -132,6 +116,9 @@ func (l *Ledger) Finish(ctx context.Context) (Report, error) {
 			report.LongestGap = w.longestGap
 		}
 	}
+	if slices.ContainsFunc(l.writers, func(w *writer) bool { return w.missedLibrary }) {
+		report.Lost = append(report.Lost, Loss{Key: libraryName(l.run), AcknowledgedAt: l.libraryLoaded, Preloaded: true})
+	}
 	report.Acknowledged = len(entries)
 	faults = append(faults, l.readBack(ctx, entries, &report))
 	return report, errors.Join(faults...)
@@ -142,15 +129,13 @@ func (l *Ledger) readBack(ctx context.Context, entries []entry, report *Report) 
 	ctx, cancel := context.WithTimeout(ctx, l.opts.Patience)
 	defer cancel()
 	report.Unverified, err = l.runBatches(ctx, entries, job{
-		command: func(client valkey.Client, e entry) valkey.Completed {
-			return client.B().Get().Key(e.key(l.run)).Build()
-		},
-		settle: func(e entry, result valkey.ValkeyResult) error {
-			value, err := result.ToString()
-			if err != nil && !valkey.IsValkeyNil(err) {
+		commands: func(r record) []command { return r.reads },
+		settle: func(e *entry, r record, results []valkey.ValkeyResult) error {
+			intact, err := r.intact(results)
+			if err != nil {
 				return err
 			}
-			if value != e.value(l.run) {
+			if !intact {
 				loss := Loss{Key: e.key(l.run), AcknowledgedAt: e.acknowledged, Preloaded: e.writer == preloader}
 				report.Lost = append(report.Lost, loss)
 			}

@@ -57,7 +57,7 @@ func awaitRefusals(s *server, kind string, more int) {
 var _ = Describe("A ledger", func() {
 	It("preloads every slot, and gives each write a key of its own", func() {
 		servers := newCluster(1)
-		book := start(ledger.Options{Seeds: servers.addresses(), Preload: 16384})
+		book := start(ledger.Options{Seeds: servers.addresses(), Preload: 16384, StringsOnly: true})
 		awaitWrites(book)
 		report := finish(book)
 
@@ -86,7 +86,7 @@ var _ = Describe("A ledger", func() {
 	It("reports exactly the keys that were deleted or changed, with their times", func() {
 		servers := newCluster(2)
 		before := time.Now()
-		book := start(ledger.Options{Seeds: servers.addresses(), Preload: 1000, WriteTimeout: time.Minute})
+		book := start(ledger.Options{Seeds: servers.addresses(), Preload: 1000, WriteTimeout: time.Minute, StringsOnly: true})
 		awaitWrites(book)
 		Expect(finish(book).Lost).To(BeEmpty())
 		after := time.Now()
@@ -141,7 +141,7 @@ var _ = Describe("A ledger", func() {
 
 	It("counts a gap that is open at the end, never acknowledges a refusal, and leaks no connection", func() {
 		servers := newCluster(2)
-		book := start(ledger.Options{Seeds: servers.addresses(), Writers: 1})
+		book := start(ledger.Options{Seeds: servers.addresses(), Writers: 1, StringsOnly: true})
 		servers[0].do("CONFIG", "SET", "min-replicas-to-write", "1")
 		awaitRefusals(servers[0], "NOREPLICAS", 1)
 		refused := time.Now()
@@ -191,7 +191,7 @@ var _ = Describe("A ledger", func() {
 
 	It("takes a failed read for neither loss nor success, and reads again", func(ctx context.Context) {
 		servers := newCluster(2, "user app on >secret ~ledger:* +set +get +cluster|shards")
-		book := start(ledger.Options{Seeds: servers.addresses(), Username: "app", Password: "secret", Preload: 1000})
+		book := start(ledger.Options{Seeds: servers.addresses(), Username: "app", Password: "secret", Preload: 1000, StringsOnly: true})
 		book.Stop()
 		servers[0].do("ACL", "SETUSER", "app", "-get")
 		finishWhile := func(ctx context.Context, meanwhile func()) (report ledger.Report, err error) {

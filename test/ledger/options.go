@@ -24,7 +24,7 @@ type Options struct {
 	Plain bool
 
 	// Username and Password are the first credentials; see Ledger.SetCredentials.
-	// The user needs SET and GET on "ledger:*", and CLUSTER SHARDS unless Plain is set.
+	// The user needs the keys "ledger:*", and every command but those of @admin.
 	Username string
 	Password string
 	// TLS turns TLS on. Servers are dialled by address, so it usually needs a ServerName.
@@ -36,6 +36,12 @@ type Options struct {
 	Interval time.Duration
 	// Preload is the number of keys written before the writers start. 16384 put one in every slot.
 	Preload int
+	// Ballast is asked after the preload how many more bytes to write, and again until it says none.
+	// They are spread over the slots, do not compress, and are read back like the rest.
+	Ballast func() (bytes int, err error)
+	// StringsOnly makes every write one SET of a short string, so that all cost the same.
+	// The user then needs only SET and GET, and CLUSTER SHARDS unless Plain is set.
+	StringsOnly bool
 
 	// WriteTimeout bounds one dial or write. A server that goes silent can lengthen a gap
 	// by this much. The default is 500 ms.

@@ -7,7 +7,8 @@ import (
 
 // Report is what became of a ledger's writes.
 type Report struct {
-	// Acknowledged counts the writes that were answered with OK, preloaded keys included.
+	// Acknowledged counts the writes that were answered with no error, preloaded keys included.
+	// The commands of one transaction, or those that build one value, count as one write.
 	Acknowledged int
 	// Lost holds the acknowledged writes whose key is gone or has another value, oldest first.
 	Lost []Loss
@@ -24,6 +25,7 @@ type Report struct {
 
 // Loss is an acknowledged write that did not survive.
 type Loss struct {
+	// Key is the name of the function library where a writer found that missing.
 	Key            string
 	AcknowledgedAt time.Time
 	// Preloaded tells that the key was written before the writers started.

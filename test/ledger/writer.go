@@ -18,6 +18,8 @@ type writer struct {
 	failed      int
 	lastFailure error
 	longestGap  Gap
+	// missedLibrary tells that a server lacked the functions, if only for a moment.
+	missedLibrary bool
 	// exhausted says which bound ended the writer before it was stopped.
 	exhausted error
 }
@@ -36,12 +38,13 @@ func (w *writer) run(ctx context.Context, started func()) {
 			break
 		}
 		// The slot moves on only with success, or healthy shards would hide the outage of another.
-		next := entry{writer: w.id, attempt: attempt, slot: nthSlot(w.id*slotCount/opts.Writers + len(w.entries))}
+		next := entry{writer: w.id, attempt: attempt, slot: nthSlot(w.id*slotCount/opts.Writers + len(w.entries)), shape: w.ledger.nthShape(attempt)}
 		pause := opts.Interval
 		// A write in flight is never cancelled: the server may be about to acknowledge it.
 		if err := w.write(context.WithoutCancel(ctx), next); err != nil {
 			w.failed++
 			w.lastFailure = err
+			w.missedLibrary = w.missedLibrary || says(err, noSuchFunction)
 			if _, answered := valkey.IsValkeyErr(err); !answered || !opts.Plain {
 				w.close()
 			}
@@ -76,17 +79,5 @@ func (w *writer) write(ctx context.Context, e entry) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
-	return requireOK(client.Do(ctx, w.ledger.set(client, e)))
-}
-
-func (l *Ledger) set(client valkey.Client, e entry) valkey.Completed {
-	return client.B().Set().Key(e.key(l.run)).Value(e.value(l.run)).Build()
-}
-
-func requireOK(result valkey.ValkeyResult) error {
-	text, err := result.ToString()
-	if err == nil && text != "OK" {
-		return fmt.Errorf("SET answered %q", text)
-	}
-	return err
+	return refusal(client.DoMulti(ctx, build(client, e.record(w.ledger.run).writes)...))
 }

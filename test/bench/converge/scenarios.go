@@ -114,7 +114,7 @@ func (c cluster) underLoad(scenario func()) (took, gap float64) {
 		_, _ = c.Ask(pod, "FLUSHALL") // replicas refuse it
 	}
 	seed := fmt.Sprintf("%s.%s.svc.cluster.local:6379", render.ObjectName(c.object.Name), c.namespace)
-	book := verdict.Must(ledger.Start(ctx, ledger.Options{Seeds: []string{seed}, Preload: keys, Writers: writers}))
+	book := verdict.Must(ledger.Start(ctx, ledger.Options{Seeds: []string{seed}, Preload: keys, Writers: writers, StringsOnly: true}))
 	defer book.Stop()
 	took = c.time(scenario).Seconds()
 	report := verdict.Must(book.Finish(ctx))
