@@ -27,7 +27,7 @@ TRY_VALUES := install wait-ready verify-topology smoke uninstall-check
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples demo operations takeover packaging bench shell
+.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples connection-check demo operations takeover packaging bench shell
 
 # One at a time, so that not even `make -k` goes on to stop the cluster after a failure.
 e2e: ## Run every phase from preflight to kind-down (the default)
@@ -52,10 +52,11 @@ install: ## Install the resources chart with VALUES
 wait-ready: ## Wait for status.state=Ready
 verify-topology: ## Check shards, replicas, nodes and pods against VALUES
 smoke: ## Check the servers' state, and SET and GET a key
+connection-check: ## See a pod connect from NAME-connection alone, and one without it refused
 uninstall-check: ## Uninstall, and see nodes and pods collected
 demo: ## Upgrade a legacy object, show what is refused, and form a cluster
 
-$(filter-out kind-up,$(SET_UP)) $(TRY_VALUES) demo:
+$(filter-out kind-up,$(SET_UP)) $(TRY_VALUES) connection-check demo:
 	@phases/run $@
 
 # demo/legacy.yaml has this name, and the shape of the minimal example.

@@ -29,7 +29,6 @@ const (
 // cluster is a ValkeyCluster as last written.
 type cluster struct {
 	*site
-	testbed.Login
 	object *v1alpha2.ValkeyCluster
 }
 
@@ -45,7 +44,7 @@ func (s *site) oneCluster(taken samples) {
 	took, _ := c.underLoad(func() { c.change(`{"config": {"timeout": "300"}}`) })
 	gomega.Expect(c.processes()).To(gomega.ConsistOf(before), "no server restarts")
 	for _, pod := range c.members() {
-		gomega.Expect(c.Ask(pod, "CONFIG", "GET", "timeout")).To(gomega.ContainSubstring("300"), pod.Name)
+		gomega.Expect(c.admin().Ask(pod, "CONFIG", "GET", "timeout")).To(gomega.ContainSubstring("300"), pod.Name)
 	}
 	taken.add(setting, took)
 
@@ -91,6 +90,18 @@ func (s *site) declare(name string) cluster {
 	return cluster{site: s, object: object}
 }
 
+// login is the default user's.
+func (c cluster) login() testbed.Login {
+	return verdict.Must(testbed.Connection(ctx, c.seen, c.namespace, c.object.Name))
+}
+
+// admin is the operator's own user. Declaring another would add to the work that is timed.
+func (c cluster) admin() testbed.Login {
+	var secret corev1.Secret
+	verdict.Check(c.seen.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: render.SystemPasswordsName(c.object.Name)}, &secret))
+	return testbed.Login{Username: "_operator", Password: string(secret.Data["_operator"])}
+}
+
 func (c cluster) change(spec string) {
 	verdict.Check(c.api.Patch(ctx, c.object, client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`))))
 	c.awaitDone()
@@ -98,7 +109,7 @@ func (c cluster) change(spec string) {
 
 func (c cluster) deletePrimary() {
 	for _, pod := range c.members() {
-		if strings.Contains(verdict.Must(c.Ask(pod, "INFO", "replication")), "role:master") {
+		if strings.Contains(verdict.Must(c.login().Ask(pod, "INFO", "replication")), "role:master") {
 			verdict.Check(c.api.Delete(ctx, &pod))
 			gomega.Eventually(c.members).ShouldNot(gomega.ContainElement(gomega.HaveField("UID", pod.UID)))
 			c.awaitDone()
@@ -111,10 +122,13 @@ func (c cluster) deletePrimary() {
 // underLoad times a scenario on fresh keys with clients writing, and fails if a write is lost. Both results are in seconds.
 func (c cluster) underLoad(scenario func()) (took, gap float64) {
 	for _, pod := range c.members() {
-		_, _ = c.Ask(pod, "FLUSHALL") // replicas refuse it
+		_, _ = c.login().Ask(pod, "FLUSHALL") // replicas refuse it
 	}
 	seed := fmt.Sprintf("%s.%s.svc.cluster.local:6379", render.ObjectName(c.object.Name), c.namespace)
-	book := verdict.Must(ledger.Start(ctx, ledger.Options{Seeds: []string{seed}, Preload: keys, Writers: writers, StringsOnly: true}))
+	login := c.login()
+	book := verdict.Must(ledger.Start(ctx, ledger.Options{
+		Seeds: []string{seed}, Username: login.Username, Password: login.Password, Preload: keys, Writers: writers, StringsOnly: true,
+	}))
 	defer book.Stop()
 	took = c.time(scenario).Seconds()
 	report := verdict.Must(book.Finish(ctx))
@@ -126,7 +140,7 @@ func (c cluster) underLoad(scenario func()) (took, gap float64) {
 func (c cluster) awaitDone() {
 	gomega.Eventually(func(g gomega.Gomega) {
 		c.verifyStatus(g)
-		c.VerifyServers(g, c.members(), int(c.object.Spec.Shards), 1)
+		c.login().VerifyServers(g, c.members(), int(c.object.Spec.Shards), 1)
 	}).WithPolling(50 * time.Millisecond).Should(gomega.Succeed())
 }
 

@@ -54,6 +54,7 @@ func openSite(trace bool) *site {
 			verdict.Must(informer.AddEventHandler(&tracer{clock: &s.clock, last: map[string]string{}}))
 		}
 	}
+	verdict.Must(s.seen.GetInformer(ctx, &corev1.Secret{}))
 	go func() { verdict.Check(s.seen.Start(ctx)) }()
 	gomega.Expect(s.seen.WaitForCacheSync(ctx)).To(gomega.BeTrue())
 	gomega.Eventually(func() error {

@@ -77,6 +77,8 @@ func (f *fleet) form() {
 		cluster := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: clusterKey(i).Namespace, Name: clusterKey(i).Name}}
 		cluster.Spec.Shards, cluster.Spec.Replicas = int32(f.shards), new(int32(1))
 		cluster.Spec.Config = v1alpha2.Config{"cluster-node-timeout": v1alpha2.ConfigString(nodeTimeout)}
+		// Counting the operator's connections takes CLIENT LIST, which the closed default user may not run.
+		cluster.Spec.Users = []v1alpha2.User{{Name: "default", NoPass: new(true), Permissions: "~* &* +@all"}}
 		verdict.Check(f.Client.Create(ctx, cluster))
 	}
 	for i := range f.clusters {

@@ -68,12 +68,13 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		Expect(api.Get(ctx, types.NamespacedName{Namespace: namespace, Name: "valkey-" + node + "-0"}, &pod)).To(Succeed())
 		return pod
 	}
-	server := &cluster{name: "c"}
 
 	DescribeTable("shows the servers' own figures, and fails over to the replica that keeps up", func(kind, shards, prefix string) {
 		apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: %s\nmetadata: {name: c}\nspec: {%sreplicas: 2, config: {maxmemory: 64mb}, exporter: {enabled: false}}\n", kind, shards))
 		DeferCleanup(kubectl, "delete", kind, "c", "--wait=false", "--ignore-not-found")
 		kubectl("wait", kind+"/c", "--for", "condition=Ready", "--timeout", "3m")
+		server := &cluster{name: "c"}
+		server.logIn()
 		primary, slow, quick := prefix+"0", prefix+"1", prefix+"2"
 
 		var whole cliView

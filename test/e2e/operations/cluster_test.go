@@ -24,7 +24,10 @@ import (
 	"valkey.io/valkey-operator/test/ledger"
 )
 
-// cluster is a ValkeyCluster under test, with the way in that an administrator would use.
+// withAdmin ends a spec that needs commands which the default user may not run.
+const withAdmin = ", users: [" + testbed.AdminUser + "]"
+
+// cluster is a ValkeyCluster under test, with the way in that an application would use.
 type cluster struct {
 	name string
 	// plain is true where it stands for a Valkey's servers.
@@ -137,9 +140,24 @@ func (c *cluster) primary(shard int) corev1.Pod {
 	return corev1.Pod{}
 }
 
+// logIn takes the default user's password from the connection Secret, unless the spec has chosen a login.
+func (c *cluster) logIn() {
+	GinkgoHelper()
+	if c.Username == "" && c.Password == "" {
+		c.Username, c.Password = secretValue(c.name+"-connection", "username"), secretValue(c.name+"-connection", "password")
+	}
+}
+
+// admin is the way in of the user that withAdmin declares.
+func (c *cluster) admin() testbed.Login {
+	GinkgoHelper()
+	return testbed.Login{Username: "admin", Password: secretValue(c.name+"-users", "admin"), TLS: c.TLS}
+}
+
 // awaitReady waits until the status says Ready and the servers themselves bear that out.
 func (c *cluster) awaitReady() {
 	GinkgoHelper()
+	c.logIn()
 	if c.plain {
 		Eventually(instance{c}.verifyReady).Should(Succeed())
 		return

@@ -81,8 +81,8 @@ var _ = Describe("A failure", func() {
 				Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 			}
 		},
-		Entry("with an append-only file", Label("short"), "shards: 3, replicas: 1, config: {appendonly: yes}"),
-		Entry("with snapshots only", "shards: 2, replicas: 2"),
+		Entry("with an append-only file", Label("short"), "shards: 3, replicas: 1"),
+		Entry("with snapshots only", "shards: 2, replicas: 2, config: {appendonly: no}"),
 	)
 
 	It("of every copy of a shard is reported as loss, and the rest is kept", func() {

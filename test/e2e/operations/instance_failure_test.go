@@ -68,9 +68,11 @@ func (v instance) watchWritable() {
 }
 
 // localWrite is what a client on the pod's side of a partition gets.
-func localWrite(pod corev1.Pod) string {
+func (v instance) localWrite(pod corev1.Pod) string {
 	GinkgoHelper()
-	out, _ := testbed.OnNode(pod.Spec.NodeName, "valkey-cli", "-h", pod.Status.PodIP, "SET", "local", "1")
+	// The password goes on standard input, so that no argument list holds it.
+	out, _ := testbed.Command(v.Password, localkube, "node", strings.TrimPrefix(pod.Spec.NodeName, "node"),
+		"sh", "-c", `REDISCLI_AUTH=$(cat) exec valkey-cli -h "$0" SET local 1`, pod.Status.PodIP)
 	return out
 }
 
@@ -119,11 +121,11 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		node := v.expendableNode()
 		v.watchWritable()
 		b, old, before := v.writeAWhile(), v.primary(), v.status().Primary
-		Expect(localWrite(old)).To(Equal("OK"))
+		Expect(v.localWrite(old)).To(Equal("OK"))
 		cut := time.Now()
 		heal := cutOff(node)
 		until := time.Now()
-		Eventually(func() string { return localWrite(old) }).WithPolling(100 * time.Millisecond).Should(ContainSubstring("READONLY"))
+		Eventually(func() string { return v.localWrite(old) }).WithPolling(100 * time.Millisecond).Should(ContainSubstring("READONLY"))
 		figure("writes on the far side ended after %.1f s", time.Since(cut).Seconds())
 		Expect(v.status().Primary).To(Equal(before), "the fence comes before the promotion")
 		sofar := b.Acknowledged()
@@ -162,13 +164,13 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 	})
 
 	It("of the operator, killed once it has recorded whom it promotes, is taken up by the next", func() {
-		v := formInstance("replicas: 2")
+		v := formInstance("replicas: 2" + withAdmin)
 		v.watchWritable()
 		b, primary, killed := v.writeAWhile(), v.primary(), time.Now()
 		// With this right gone from the replicas, the failover sticks right after its intent is stored.
 		replicas := slices.DeleteFunc(v.pods(), func(pod corev1.Pod) bool { return pod.Name == primary.Name })
 		for _, pod := range replicas {
-			Expect(v.Ask(pod, "ACL", "SETUSER", "_operator", "-replicaof")).To(Equal("OK"))
+			Expect(v.admin().Ask(pod, "ACL", "SETUSER", "_operator", "-replicaof")).To(Equal("OK"))
 		}
 		until := v.killServer(primary)
 		Eventually(v.status).Should(HaveField("Replication.Successor", BeElementOf("v-1", "v-2")))
@@ -197,9 +199,9 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 			Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 		}
 	},
-		Entry("when they are deleted, with snapshots only", Label("short"), "", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
-		Entry("when they are deleted, with an append-only file", ", config: {appendonly: yes}", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
-		Entry("when they are killed, replicas first, with an append-only file", ", config: {appendonly: yes}", func(v instance) {
+		Entry("when they are deleted, with snapshots only", Label("short"), ", config: {appendonly: no}", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
+		Entry("when they are deleted, with an append-only file", "", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
+		Entry("when they are killed, replicas first, with an append-only file", "", func(v instance) {
 			start, primary := stopOperator(), v.primary()
 			for _, pod := range v.pods() {
 				if pod.Name != primary.Name {

@@ -115,13 +115,13 @@ func (v instance) switchTo(node string) {
 }
 
 var _ = Describe("A Valkey", Label("instance"), func() {
-	DescribeTable("serves a plain client through one Service", func(withTLS, withPassword bool) {
+	DescribeTable("serves a plain client through one Service", func(withTLS, declared bool) {
 		spec := "replicas: 1, exporter: {enabled: true}"
 		if withTLS {
 			apply(issuers)
 			spec += ", networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}"
 		}
-		if withPassword {
+		if declared {
 			spec += `, users: [{name: default, passwordSecret: {generate: true}, permissions: "~* &* +@all"}]`
 		}
 		v, primary := declareInstance("v", spec), addressOf("valkey-v-primary")
@@ -131,7 +131,7 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 			v.TLS.ServerName = strings.TrimSuffix(primary, ":6379")
 		}
 		stranger := *v.cluster
-		if withPassword {
+		if declared {
 			v.Password = secretValue("v-users", "default")
 		}
 		v.awaitReady()
@@ -145,17 +145,15 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 		Eventually(func() ([]string, error) {
 			return v.Converse(addressOf("valkey-v-replicas"), strings.Fields("SELECT 1"), strings.Fields("GET c"))
 		}).Should(Equal([]string{"OK", "3"}))
-		if withPassword {
-			Expect(stranger.Converse(primary, strings.Fields("GET a"))).Error().To(MatchError(ContainSubstring("NOAUTH")))
-		}
+		Expect(stranger.Converse(primary, strings.Fields("GET a"))).Error().To(MatchError(ContainSubstring("NOAUTH")))
 		Eventually(func() (string, error) { return scrape(v.primary()) }).Should(ContainSubstring("redis_up 1"))
 		v.switchTo("v-1")
 		Expect(use()).To(Equal(answers))
 	},
-		Entry("with neither TLS nor a password", false, false),
-		Entry("with a password", false, true),
+		Entry("with the defaults", false, false),
+		Entry("with a declared user", false, true),
 		Entry("with TLS", true, false),
-		Entry("with TLS and a password", Label("short"), true, true),
+		Entry("with TLS and a declared user", Label("short"), true, true),
 	)
 
 	It("switches over on request, there and back, and loses nothing", func() {

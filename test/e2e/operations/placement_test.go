@@ -53,7 +53,7 @@ var _ = Describe("Placement", func() {
 		kubectl("create", "serviceaccount", "mine")
 		c := form(`shards: 2, replicas: 1, serviceAccountName: mine, podAnnotations: {note: kept}, imagePullSecrets: [{name: pull}],
   podSecurityContext: {runAsUser: 1234}, networking: {discovery: {preferredEndpointType: Hostname}},
-  containers: [{name: server, args: [--hz, "20"]}, {name: side, image: "busybox:latest", imagePullPolicy: Never, command: [/bin/pause]}]`)
+  containers: [{name: server, args: [--hz, "20"]}, {name: side, image: "busybox:latest", imagePullPolicy: Never, command: [/bin/pause]}]` + withAdmin)
 		Expect(c.pods()).To(HaveEach(And(
 			HaveField("Spec.ServiceAccountName", "mine"),
 			HaveField("Annotations", HaveKeyWithValue("note", "kept")),
@@ -62,7 +62,7 @@ var _ = Describe("Placement", func() {
 		)))
 		primary := c.primary(0)
 		Expect(kubectl("exec", primary.Name, "--", "sh", "-c", "id -u; ls /var/run/secrets 2>/dev/null; true")).To(Equal("1234"))
-		Expect(c.Ask(primary, "CONFIG", "GET", "hz")).To(Equal("map[hz:20]"))
+		Expect(c.admin().Ask(primary, "CONFIG", "GET", "hz")).To(Equal("map[hz:20]"))
 		// The key "foo" is in slot 12182.
 		Expect(c.Ask(primary, "GET", "foo")).Error().To(MatchError(fmt.Sprintf("MOVED 12182 valkey-c-1-0.%s.svc.cluster.local:6379", namespace)))
 

@@ -71,7 +71,7 @@ func (c *cluster) restart() {
 
 var _ = Describe("A roll", func() {
 	It("replaces every pod: a canary, then two shards at a time, replicas first by live role", Label("short"), func() {
-		c := form("shards: 3, replicas: 1, rollout: {maxParallelShards: 2}")
+		c := form("shards: 3, replicas: 1, rollout: {maxParallelShards: 2}" + withAdmin)
 		c.promote(c.shardPods(0)[1])
 		var primaries []string
 		for shard := range 3 {
@@ -96,12 +96,12 @@ var _ = Describe("A roll", func() {
 	})
 
 	It("is not needed for a run-time setting", Label("short"), func() {
-		c := form("shards: 3, replicas: 1")
+		c := form("shards: 3, replicas: 1" + withAdmin)
 		b, before := c.write(), c.processes()
 		c.patch("config: {timeout: 300}")
 		c.awaitReady()
 		for _, pod := range c.pods() {
-			Expect(c.Ask(pod, "CONFIG", "GET", "timeout")).To(Equal("map[timeout:300]"))
+			Expect(c.admin().Ask(pod, "CONFIG", "GET", "timeout")).To(Equal("map[timeout:300]"))
 		}
 		b.expectNothingLost()
 		Expect(c.processes()).To(Equal(before))
@@ -118,13 +118,13 @@ var _ = Describe("A roll", func() {
 	})
 
 	It("saves and restarts in place with a volume and no replica", func() {
-		c := form(`shards: 2, persistence: {size: 1Gi}, config: {save: ""}`)
+		c := form(`shards: 2, persistence: {size: 1Gi}, config: {save: "", appendonly: no}` + withAdmin)
 		b, before := c.write(), c.processes()
 		c.patch("config: {tcp-backlog: 256}")
 		c.awaitRolled(before)
 		b.expectNothingLost()
 		Expect(kubectl("get", "pvc", "-o", "name")).NotTo(ContainSubstring("-1-data"), "no temporary replica")
-		Expect(c.Ask(c.primary(0), "CONFIG", "GET", "tcp-backlog")).To(Equal("map[tcp-backlog:256]"))
+		Expect(c.admin().Ask(c.primary(0), "CONFIG", "GET", "tcp-backlog")).To(Equal("map[tcp-backlog:256]"))
 	})
 
 	It("upgrades Deployments from Valkey 9.0 to 9.1", func() {
@@ -167,7 +167,7 @@ var _ = Describe("A roll", func() {
 // promote makes a replica its shard's primary, as an administrator would.
 func (c *cluster) promote(replica corev1.Pod) {
 	GinkgoHelper()
-	must(c.Ask(replica, "CLUSTER", "FAILOVER"))
+	must(c.admin().Ask(replica, "CLUSTER", "FAILOVER"))
 	Eventually(func() (string, error) { return c.Ask(replica, "INFO", "replication") }).Should(ContainSubstring("role:master"))
 	c.awaitReady()
 }

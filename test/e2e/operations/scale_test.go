@@ -18,7 +18,7 @@ const slowMigrations = "config: {rdb-key-save-delay: 2000}"
 func (c *cluster) awaitMigration(shard int) {
 	GinkgoHelper()
 	source := c.primary(shard)
-	Eventually(func() (string, error) { return c.Ask(source, "CLUSTER", "GETSLOTMIGRATIONS") }).
+	Eventually(func() (string, error) { return c.admin().Ask(source, "CLUSTER", "GETSLOTMIGRATIONS") }).
 		WithPolling(50 * time.Millisecond).Should(ContainSubstring("operation:EXPORT"))
 	Eventually(c.status).WithPolling(50 * time.Millisecond).Should(HaveField("SlotsToMove", BeNumerically(">", 0)))
 }
@@ -56,7 +56,7 @@ var _ = Describe("Scaling", func() {
 	})
 
 	It("goes from 2 replicas to 0 when the last node is the primary, and up again", func() {
-		c := form("shards: 3, replicas: 2")
+		c := form("shards: 3, replicas: 2" + withAdmin)
 		c.promote(c.shardPods(1)[2])
 		for _, replicas := range []string{"0", "1"} {
 			b := c.write()
@@ -80,7 +80,7 @@ var _ = Describe("Scaling", func() {
 	})
 
 	It("converges when a scale-in is reverted midway", func() {
-		c := form("shards: 4, replicas: 1")
+		c := form("shards: 4, replicas: 1" + withAdmin)
 		b, before := c.write(), c.processes()
 		c.patch(slowMigrations)
 		c.awaitReady()
@@ -93,7 +93,7 @@ var _ = Describe("Scaling", func() {
 	})
 
 	It("goes on after the operator is killed in mid-migration", Label("crash"), func() {
-		c := form("shards: 3, replicas: 1")
+		c := form("shards: 3, replicas: 1" + withAdmin)
 		b := c.write()
 		c.patch(slowMigrations)
 		c.awaitReady()

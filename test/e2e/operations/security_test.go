@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 const issuers = `
@@ -71,6 +72,20 @@ func scrape(pod corev1.Pod) (string, error) {
 }
 
 var _ = Describe("Security", func() {
+	It("is closed by default, and open where the spec says so", Label("short"), func() {
+		c := form("shards: 1, replicas: 1")
+		for _, pod := range c.pods() {
+			Expect(testbed.Login{}.Ask(pod, "DBSIZE")).Error().To(MatchError(ContainSubstring("NOAUTH")))
+			Expect(c.Ask(pod, "CONFIG", "GET", "port")).Error().To(MatchError(ContainSubstring("NOPERM")))
+			Expect(kubectl("exec", pod.Name, "--", "valkey-cli", "DBSIZE")).To(Equal("0"))
+		}
+		c.patch(`users: [{name: default, nopass: true, permissions: "~* &* +@all"}]`)
+		c.awaitReady()
+		for _, pod := range c.pods() {
+			Expect(testbed.Login{}.Ask(pod, "CONFIG", "GET", "port")).To(Equal("map[port:6379]"))
+		}
+	})
+
 	It("refuses to turn TLS on under a running cluster", func() {
 		c := form("shards: 3, replicas: 1")
 		b, before := c.write(), c.processes()
@@ -84,7 +99,7 @@ var _ = Describe("Security", func() {
 		c := declare("c", "shards: 2, replicas: 1, exporter: {enabled: true}, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}")
 		c.trust("valkey-c-tls")
 		c.awaitReady()
-		_, err := (&cluster{name: "c"}).Ask(c.primary(0), "PING")
+		_, err := testbed.Login{Username: c.Username, Password: c.Password}.Ask(c.primary(0), "PING")
 		Expect(err).To(HaveOccurred(), "plaintext is closed")
 		Expect(scrape(c.primary(0))).To(ContainSubstring("\nredis_up 1\n"))
 
@@ -163,11 +178,11 @@ var _ = Describe("Security", func() {
 	})
 
 	It("lets the real exporter scrape with no right that it lacks", func() {
-		c := form("shards: 1, replicas: 1, exporter: {enabled: true}")
+		c := form("shards: 1, replicas: 1, exporter: {enabled: true}" + withAdmin)
 		for _, pod := range c.pods() {
 			Eventually(scrape).WithArguments(pod).Should(And(
 				ContainSubstring("\nredis_up 1\n"), ContainSubstring("\nredis_cluster_slots_ok 16384\n"), ContainSubstring("redis_memory_used_bytes")))
-			Expect(c.Ask(pod, "ACL", "LOG")).NotTo(ContainSubstring("_exporter"))
+			Expect(c.admin().Ask(pod, "ACL", "LOG")).NotTo(ContainSubstring("_exporter"))
 		}
 	})
 })

@@ -8,6 +8,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,9 +67,14 @@ var _ = BeforeEach(func() {
 	DeferCleanup(func() {
 		// Deleting what was applied must remove all that the operator made.
 		kubectl("delete", "valkeys,valkeyclusters,valkeynodes", "--all", "--wait=false")
-		Eventually(func() string {
-			return kubectl("get", "-o", "name", "valkeynodes,statefulsets,deployments,pods,services,configmaps,secrets,pdb",
-				"-l", "app.kubernetes.io/managed-by=valkey-operator")
+		Eventually(func() []string {
+			left := strings.Fields(kubectl("get", "-o", "name", "valkeynodes,statefulsets,deployments,pods,services,configmaps,secrets,pdb",
+				"-l", "app.kubernetes.io/managed-by=valkey-operator"))
+			if claims() != "" {
+				// The applications' passwords last as long as their data.
+				left = slices.DeleteFunc(left, regexp.MustCompile(`^secret/.*-(connection|users)$`).MatchString)
+			}
+			return left
 		}).WithPolling(time.Second).Should(BeEmpty())
 		Expect(api.Delete(ctx, ns)).To(Succeed())
 	})
