@@ -12,9 +12,11 @@ OVERLAY ?= default
 TIMEOUT ?= 5m
 EXAMPLES ?= $(basename $(notdir $(wildcard ../../config/charts/valkey-resources/examples/*.yaml)))
 LABELS ?=
+FULL ?=
+UPGRADE_FROM ?= f5760d45053edc7cfcfa83d58bd5da7e74b2fee7
 SPEC_FLAGS ?=
 BENCH_FLAGS ?=
-export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT
+export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT FULL
 # As in the top Makefile, so that both share one build cache.
 export CGO_ENABLED := 0
 
@@ -27,7 +29,7 @@ TRY_VALUES := install wait-ready verify-topology smoke uninstall-check
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples connection-check demo operations takeover packaging bench shell
+.PHONY: e2e help $(SET_UP) $(TRY_VALUES) cluster-up cluster-down kind-down diagnostics clean examples connection-check demo operations takeover upgrade packaging bench shell
 
 # One at a time, so that not even `make -k` goes on to stop the cluster after a failure.
 e2e: ## Run every phase from preflight to kind-down (the default)
@@ -71,12 +73,12 @@ diagnostics: ## Print objects, events and logs
 	@phases/diagnostics
 
 clean: cluster-down ## Stop the cluster and remove temporary files
-	rm -rf ../../bin/e2e $(patsubst %,../../bin/%.test,operations takeover packaging)
+	rm -rf ../../bin/e2e $(patsubst %,../../bin/%.test,operations takeover upgrade packaging)
 
 examples: ## Run install to uninstall-check for each of EXAMPLES, with the operator installed
 	@for example in $(EXAMPLES); do for phase in $(TRY_VALUES); do $(MAKE) $$phase VALUES=$$example || exit; done; done
 
-operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS
+operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS; FULL=1 fills the servers
 	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
 	@$(MAKE) cluster-up operator-install
 	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
@@ -89,6 +91,19 @@ takeover: ## Install over clusters as upstream's operator leaves them, on localk
 	go test -vet=off -c -tags e2e -o ../../bin/takeover.test ./takeover
 	cd takeover && ../providers/local run ../../../bin/takeover.test \
 		-ginkgo.v -ginkgo.timeout 1h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
+
+upgrade: export EARLIER_TREE := $(abspath ../../bin/e2e/earlier)
+upgrade: ## Install the commit UPGRADE_FROM and upgrade it to this checkout, on localkube
+	@[ $(PROVIDER) = local ] || { echo "These specs connect to the pods, which needs PROVIDER=local" >&2; exit 1; }
+	@git cat-file -e '$(UPGRADE_FROM)^{commit}' || { echo "This clone lacks the commit $(UPGRADE_FROM); run: git fetch --unshallow" >&2; exit 1; }
+	@$(MAKE) cluster-up
+	rm -rf "$$EARLIER_TREE" && mkdir -p "$$EARLIER_TREE/bin"
+	git -C ../.. archive '$(UPGRADE_FROM)' | tar -x -C "$$EARLIER_TREE"
+	ln -s "$(abspath ../../bin/programs)" "$$EARLIER_TREE/bin/programs"
+	@# Built before any server runs, since a busy machine starts elections.
+	$(MAKE) -s -C ../.. build VERSION=dev COMMANDS='manager valkey-agent'
+	go test -vet=off -c -tags e2e -o ../../bin/upgrade.test ./upgrade
+	cd upgrade && ../providers/local run ../../../bin/upgrade.test -ginkgo.v -ginkgo.timeout 1h $(SPEC_FLAGS)
 
 packaging: ## Try what `make dist` builds, and the failing phases, on a new localkube cluster: all, or those of LABELS
 	@[ $(PROVIDER) = local ] || { echo "These specs load and retag images on the nodes, which needs PROVIDER=local" >&2; exit 1; }

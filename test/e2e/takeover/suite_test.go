@@ -7,7 +7,6 @@ package takeover_test
 import (
 	"context"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -62,26 +61,13 @@ var _ = BeforeSuite(func() {
 func removeOperator() {
 	GinkgoHelper()
 	kubectl("delete", "namespaces,persistentvolumes,validatingadmissionpolicies,validatingadmissionpolicybindings", "-l", suiteLabel, "--wait=false")
-	if kubectl("get", "crd", "valkeynodes.valkey.io", "--ignore-not-found", "-o", "name") != "" {
-		// There may be no operator to remove the finalizers.
-		for line := range strings.Lines(kubectl("get", "valkeynodes", "-A", "-o", `jsonpath={range .items[?(@.metadata.finalizers)]}{.metadata.namespace} {.metadata.name}{"\n"}{end}`)) {
-			node := strings.Fields(line)
-			_, _ = testbed.Command("", "kubectl", "-n", node[0], "patch", "valkeynode", node[1], "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`) // it may have gone
-		}
-	}
-	kubectl("delete", "crd", "valkeys.valkey.io", "valkeyclusters.valkey.io", "valkeynodes.valkey.io", "--ignore-not-found")
-	must(testbed.Command("", "helm", "-n", operatorNS, "uninstall", "valkey-operator", "--ignore-not-found"))
-	Eventually(operatorPods).Should(BeEmpty())
+	testbed.RemoveOperator(operatorNS)
 }
 
 // installOperator runs the phase that installs the chart, with the flags that docs/upgrading.md gives.
 func installOperator() error {
 	_, err := testbed.Command("", "make", "-C", "..", "operator-install", "PROVIDER=local", "OVERLAY=self-managed")
 	return err
-}
-
-func operatorPods() []string {
-	return strings.Fields(kubectl("-n", operatorNS, "get", "pods", "-l", operatorLabel, "-o", "name"))
 }
 
 func must[T any](value T, err error) T {

@@ -39,3 +39,22 @@ func KillOperator(ctx context.Context, api client.Reader, namespace string) {
 	// New pods spare later specs the kubelet's growing back-off.
 	gomega.Expect(Command("", "kubectl", "-n", namespace, "delete", "pods", "-l", OperatorLabel, "--wait=false")).Error().NotTo(gomega.HaveOccurred())
 }
+
+// RemoveOperator deletes the operator's release and its CRDs, and so every object of theirs.
+func RemoveOperator(namespace string) {
+	run := func(program string, args ...string) string {
+		out, err := Command("", program, args...)
+		gomega.Expect(err).NotTo(gomega.HaveOccurred())
+		return out
+	}
+	if run("kubectl", "get", "crd", "valkeynodes.valkey.io", "--ignore-not-found", "-o", "name") != "" {
+		// There may be no operator to remove the finalizers.
+		for line := range strings.Lines(run("kubectl", "get", "valkeynodes", "-A", "-o", `jsonpath={range .items[?(@.metadata.finalizers)]}{.metadata.namespace} {.metadata.name}{"\n"}{end}`)) {
+			node := strings.Fields(line)
+			_, _ = Command("", "kubectl", "-n", node[0], "patch", "valkeynode", node[1], "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`) // it may have gone
+		}
+	}
+	run("kubectl", "delete", "crd", "valkeys.valkey.io", "valkeyclusters.valkey.io", "valkeynodes.valkey.io", "--ignore-not-found")
+	run("helm", "-n", namespace, "uninstall", "valkey-operator", "--ignore-not-found")
+	gomega.Eventually(run).WithArguments("kubectl", "-n", namespace, "get", "pods", "-l", OperatorLabel, "-o", "name").Should(gomega.BeEmpty())
+}
