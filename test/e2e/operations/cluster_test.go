@@ -32,6 +32,9 @@ type cluster struct {
 	name string
 	// plain is true where it stands for a Valkey's servers.
 	plain bool
+	// shrinksTo is the number of shards that must hold all the data, where that is fewer than there are at first.
+	shrinksTo int
+	filled    bool
 	testbed.Login
 }
 
@@ -61,6 +64,9 @@ func (c *cluster) apply(spec string) {
 	GinkgoHelper()
 	if !strings.Contains(spec, "exporter") {
 		spec += ", exporter: {enabled: false}"
+	}
+	if full {
+		spec += fullLimit
 	}
 	apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", c.object().KindName(), c.name, spec))
 }
@@ -197,6 +203,7 @@ type book struct {
 }
 
 // write loads a key into every slot, and keeps four clients writing until the spec settles the book.
+// Under FULL=1 the first call also fills the servers.
 func (c *cluster) write() *book {
 	GinkgoHelper()
 	service := render.ObjectName(c.name)
@@ -204,6 +211,9 @@ func (c *cluster) write() *book {
 		service = render.PrimaryServiceName(c.name)
 	}
 	options := ledger.Options{Seeds: []string{addressOf(service)}, Plain: c.plain, Preload: topology.SlotCount, Username: c.Username, Password: c.Password, TLS: c.TLS}
+	if full && !c.filled {
+		options.Ballast, c.filled = c.ballast, true
+	}
 	running, err := ledger.Start(ctx, options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(running.Stop)
@@ -214,7 +224,7 @@ func (c *cluster) write() *book {
 func (c *cluster) writeAWhile() *book {
 	GinkgoHelper()
 	b := c.write()
-	Eventually(b.Acknowledged).Should(BeNumerically(">", topology.SlotCount+500))
+	Eventually(b.Acknowledged).Should(BeNumerically(">", b.Acknowledged()+500))
 	b.began = time.Now()
 	return b
 }

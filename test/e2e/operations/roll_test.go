@@ -70,7 +70,7 @@ func (c *cluster) restart() {
 }
 
 var _ = Describe("A roll", func() {
-	It("replaces every pod: a canary, then two shards at a time, replicas first by live role", Label("short"), func() {
+	It("replaces every pod: a canary, then two shards at a time, replicas first by live role", Label("short", "quick-full"), func() {
 		c := form("shards: 3, replicas: 1, rollout: {maxParallelShards: 2}" + withAdmin)
 		c.promote(c.shardPods(0)[1])
 		var primaries []string

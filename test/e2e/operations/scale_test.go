@@ -68,6 +68,7 @@ var _ = Describe("Scaling", func() {
 
 	It("keeps a leaving shard while the operator is cut from it", Label("crash"), func() {
 		c := form("shards: 4, replicas: 1")
+		c.shrinksTo = 3
 		b, before := c.write(), c.processes()
 		heal := cutOperatorFrom(c.shardPods(3))
 		c.patch("shards: 3")
@@ -81,6 +82,7 @@ var _ = Describe("Scaling", func() {
 
 	It("converges when a scale-in is reverted midway", func() {
 		c := form("shards: 4, replicas: 1" + withAdmin)
+		c.shrinksTo = 3
 		b, before := c.write(), c.processes()
 		c.patch(slowMigrations)
 		c.awaitReady()
@@ -94,6 +96,7 @@ var _ = Describe("Scaling", func() {
 
 	It("goes on after the operator is killed in mid-migration", Label("crash"), func() {
 		c := form("shards: 3, replicas: 1" + withAdmin)
+		c.shrinksTo = 2
 		b := c.write()
 		c.patch(slowMigrations)
 		c.awaitReady()

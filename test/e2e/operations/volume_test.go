@@ -28,6 +28,7 @@ var _ = Describe("Volumes", func() {
 
 	It("do not bring back old keys when a scale-out reuses them", func() {
 		c := form("shards: 2, replicas: 1, persistence: {size: 1Gi}, config: {appendonly: yes}")
+		c.shrinksTo = 1
 		b := c.write()
 		b.Stop()
 		// The spare replicas keep full copies, of slots that the second shard then gives away.
