@@ -117,7 +117,7 @@ func (l *Ledger) Finish(ctx context.Context) (Report, error) {
 		}
 	}
 	if slices.ContainsFunc(l.writers, func(w *writer) bool { return w.missedLibrary }) {
-		report.Lost = append(report.Lost, Loss{Key: libraryName(l.run), AcknowledgedAt: l.libraryLoaded, Preloaded: true})
+		report.Lost = append(report.Lost, Loss{Key: libraryName(l.run), Shape: "library", AcknowledgedAt: l.libraryLoaded, Preloaded: true})
 	}
 	report.Acknowledged = len(entries)
 	faults = append(faults, l.readBack(ctx, entries, &report))
@@ -136,7 +136,7 @@ func (l *Ledger) readBack(ctx context.Context, entries []entry, report *Report) 
 				return err
 			}
 			if !intact {
-				loss := Loss{Key: e.key(l.run), AcknowledgedAt: e.acknowledged, Preloaded: e.writer == preloader}
+				loss := Loss{Key: e.key(l.run), Shape: e.shape.name, AcknowledgedAt: e.acknowledged, Preloaded: e.writer == preloader}
 				report.Lost = append(report.Lost, loss)
 			}
 			return nil

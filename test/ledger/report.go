@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -26,7 +27,9 @@ type Report struct {
 // Loss is an acknowledged write that did not survive.
 type Loss struct {
 	// Key is the name of the function library where a writer found that missing.
-	Key            string
+	Key string
+	// Shape names what was written, such as "hash" or "transaction".
+	Shape          string
 	AcknowledgedAt time.Time
 	// Preloaded tells that the key was written before the writers started.
 	Preloaded bool
@@ -52,7 +55,11 @@ func (r Report) LostSpan() time.Duration {
 func (r Report) String() string {
 	text := fmt.Sprintf("%d acknowledged, %d lost", r.Acknowledged, len(r.Lost))
 	if len(r.Lost) > 0 {
-		text += fmt.Sprintf(" over %s", r.LostSpan().Round(time.Millisecond))
+		shapes := map[string]int{}
+		for _, loss := range r.Lost {
+			shapes[loss.Shape]++
+		}
+		text += fmt.Sprintf(" over %s %s", r.LostSpan().Round(time.Millisecond), strings.TrimPrefix(fmt.Sprint(shapes), "map"))
 	}
 	if r.Unverified > 0 {
 		text += fmt.Sprintf(", %d unverified", r.Unverified)

@@ -85,7 +85,9 @@ var _ = Describe("A ledger's data", func() {
 		book := start(opts)
 		book.Stop()
 		alone.do("FUNCTION", "FLUSH")
-		Expect(finish(book).Lost).To(HaveEach(HaveField("Key", HaveSuffix(":function"))))
+		report := finish(book)
+		Expect(report.Lost).To(HaveEach(HaveField("Shape", "function")))
+		Expect(report.String()).To(ContainSubstring("[function:%d]", len(report.Lost)))
 	})
 
 	It("counts functions as lost when they were gone for a while", func() {
