@@ -44,6 +44,9 @@ type Command struct {
 	Name string `json:"name"`
 	// Categories are the ACL categories that include the command, without "@".
 	Categories []string `json:"categories,omitempty"`
+	// Replicates tells whether the command can change data, and so reach a replica or a migration's target.
+	// That is false of one that runs a script, since only the script's own commands are sent.
+	Replicates bool `json:"replicates,omitempty"`
 }
 
 // String returns the release's number, such as "9.1".

@@ -72,7 +72,7 @@ func (p *prober) version(release *catalog.Release) error {
 }
 
 func (p *prober) commands(release *catalog.Release) error {
-	const nameField, categoriesField, subcommandsField = 0, 6, 9
+	const nameField, categoriesField, keySpecsField, subcommandsField = 0, 6, 8, 9
 	all, err := p.server.do("COMMAND")
 	if err != nil {
 		return err
@@ -87,6 +87,8 @@ func (p *prober) commands(release *catalog.Release) error {
 			command.Categories = append(command.Categories, strings.TrimPrefix(category, "@"))
 		}
 		slices.Sort(command.Categories)
+		command.Replicates = slices.Contains(command.Categories, "write") ||
+			(slices.ContainsFunc(fields[keySpecsField].items, changesKey) && !slices.Contains(command.Categories, "scripting"))
 		release.Commands = append(release.Commands, command)
 		queue = append(queue, fields[subcommandsField].items...)
 	}
@@ -95,6 +97,12 @@ func (p *prober) commands(release *catalog.Release) error {
 	categories, err := p.server.do("ACL", "CAT")
 	release.Categories = slices.Sorted(slices.Values(categories.texts()))
 	return err
+}
+
+// changesKey reads a key specification. COMMAND hides the flag may_replicate, so only this tells of a read that writes.
+func changesKey(spec reply) bool {
+	i := slices.Index(spec.texts(), "flags")
+	return i >= 0 && slices.ContainsFunc(spec.items[i+1].texts(), func(flag string) bool { return flag == "RW" || flag == "OW" || flag == "RM" })
 }
 
 func (p *prober) databaseACL(release *catalog.Release) error {
