@@ -228,6 +228,10 @@ type ShardStatus struct {
 	// TemporaryReplica is true while an extra replica carries the shard through a roll.
 	// +optional
 	TemporaryReplica bool `json:"temporaryReplica,omitempty"`
+
+	// UnconfirmedMove is true from the start of a migration to the shard until every server agrees on who owns the slots.
+	// +optional
+	UnconfirmedMove bool `json:"unconfirmedMove,omitempty"`
 }
 
 // DataLoss records that a shard lost every copy of its data.

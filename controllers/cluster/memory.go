@@ -15,6 +15,8 @@ import (
 // MakePlan runs the planner on the memory in the status, and puts its new memory there.
 func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan {
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
+	desired.IOThreads = p.ioThreads()
+	p.addWeights(observed.Members)
 	status := &p.cluster.Status
 	observed.ReplicaIgnored = p.replicaIgnored.Elapsed()
 	next := plan.Next(desired, observed, memoryOf(status))
@@ -32,6 +34,7 @@ func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan 
 			ServerIDs:        shard.IDs,
 			RetiredIDs:       shard.Retired,
 			TemporaryReplica: shard.TemporaryReplica,
+			UnconfirmedMove:  shard.UnconfirmedMove,
 		})
 	}
 	if next.Memory.Formed {
@@ -59,6 +62,7 @@ func memoryOf(status *v1alpha2.ValkeyClusterStatus) plan.Memory {
 			IDs:              shard.ServerIDs,
 			Retired:          shard.RetiredIDs,
 			TemporaryReplica: shard.TemporaryReplica,
+			UnconfirmedMove:  shard.UnconfirmedMove,
 		}
 	}
 	return memory

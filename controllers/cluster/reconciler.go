@@ -43,4 +43,6 @@ type notes struct {
 	replicaIgnored nodeset.Stopwatch
 	// askedToLead maps a member's name to the time of the last planned failover that it was asked for.
 	askedToLead sync.Map
+	// weighings maps a member's name to its last weighing.
+	weighings sync.Map
 }

@@ -96,7 +96,7 @@ func (p *Pass) noteFailure(ctx context.Context, action plan.Action, err error) e
 	switch action.Verb {
 	case plan.Create, plan.Restart, plan.Delete:
 		return p.NoteStall(fmt.Errorf("ValkeyNode %s: %w", action.Member, err))
-	case plan.Migrate:
+	case plan.Migrate, plan.Weigh:
 		if valkey.Refused(err) {
 			p.findings = append(p.findings, plan.Finding{Reason: plan.ReasonMigrationFailed, Message: action.Member + " refused to migrate slots: " + err.Error(), Fault: true})
 		}

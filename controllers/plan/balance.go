@@ -2,19 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
-
-	"valkey.io/valkey-operator/controllers/topology"
-)
-
-const (
-	// batchSlots bounds the work that one failed job wastes, and how long a changed spec waits.
-	batchSlots = 2048
-	// A failed job is tried again after firstRetry, and after twice as long each further time.
-	firstRetry = 5 * time.Second
-	lastRetry  = 10 * time.Minute
+	"strings"
 )
 
 // balance moves slots, one job at a time, until the staying shards differ by at most one.
@@ -92,52 +81,40 @@ func allFollowLeader(_ *cluster, s *shard, _ *member) string {
 	return ""
 }
 
-// backingOff reports a donor whose last job failed too recently, with what both sides said.
-func (c *cluster) backingOff(donor *shard) bool {
-	var failed []topology.Migration
-	for _, job := range donor.primary.Server.Migrations {
-		if job.State == topology.MigrationSucceeded {
-			break
-		}
-		if job.Export {
-			failed = append(failed, job)
-		}
-	}
-	if len(failed) == 0 {
+// migrate takes the next step in a move of count slots, and reports whether there was one.
+func (c *cluster) migrate(source, target *member, count int) bool {
+	if c.blockedByModule(source) || c.blockedByModule(target) {
 		return false
 	}
-	delay := min(firstRetry<<min(len(failed)-1, 10), lastRetry)
-	if failed[0].Age >= delay {
+	if why := cmp.Or(c.everyServerAgrees(), acceptsClients(target.shard)); why != "" {
+		c.progress(ReasonMigratingSlots, "%d slots to move; waiting for %s", c.plan.SlotsToMove, why)
 		return false
 	}
-	reason := cmp.Or(failed[0].Message, "it was cancelled")
-	// The source often says only that the connection was lost.
-	for _, m := range c.answering {
-		for _, job := range m.Server.Migrations {
-			if m.Server.Primary && !job.Export && job.Name == failed[0].Name && job.Message != "" {
-				reason += fmt.Sprintf("; %s said: %s", m.Name, job.Message)
-			}
-		}
+	limits := nextJob(source.Server)
+	slots, weighing := c.chooseSlots(source, target, count, limits)
+	if slots.Empty() {
+		return weighing
 	}
-	c.fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.primary.Name, delay, reason)
+	c.lowerIOThreads(source)
+	c.act(Action{Verb: Migrate, Member: source.Name, ID: target.Server.ID, Slots: slots, PauseWrites: limits.pauseWrites})
+	target.shard.memory.UnconfirmedMove = true
+	c.progress(ReasonMigratingSlots, "migrating slots from %s to %s, %d to go", source.Name, target.Name, c.plan.SlotsToMove)
 	return true
 }
 
-// migrate starts the first batch of a move of count slots, and reports whether it did.
-func (c *cluster) migrate(source, target *member, count int) bool {
-	from, to := source.Server, target.Server
-	if !from.View[to.ID].Reachable() || !from.View[to.ID].Primary || !to.View[from.ID].Slots.Equal(from.Slots) {
-		c.progress(ReasonMigratingSlots, "%d slots to move; waiting for %s and %s to know each other", c.plan.SlotsToMove, source.Name, target.Name)
-		return false
+func (c *cluster) blockedByModule(m *member) bool {
+	modules := m.Server.UnmigratableModules
+	if len(modules) > 0 {
+		c.fault(ReasonMigrationUnsupported, "%d slots cannot move, since the module %s on %s does not support atomic slot migration; load a version that does, or revert shards",
+			c.plan.SlotsToMove, strings.Join(modules, " and the module "), m.Name)
 	}
-	// A target does not evict to make room, so the whole move must fit before any of it starts.
-	need := from.DatasetMemory / int64(from.Slots.Count()) * int64(count)
-	if from.Keys > 0 && to.MaxMemory > 0 && to.UsedMemory+need > to.MaxMemory {
-		c.fault(ReasonMigrationWouldNotFit, "%d slots of %s need about %d bytes, and %s uses %d of its maxmemory of %d; raise the memory or keep more shards",
-			count, source.Name, need, target.Name, to.UsedMemory, to.MaxMemory)
-		return false
+	return len(modules) > 0
+}
+
+// acceptsClients waits out a new server's first seconds, in which it would answer CLUSTERDOWN for the slots that it gets.
+func acceptsClients(s *shard) string {
+	if m := s.find(func(m *member) bool { return m.Server != nil && !m.Server.ClusterOK }); m != nil {
+		return m.Name + " to report cluster_state:ok"
 	}
-	c.act(Action{Verb: Migrate, Member: source.Name, ID: to.ID, Slots: from.Slots.Highest(min(count, batchSlots))})
-	c.progress(ReasonMigratingSlots, "migrating slots from %s to %s, %d to go", source.Name, target.Name, c.plan.SlotsToMove)
-	return true
+	return ""
 }

@@ -18,6 +18,8 @@ type Desired struct {
 	MaxParallelShards int
 	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
 	FirstPodFirst bool
+	// IOThreads is a cluster's io-threads; 0 if its config has none.
+	IOThreads int
 	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
 	Request *Request
 	// Replicated is true of a Valkey: one shard, in which only the operator promotes.
@@ -61,6 +63,8 @@ type Member struct {
 	// Server is nil where the server is Unknown, and Silence then says why.
 	Server  *topology.Server
 	Silence string
+	// Weights are the sizes of a cluster's primary's slots; nil unless it was asked for them.
+	Weights *topology.Weights
 
 	// The rest is for a Valkey. Loading means that the server runs, and takes no writes.
 	Loading bool
@@ -133,4 +137,6 @@ type ShardMemory struct {
 	// Retired are the IDs of former servers, until every peer has forgotten them.
 	Retired          []string
 	TemporaryReplica bool
+	// UnconfirmedMove means that the shard may have taken slots of which some server has not heard.
+	UnconfirmedMove bool
 }

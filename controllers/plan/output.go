@@ -60,6 +60,12 @@ const (
 	AddSlots Verb = "AddSlots"
 	// Migrate moves Slots to the node ID.
 	Migrate Verb = "Migrate"
+	// CancelMigration ends the jobs that move slots away from the server.
+	CancelMigration Verb = "CancelMigration"
+	// Weigh measures the server's slots, for a later pass.
+	Weigh Verb = "Weigh"
+	// SetIOThreads sets the server's io-threads to Threads.
+	SetIOThreads Verb = "SetIOThreads"
 	// Failover promotes the server in the given Mode.
 	Failover Verb = "Failover"
 	// RaiseEpoch gives a primary the latest epoch, without votes.
@@ -94,6 +100,10 @@ type Action struct {
 	Slots   topology.Slots
 	Mode    topology.FailoverMode
 	Charter topology.Charter
+
+	// PauseWrites means that a migration's source holds its clients' writes for the first moments of the job.
+	PauseWrites bool
+	Threads     int
 }
 
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
@@ -144,4 +154,5 @@ const (
 	ReasonStaleKeys            = "StaleKeys"
 	ReasonMigrationFailed      = "MigrationFailed"
 	ReasonMigrationWouldNotFit = "MigrationWouldNotFit"
+	ReasonMigrationUnsupported = "MigrationUnsupported"
 )

@@ -55,7 +55,10 @@ func nextForCluster(desired Desired, observed Observed, memory Memory) *cluster 
 		c.answerRequest,
 		c.removeLeavingMembers,
 		c.roll,
+		c.cancelStalledJobs,
+		c.defendMovedSlots,
 		c.balance,
+		c.restoreIOThreads,
 		c.overruleOldEpochs,
 		c.checkHealth,
 	} {

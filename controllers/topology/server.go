@@ -1,7 +1,5 @@
 package topology
 
-import "time"
-
 // Server is what a server said about itself. A server that did not answer
 // has no Server value at all: it is Unknown, which is never the same as empty.
 type Server struct {
@@ -29,6 +27,11 @@ type Server struct {
 	MaxMemory     int64
 	// Migrations are the server's slot migration jobs, newest first.
 	Migrations []Migration
+	// UnmigratableModules are the loaded modules that have not opted in to atomic slot migration.
+	UnmigratableModules []string
+	IOThreads           int
+	// BacklogRoom is the number of bytes by which the replication backlog can still grow.
+	BacklogRoom int64
 	// Replication is nil in cluster mode. Outside it, there is no view, and Peer has only the role.
 	Replication *Replication
 }
@@ -80,29 +83,6 @@ func (s *Server) NewerThan(other *Server) bool {
 		return s.Keys > other.Keys
 	}
 	return s.ID < other.ID
-}
-
-// MigrationState is how far a migration job has come.
-type MigrationState int
-
-// The states of a migration job.
-const (
-	MigrationRunning MigrationState = iota
-	MigrationSucceeded
-	MigrationFailed
-	MigrationCancelled
-)
-
-// Migration is one atomic slot migration job, as one of its two sides sees it.
-type Migration struct {
-	// Name is the same on both sides.
-	Name   string
-	Export bool
-	State  MigrationState
-	// Message is the server's reason for a failure.
-	Message string
-	// Age is the time since the job last changed, by the server's clock.
-	Age time.Duration
 }
 
 // FailoverMode says how much a replica's promotion may skip.

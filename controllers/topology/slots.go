@@ -2,6 +2,7 @@ package topology
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,6 +132,19 @@ func (s Slots) Overlaps(other Slots) bool {
 		}
 	}
 	return false
+}
+
+// Backward yields each slot, highest first.
+func (s Slots) Backward() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range slices.Backward(s) {
+			for slot := r.Last; slot >= r.First; slot-- {
+				if !yield(slot) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Highest is the n highest slots, or all of them if there are fewer.

@@ -42,12 +42,6 @@ func (c *Conn) AddSlots(ctx context.Context, slots topology.Slots) error {
 	return c.run(ctx, appendRanges([]string{"CLUSTER", "ADDSLOTSRANGE"}, slots)...)
 }
 
-// MigrateSlots starts an atomic migration from the server to the given node.
-func (c *Conn) MigrateSlots(ctx context.Context, slots topology.Slots, targetID string) error {
-	words := appendRanges([]string{"CLUSTER", "MIGRATESLOTS", "SLOTSRANGE"}, slots)
-	return c.run(ctx, append(words, "NODE", targetID)...)
-}
-
 // Failover asks a replica to become its shard's primary. Success means only that it will try.
 func (c *Conn) Failover(ctx context.Context, mode topology.FailoverMode) error {
 	if mode == topology.FailoverPlanned {

@@ -46,8 +46,8 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 	commands := []valkeygo.Completed{
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
 		c.command("CLUSTER", "INFO"),
-		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace"),
-		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName),
+		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace", "modules"),
+		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, DirectiveIOThreads),
 	}
 	if last == nil {
 		commands = append(commands, c.command("CLUSTER", "NODES"))
@@ -97,6 +97,10 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		DatasetMemory: info.Int("used_memory_dataset"),
 		MaxMemory:     info.Int("maxmemory"),
 		Migrations:    migrations,
+
+		UnmigratableModules: unmigratableModules(infoText),
+		IOThreads:           int(Info(config).Int(DirectiveIOThreads)),
+		BacklogRoom:         info.backlogRoom(),
 	}, nil
 }
 
@@ -125,36 +129,6 @@ func denied(err error) bool {
 // hasSynced reports a replica that has been linked to a primary since it started.
 func (i Info) hasSynced() bool {
 	return !i.Primary() && (i.LinkUp() || i.Int("master_link_down_since_seconds") >= 0)
-}
-
-func parseMigrations(jobs []valkeygo.ValkeyMessage, now time.Time) ([]topology.Migration, error) {
-	finalStates := map[string]topology.MigrationState{
-		"success":   topology.MigrationSucceeded,
-		"failed":    topology.MigrationFailed,
-		"cancelled": topology.MigrationCancelled,
-	}
-	migrations := make([]topology.Migration, 0, len(jobs))
-	for _, job := range jobs {
-		fields, err := job.AsMap()
-		if err != nil {
-			return nil, fmt.Errorf("reading a slot migration: %w", err)
-		}
-		text := func(name string) string {
-			field := fields[name]
-			value, _ := field.ToString() // absent on a target's replicas
-			return value
-		}
-		updated := fields["last_update_time"]
-		seconds, _ := updated.AsInt64()
-		migrations = append(migrations, topology.Migration{
-			Name:    text("name"),
-			Export:  strings.EqualFold(text("operation"), "export"),
-			State:   finalStates[text("state")],
-			Message: text("message"),
-			Age:     now.Sub(time.Unix(seconds, 0)),
-		})
-	}
-	return migrations, nil
 }
 
 // View reads CLUSTER NODES.

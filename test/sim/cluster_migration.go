@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -8,8 +9,12 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// tickAge is how much older a job gets in one tick.
-const tickAge = 5 * time.Second
+const (
+	// tickAge is how much older a job gets in one tick.
+	tickAge = 5 * time.Second
+	// keyBytes makes the fuller servers too large for one job.
+	keyBytes = 4 << 20
+)
 
 // job is an atomic slot migration.
 type job struct {
@@ -18,6 +23,8 @@ type job struct {
 	slots          topology.Slots
 	state          topology.MigrationState
 	changed        int
+	// hung means that the job neither ends nor fails by itself.
+	hung bool
 }
 
 func (w *world) startMigration(source *server, targetID nodeID, slots topology.Slots) bool {
@@ -27,6 +34,7 @@ func (w *world) startMigration(source *server, targetID nodeID, slots topology.S
 		return false
 	}
 	j := &job{name: strconv.Itoa(w.rand.Int()), source: source, target: w.dialNode(source, targetID), slots: slots, changed: w.now}
+	j.hung = w.stormy && w.chance(w.faultRate/2)
 	source.history = append(source.history, j)
 	if j.target != nil {
 		j.target.history = append(j.target.history, j)
@@ -38,6 +46,8 @@ func (w *world) startMigration(source *server, targetID nodeID, slots topology.S
 func (w *world) migrate() {
 	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool {
 		switch {
+		case j.hung && j.viable():
+			return false
 		case !j.viable() || (w.stormy && w.chance(w.faultRate)):
 			j.state = topology.MigrationFailed
 			w.event("migration failed", j.source)
@@ -49,6 +59,17 @@ func (w *world) migrate() {
 		j.changed = w.now
 		return true
 	})
+}
+
+func (w *world) cancelMigrations(source *server) bool {
+	running := len(w.jobs)
+	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool {
+		if j.source == source {
+			j.state, j.changed = topology.MigrationCancelled, w.now
+		}
+		return j.source == source
+	})
+	return len(w.jobs) < running
 }
 
 func (j *job) viable() bool {
@@ -80,11 +101,25 @@ func (w *world) finish(j *job) {
 func (w *world) migrationsOf(s *server) []topology.Migration {
 	var jobs []topology.Migration
 	for _, j := range slices.Backward(s.history) {
-		seen := topology.Migration{Name: j.name, Export: j.source == s, State: j.state, Age: time.Duration(w.now-j.changed) * tickAge}
+		seen := topology.Migration{Name: j.name, Export: j.source == s, Slots: j.slots, State: j.state, Age: time.Duration(w.now-j.changed) * tickAge}
 		if j.state == topology.MigrationFailed {
 			seen.Message = "Connection lost"
 		}
 		jobs = append(jobs, seen)
 	}
 	return jobs
+}
+
+func (w *world) weigh(s *server) {
+	s.weights, s.weighedAt = map[int]int64{}, w.now
+	for k, writes := range s.data {
+		s.weights[sampleSlot(k)] = int64(bits.OnesCount64(writes)) * keyBytes
+	}
+}
+
+func (w *world) weightsOf(s *server) *topology.Weights {
+	if s.weights == nil {
+		return nil
+	}
+	return &topology.Weights{Bytes: s.weights, Age: time.Duration(w.now-s.weighedAt) * tickAge}
 }

@@ -58,7 +58,7 @@ func (w *world) think(desired plan.Desired, observed plan.Observed) plan.Plan {
 		w.dawdle()
 		m := &observed.Members[i]
 		if s := w.answer(m.Name, m.Pod.IP); s != nil {
-			m.Server = w.observe(s)
+			m.Server, m.Weights = w.observe(s), w.weightsOf(s)
 		} else {
 			m.Silence = "no answer"
 		}
@@ -176,6 +176,10 @@ func (w *world) command(s *server, action plan.Action) bool {
 		return w.addSlots(s, action.Slots)
 	case plan.Migrate:
 		return w.startMigration(s, id, action.Slots)
+	case plan.Weigh:
+		w.weigh(s)
+	case plan.CancelMigration:
+		return w.cancelMigrations(s)
 	case plan.RaiseEpoch:
 		s.bumpEpoch()
 	case plan.Failover:

@@ -82,6 +82,9 @@ type server struct {
 	failover     topology.FailoverMode
 	failoverEnds int
 	history      []*job
+	// weights are what the operator measured at weighedAt.
+	weights   map[int]int64
+	weighedAt int
 }
 
 type handshake struct {
@@ -171,7 +174,7 @@ func (w *world) observe(s *server) *topology.Server {
 	return &topology.Server{
 		Peer: view[w.ids[s.me.id]], View: view, Name: s.pod.member.name, RunID: s.runID, ClusterOK: w.clusterOK(s),
 		LinkUp: s.upstream != nil, Electable: s.electable, Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly,
-		UsedMemory: keys << 20, DatasetMemory: keys << 20, Migrations: w.migrationsOf(s),
+		UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
 	}
 }
 

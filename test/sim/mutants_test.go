@@ -34,6 +34,7 @@ var mutants = []mutant{
 	{"noticing a silent restart", "failover.go", "func (c *cluster) noticeSilentRestart(s *shard) {", `return`, sim.ReportsLoss},
 	{"forgetting ghosts", "membership.go", "func (c *cluster) forgetGhosts() {", `return`, sim.Converges},
 	{"overruling an old epoch", "epoch.go", "func (c *cluster) overruleOldEpochs() {", `return`, sim.Converges},
+	{"cancelling a job that hangs", "jobs.go", "func (c *cluster) cancelStalledJobs() {", `return`, sim.Converges},
 	{"avoiding the names of strays", "survey.go", "func (c *cluster) findWanted(s *shard) {", `c.observed.Strays = nil`, sim.LeavesStrays},
 	{"seeing a request through", "request.go", "case !m.inSync():", `c.plan.Answer = &Answer{}; return`, sim.AnswersOnce},
 	{"acting on a request", "request.go", "func (c *cluster) answerRequest() {", `return`, sim.AnswersOnce},

@@ -2474,6 +2474,8 @@ spec:
                       type: string
                     temporaryReplica:
                       type: boolean
+                    unconfirmedMove:
+                      type: boolean
                   required:
                   - index
                   type: object
@@ -4685,6 +4687,10 @@ spec:
                     temporaryReplica:
                       description: TemporaryReplica is true while an extra replica
                         carries the shard through a roll.
+                      type: boolean
+                    unconfirmedMove:
+                      description: UnconfirmedMove is true from the start of a migration
+                        to the shard until every server agrees on who owns the slots.
                       type: boolean
                   required:
                   - index

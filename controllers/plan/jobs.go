@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+const (
+	// jobSlots and jobBytes bound the work that one failed job wastes, and how long a changed spec waits.
+	jobSlots = 2048
+	jobBytes = 512 << 20
+	// A job's keys pass through the buffers of the target's replicas, so it takes at most this part of maxmemory.
+	jobsPerMaxMemory = 8
+	// pausedJobBytes take well under the longest pause to move.
+	pausedJobBytes = 32 << 20
+	// failuresBeforePause smaller and smaller jobs have failed before the source's writes are blamed.
+	failuresBeforePause = 3
+
+	// A failed job is tried again after firstRetry. Once it is a single slot, each wait is twice the last.
+	firstRetry = 5 * time.Second
+	lastRetry  = 10 * time.Minute
+	// jobMemory is how long a job's outcome shapes the next ones.
+	jobMemory = 15 * time.Minute
+
+	// stallPatience is for one phase of a job. A fork also gets a second for each slowestSnapshot bytes of the server's data.
+	stallPatience   = 20 * time.Second
+	slowestSnapshot = 2 << 20
+)
+
+// jobLimits bound one job, which has one slot at least.
+type jobLimits struct {
+	slots       int
+	bytes       int64
+	pauseWrites bool
+}
+
+// nextJob learns from a source's recent jobs. A shorter job has fewer writes to catch up with,
+// so a failure quarters the size, and a success doubles it.
+func nextJob(source *topology.Server) jobLimits {
+	limits, failures := jobLimits{slots: jobSlots, bytes: jobBytes}, 0
+	for _, job := range slices.Backward(source.Migrations) {
+		switch {
+		case !job.Export || job.Age > jobMemory:
+		case job.State == topology.MigrationSucceeded:
+			limits.slots = min(2*limits.slots, jobSlots)
+		default:
+			limits.slots = max(job.Slots.Count()/4, 1)
+			failures++
+		}
+	}
+	if source.MaxMemory > 0 {
+		limits.bytes = min(limits.bytes, source.MaxMemory/jobsPerMaxMemory)
+	}
+	if failures >= failuresBeforePause {
+		limits.bytes, limits.pauseWrites = min(limits.bytes, pausedJobBytes), true
+	}
+	return limits
+}
+
+// backingOff reports a donor whose last job failed too recently, with what both sides said.
+func (c *cluster) backingOff(donor *shard) bool {
+	var failed []topology.Migration
+	singles := 0
+	for _, job := range donor.primary.Server.Migrations {
+		if job.State == topology.MigrationSucceeded {
+			break
+		}
+		if job.Export {
+			failed = append(failed, job)
+			singles += rank(job.Slots.Count() == 1)
+		}
+	}
+	delay := min(firstRetry<<min(max(singles-1, 0), 10), lastRetry)
+	if len(failed) == 0 || failed[0].Age >= delay {
+		return false
+	}
+	reason := cmp.Or(failed[0].Message, "it made no progress, or was cancelled by hand")
+	// The source often says only that the connection was lost.
+	for _, m := range c.answering {
+		for _, job := range m.Server.Migrations {
+			if m.Server.Primary && !job.Export && job.Name == failed[0].Name && job.Message != "" {
+				reason += fmt.Sprintf("; %s said: %s", m.Name, job.Message)
+			}
+		}
+	}
+	c.fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.primary.Name, delay, reason)
+	return true
+}
+
+// cancelStalledJobs ends a job that stays in one phase. The servers would not, as long as they exchange acknowledgements.
+func (c *cluster) cancelStalledJobs() {
+	for _, m := range c.answering {
+		if slices.ContainsFunc(m.Server.Migrations, func(job topology.Migration) bool { return stalled(job, m.Server) }) {
+			c.act(Action{Verb: CancelMigration, Member: m.Name})
+			c.fault(ReasonMigrationFailed, "migrating slots from %s makes no progress, and is cancelled", m.Name)
+		}
+	}
+}
+
+func stalled(job topology.Migration, source *topology.Server) bool {
+	// A failover ends with its pause, and cutting that short could lose writes.
+	if !job.Export || job.State != topology.MigrationRunning || job.Phase == topology.ExportFailingOver {
+		return false
+	}
+	if job.Phase == topology.ExportStreaming {
+		return job.Age > stallPatience
+	}
+	return job.Age > stallPatience+time.Duration(source.DatasetMemory/slowestSnapshot)*time.Second
+}
+
+// lowerIOThreads works around Valkey 9.0 and 9.1, in which an I/O thread can write into the middle of a job's snapshot.
+// Only a number in the spec is lowered, since no other could be put back.
+func (c *cluster) lowerIOThreads(source *member) {
+	if c.IOThreads > 1 && source.Server.IOThreads > 1 {
+		c.act(Action{Verb: SetIOThreads, Member: source.Name, Threads: 1})
+	}
+}
+
+// restoreIOThreads gives a source its threads back when it has no more slots to give, or cannot give them for now.
+func (c *cluster) restoreIOThreads() {
+	if c.IOThreads <= 1 {
+		return
+	}
+	surplus := c.surpluses()
+	stuck := slices.ContainsFunc(c.plan.Findings, func(f Finding) bool { return f.Fault }) ||
+		c.anyMember(func(m *member) bool { return m.Server == nil && !m.Pod.Blank })
+	for _, m := range c.answering {
+		starting := slices.ContainsFunc(c.plan.Actions, func(a Action) bool { return a.Verb == Migrate && a.Member == m.Name })
+		giving := m == m.shard.primary && (m.shard.exporting() || starting || (surplus[m.shard] > 0 && !stuck))
+		if m.Server.IOThreads == 1 && !giving {
+			c.act(Action{Verb: SetIOThreads, Member: m.Name, Threads: c.IOThreads})
+		}
+	}
+}
