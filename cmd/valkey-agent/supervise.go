@@ -65,6 +65,9 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 		exited()
 	}()
 
+	if p.settings.Cluster {
+		go killLeakedChildren(running, p, server.Process.Pid)
+	}
 	m.watch(running, stopping.Done())
 	health.notReady("stopping")
 	if running.Err() == nil {
