@@ -16,5 +16,6 @@ FROM $BASE_IMAGE
 ARG VERSION=dev
 LABEL org.opencontainers.image.title=valkey-operator org.opencontainers.image.version=$VERSION
 COPY --from=build /out/manager /out/valkey-agent /
+# The manifests name no user, and the kubelet can check runAsNonRoot only against a number.
 USER 65532:65532
 ENTRYPOINT ["/manager"]

@@ -19,10 +19,9 @@ spec:
     spec:
       serviceAccountName: controller-manager
       terminationGracePeriodSeconds: 40
+      # OpenShift refuses IDs that it did not assign, so only the image names a user.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

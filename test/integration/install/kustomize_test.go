@@ -60,6 +60,20 @@ var _ = DescribeTable("the kustomize namespace is all that says where the operat
 	Entry("self-managed", "self-managed"),
 )
 
+var _ = DescribeTable("the manifests leave the user to the image or the platform", func(ctx context.Context, base string) {
+	manifests := kustomize(ctx, filepath.Join(root, "config", base))
+	deployment := objects(manifests)["Deployment/valkey-operator-system/valkey-operator-controller-manager"]
+	pod := at(deployment.Object, "spec", "template", "spec", "securityContext")
+	Expect(pod).To(HaveKeyWithValue("runAsNonRoot", true))
+	for _, security := range []any{pod, managerOf(deployment)["securityContext"]} {
+		Expect(security).NotTo(Or(HaveKey("runAsUser"), HaveKey("runAsGroup"), HaveKey("fsGroup")))
+	}
+	Expect(readFile("Dockerfile")).To(MatchRegexp(`(?m)^USER [1-9]\d*:[1-9]\d*$`), "runAsNonRoot refuses an image whose user is root or a name")
+},
+	Entry("with cert-manager", "default"),
+	Entry("self-managed", "self-managed"),
+)
+
 var _ = It("has localkube load the default images", func() {
 	script, err := os.ReadFile(filepath.Join(root, "test/e2e/localkube"))
 	Expect(err).NotTo(HaveOccurred())
