@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -85,35 +83,4 @@ func (v validator) decode(request admission.Request) (write validation.Write, er
 		write.Old, err = conversion.Decode(request.OldObject.Raw)
 	}
 	return write, err
-}
-
-// refusal has the form of the API server's own errors, which kubectl prints one to a line.
-func refusal(kind, name string, faults []validation.Fault) admission.Response {
-	details := &metav1.StatusDetails{Group: v1alpha2.GroupVersion.Group, Kind: kind, Name: name}
-	lines := make([]string, 0, len(faults))
-	for _, fault := range faults {
-		lines = append(lines, fault.String())
-		details.Causes = append(details.Causes, metav1.StatusCause{
-			Type: metav1.CauseTypeFieldValueInvalid, Field: fault.Path, Message: fault.Message(),
-		})
-	}
-	return admission.Response{AdmissionResponse: admissionv1.AdmissionResponse{Result: &metav1.Status{
-		Status:  metav1.StatusFailure,
-		Code:    http.StatusUnprocessableEntity,
-		Reason:  metav1.StatusReasonInvalid,
-		Message: fmt.Sprintf("%s %q is invalid:\n* %s", kind, name, strings.Join(lines, "\n* ")),
-		Details: details,
-	}}}
-}
-
-func warnings(verdict validation.Verdict) []string {
-	lines := make([]string, 0, len(verdict.Tolerated)+len(verdict.Warnings))
-	for _, fault := range verdict.Tolerated {
-		fault.Value = nil // it is stored already, and the API server cuts long warnings short
-		lines = append(lines, fault.String()+" (accepted because it is already stored)")
-	}
-	for _, fault := range verdict.Warnings {
-		lines = append(lines, fault.String())
-	}
-	return lines
 }

@@ -49,7 +49,7 @@ func decodeWorkload(object conversion.Object) (*workload, *Fault) {
 		return nil, &Fault{Path: "spec", Detail: fmt.Sprintf("the operator could not read it: %v; correct that value", err)}
 	}
 	w := newWorkload(typed)
-	w.status = object["status"]
+	w.fields, w.status = spec, object["status"]
 	return w, nil
 }
 

@@ -10,8 +10,12 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
-// maxShownValue is how many characters of a value a message repeats.
-const maxShownValue = 100
+// How many characters of each part a message shows. A path and a detail may repeat a name of any length.
+const (
+	maxShownValue  = 100
+	maxShownPath   = 400
+	maxShownDetail = 1000
+)
 
 // Fault is one thing that a rule found.
 type Fault struct {
@@ -33,19 +37,31 @@ type Fault struct {
 
 // Message is the fault without its path, on one line.
 func (f Fault) Message() string {
+	detail := abridged(f.Detail, maxShownDetail)
 	if f.Value == nil {
-		return oneLine(f.Detail)
+		return oneLine(detail)
 	}
 	value := []rune(asJSON(f.Value))
 	if len(value) > maxShownValue {
 		value = append(value[:maxShownValue], []rune("...")...)
 	}
-	return oneLine(fmt.Sprintf("Invalid value: %s: %s", string(value), f.Detail))
+	return oneLine(fmt.Sprintf("Invalid value: %s: %s", string(value), detail))
 }
+
+// Field is the path, on one line.
+func (f Fault) Field() string { return oneLine(abridged(f.Path, maxShownPath)) }
 
 // String is the path and the message, on one line.
 func (f Fault) String() string {
-	return oneLine(f.Path) + ": " + f.Message()
+	return f.Field() + ": " + f.Message()
+}
+
+// abridged leaves out the middle of a long text, since its end holds the fix.
+func abridged(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most/2]) + "..." + string(runes[len(runes)-most/2:])
+	}
+	return text
 }
 
 // faultKey is equal for two faults that are the same one.

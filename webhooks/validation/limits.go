@@ -3,7 +3,10 @@ package validation
 import (
 	"fmt"
 
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
 
 // The limits on an object's size. They keep what is rendered within the 1 MiB of a Secret or
@@ -12,76 +15,102 @@ const (
 	maxShards           = 1000
 	maxReplicas         = 50
 	maxServers          = 4000
-	maxUsers            = 1000
-	maxUsersBytes       = 512 << 10
 	maxConfigEntries    = 1000
 	maxConfigBytes      = 128 << 10
 	maxContainers       = 32
 	maxMergedListLength = 256
+	// managedFields repeat each of these entries at up to four times its size.
+	maxContainerEntries = 2000
+	// Servers show the certificate to each other as clients, and a server ends the handshake of one with about 65,000 bytes.
+	maxCertificateNameBytes = 56 << 10
+	// A request's value is copied into every pod, the status or a ConfigMap.
+	maxRequestBytes = 1 << 10
 )
 
-// passwordRuleBytes is the room that one password's hash takes in the ACL file.
-const passwordRuleBytes = 66
+// overruns are the limits that an object exceeds.
+type overruns []Fault
 
-func limitsExceeded(w *workload) []Fault {
-	var faults []Fault
-	limit := func(path string, amount, most int, unit, fix string) {
-		if amount > most {
-			faults = append(faults, Fault{
-				Path: path, Detail: fmt.Sprintf("asks for %d %s, and the limit is %d; %s", amount, unit, most, fix),
-				identity: path + unit, excess: int64(amount - most),
-			})
-		}
+// limit adds a fault if amount is above most. The ratchet knows it by its unit, since its path may shift.
+func (o *overruns) limit(path string, amount, most int, unit, fix string) {
+	if amount > most {
+		*o = append(*o, Fault{
+			Path: path, Detail: fmt.Sprintf("asks for %d %s, and the limit is %d; %s", amount, unit, most, fix),
+			identity: unit, excess: int64(amount - most),
+		})
 	}
-	if w.set != nil {
-		shards, replicas := int(w.set.Spec.Shards), replicasOf(w.set)
-		limit("spec.shards", shards, maxShards, "shards", "use larger shards, or several clusters")
-		limit("spec.replicas", replicas, maxReplicas, w.set.say("replicas in each shard", "replicas"),
-			w.set.say("spread the reads over more shards", "use fewer, or spread the reads over a ValkeyCluster"))
-		limit("spec.shards", min(shards, maxShards)*(1+min(replicas, maxReplicas)), maxServers, "servers", "lower shards or replicas")
-		limit("spec.users", len(w.set.Spec.Users), maxUsers, "users", "let clients with the same rights share a user")
-		limit("spec.users", w.usersBytes(), maxUsersBytes, "bytes of rules", "use wider patterns and command categories")
-	}
-	configBytes := 0
-	for name, value := range w.spec.Config {
-		configBytes += len(name) + len(value.Raw)
-	}
-	limit("spec.config", len(w.spec.Config), maxConfigEntries, "directives", "leave out those that are at their defaults")
-	limit("spec.config", configBytes, maxConfigBytes, "bytes", "shorten the longest values")
-
-	merged := 0
-	for _, c := range w.spec.Containers {
-		if c.Name == render.ServerContainer || c.Name == render.ExporterContainer {
-			merged += len(c.Env) + len(c.Ports) + len(c.VolumeMounts) + len(c.VolumeDevices)
-		}
-	}
-	limit("spec.containers", len(w.spec.Containers), maxContainers, "containers", "run some of them in pods of their own")
-	limit("spec.containers", merged, maxMergedListLength, "variables, ports and mounts in the pod's own containers", "use envFrom")
-	return faults
 }
 
-// usersBytes is no less than the users' share of the ACL file.
-func (w *workload) usersBytes() int {
-	total := 0
-	count := func(lists ...[]string) {
-		for _, words := range lists {
-			for _, word := range words {
-				total += len(" %R~") + len(word)
-			}
+func limitsExceeded(w *workload) []Fault {
+	var found overruns
+	if w.set != nil {
+		found.shape(w.set)
+		found.users(w.set)
+		found.certificate(w.set)
+	}
+	found.config(w.spec.Config)
+	found.containers(w.spec)
+	found.size(w)
+	return found
+}
+
+// boundedShape stops at the limits, so that one excess is not reported again by what it multiplies.
+func boundedShape(set *nodeSet) (shards, members int) {
+	return min(int(set.Spec.Shards), maxShards), 1 + min(replicasOf(set), maxReplicas)
+}
+
+func (o *overruns) shape(set *nodeSet) {
+	o.limit("spec.shards", int(set.Spec.Shards), maxShards, "shards", "use larger shards, or several clusters")
+	o.limit("spec.replicas", replicasOf(set), maxReplicas, set.say("replicas in each shard", "replicas"),
+		set.say("spread the reads over more shards", "use fewer, or spread the reads over a ValkeyCluster"))
+	shards, members := boundedShape(set)
+	o.limit("spec.shards", shards*members, maxServers, "servers", "lower shards or replicas")
+}
+
+func (o *overruns) config(config v1alpha2.Config) {
+	size := 0
+	for name, value := range config {
+		size += len(name) + len(value.Raw)
+	}
+	o.limit("spec.config", len(config), maxConfigEntries, "directives", "leave out those that are at their defaults")
+	o.limit("spec.config", size, maxConfigBytes, "bytes", "shorten the longest values")
+}
+
+func (o *overruns) containers(spec *v1alpha2.ServerSpec) {
+	merged, all := 0, 0
+	for _, c := range spec.Containers {
+		entries := len(c.Env) + len(c.Ports) + len(c.VolumeMounts) + len(c.VolumeDevices)
+		if all += entries; c.Name == render.ServerContainer || c.Name == render.ExporterContainer {
+			merged += entries
 		}
 	}
-	for _, user := range w.set.Spec.Users {
-		_, keys := render.PasswordSource(w.set, user)
-		total += len("user  off \n") + len(user.Name) + len(user.Permissions) + passwordRuleBytes*len(keys)
-		if user.Keys != nil {
-			count(user.Keys.ReadWrite, user.Keys.ReadOnly, user.Keys.WriteOnly)
-		}
-		if user.Channels != nil {
-			count(user.Channels.Patterns)
-		}
-		if user.Commands != nil {
-			count(user.Commands.Allow, user.Commands.Deny)
-		}
+	o.limit("spec.containers", len(spec.Containers), maxContainers, "containers", "run some of them in pods of their own")
+	o.limit("spec.containers", merged, maxMergedListLength, "variables, ports and mounts in the pod's own containers", "use envFrom")
+	o.limit("spec.containers", all-merged, maxContainerEntries, "variables, ports and mounts in sidecars", "use envFrom")
+}
+
+// certificate bounds the one certificate that names every server that announces a hostname.
+func (o *overruns) certificate(set *nodeSet) {
+	plain := render.Certificate(set.NodeSet, nil)
+	if plain == nil {
+		return
 	}
-	return total
+	// A name takes its text and a tag and a length. The last node's is the longest.
+	const framing = 3
+	named := render.Certificate(set.NodeSet, []string{render.Naming(set).NodeName(lastPosition(set))})
+	shards, members := boundedShape(set)
+	for _, name := range named.Spec.DNSNames[len(plain.Spec.DNSNames):] {
+		// With no replicas, a roll may add a temporary one.
+		o.limit("spec.networking.tls.certificates.server.issuerRef", shards*max(members, 2)*(len(name)+framing), maxCertificateNameBytes,
+			"bytes of hostnames in one certificate", "use fewer servers, or give only a secretName whose certificate has a wildcard name")
+	}
+}
+
+func requestsTooLong(object *conversion.Object) []Fault {
+	var found overruns
+	annotations, _ := object.Get("metadata.annotations").(map[string]any)
+	for _, key := range []string{v1alpha2.AnnotationRestart, v1alpha2.AnnotationFailover, v1alpha2.AnnotationDiscardData} {
+		value, _ := annotations[key].(string)
+		found.limit(podspec.Item("metadata.annotations", key), len(value), maxRequestBytes, "bytes in "+key, "use a short value, such as the time")
+	}
+	return found
 }

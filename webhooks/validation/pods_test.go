@@ -47,7 +47,7 @@ var _ = DescribeTable("the pod of any kind", func(spec string, places ...string)
 	Entry(nil, "podLabels: {valkey.io/temporary: x, controller-revision-hash: x, pod-template-hash: x}",
 		"OwnedPodMetadata spec.podLabels[valkey.io/temporary]", "OwnedPodMetadata spec.podLabels[controller-revision-hash]"),
 	Entry(nil, "podAnnotations: {valkey.io/revision: x, a b: c}", "OwnedPodMetadata spec.podAnnotations[valkey.io/revision]", "InvalidPodMetadata spec.podAnnotations[a b]"),
-	Entry(nil, "podAnnotations: {a: "+strings.Repeat("x", 256<<10-10)+"}", "InvalidPodMetadata spec.podAnnotations"),
+	Entry(nil, "podAnnotations: {a: "+strings.Repeat("x", 256<<10-10)+"}", "LimitExceeded spec.podAnnotations"),
 	Entry(nil, `imagePullSecrets: [{name: ""}, {name: A}]`, "ImpossibleReference spec.imagePullSecrets[1].name"),
 	Entry(nil, `persistence: {size: 1Gi, storageClassName: ""}`),
 	Entry(nil, "persistence: {size: -1Gi, storageClassName: A}", "InvalidVolumeSize spec.persistence.size", "InvalidReference spec.persistence.storageClassName"),

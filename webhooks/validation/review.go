@@ -47,6 +47,7 @@ func Review(write Write) (Verdict, error) {
 	if !write.SkipSpec {
 		verdict.add(reviewSpec(before, after))
 	}
+	verdict.add(annotationRules.judge(sentBefore, &write.Object))
 	verdict.add(spellingRules.judge(sentBefore, &write.Object))
 	// A claim that was there before is no fault of the object's, so it is not reported.
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})

@@ -17,6 +17,7 @@ const RuleGracePeriod = "GracePeriodTooShort"
 const (
 	ruleUnreadableSpec   = "UnreadableSpec"
 	ruleLegacyFieldsLost = "LegacyFieldsLost"
+	ruleLimitExceeded    = "LimitExceeded"
 	rulePodsRestart      = "PodsRestart"
 )
 
@@ -31,7 +32,7 @@ type Rule struct {
 // Rules lists every rule of every kind, by name.
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: ruleUnreadableSpec}, {Name: ruleLegacyFieldsLost, Warning: true}},
-		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
+		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(), annotationRules.list(),
 		neighbourRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
 		setRules.list(), userRules.list(), instanceRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
@@ -91,7 +92,14 @@ var requestRules = ruleSet[failoverRequest]{
 // limitRules go first, and what they refuse meets no other rule on the spec.
 var limitRules = ruleSet[workload]{
 	object: []rule[workload]{
-		{"LimitExceeded", limitsExceeded},
+		{ruleLimitExceeded, limitsExceeded},
+	},
+}
+
+// annotationRules also hold for a write that leaves the spec alone.
+var annotationRules = ruleSet[conversion.Object]{
+	object: []rule[conversion.Object]{
+		{ruleLimitExceeded, requestsTooLong},
 	},
 }
 
@@ -214,6 +222,7 @@ var workloadRules = ruleSet[workload]{
 		{"InvalidImage", collected(malformedImages)},
 		{"ImageTooOld", imageTooOld},
 		{"ContainerCannotStart", collected(unstartableContainers)},
+		{"ProcessCannotStart", collected(unstartableProcesses)},
 		{"ServerOverridden", collected(serverOverridden)},
 	},
 	change: []changeRule[workload]{

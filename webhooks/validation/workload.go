@@ -22,6 +22,8 @@ type workload struct {
 	set  *nodeSet
 	node *v1alpha2.ValkeyNode
 	spec *v1alpha2.ServerSpec
+	// fields are the spec as JSON gives it.
+	fields map[string]any
 	// status is the object's status, as the API server gave it.
 	status any
 

@@ -33,7 +33,7 @@ var policies = []string{
 	"OwnedPodMetadata", "UnmatchablePlacement", "ImpossibleReference", "InvalidHostname", "InvalidImage", "ImageTooOld",
 	"ContainerCannotStart", "ServerOverridden", "MaxMemoryAboveLimit", "PinningConflict", "PersistenceOnDeployment",
 	"GracePeriodTooShort", "CertificateMissing", "LimitExceeded", "InvalidDirectiveValue", "InvalidUserName", "InvalidPasswordSecret",
-	"InvalidServerArgument",
+	"InvalidServerArgument", "ProcessCannotStart",
 }
 
 // nodeObjects are what the node reconciler writes, and the pod that Kubernetes makes of it.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/utils/ptr"
 )
 
@@ -21,9 +20,8 @@ func (p *Problems) Labels(path string, labels map[string]string) {
 	}
 }
 
-// Annotations checks the given annotations of a pod, among them those that Kubernetes itself reads.
+// Annotations checks the given annotations of a pod, among them those that Kubernetes itself reads. The caller bounds their size.
 func (p *Problems) Annotations(path string, given map[string]string, pod *corev1.PodTemplateSpec) {
-	p.annotationsSize(path, pod.Annotations)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		at, value := Item(path, key), given[key]
 		p.LabelKey(at, strings.ToLower(key))
@@ -50,13 +48,6 @@ func (p *Problems) Annotations(path string, given map[string]string, pod *corev1
 		if name, ok := strings.CutPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix); ok {
 			p.appArmorAnnotation(at, value, name, pod)
 		}
-	}
-}
-
-func (p *Problems) annotationsSize(path string, rendered map[string]string) {
-	if apivalidation.ValidateAnnotationsSize(rendered) != nil {
-		p.Add(path, nil, "must hold at most %d KiB together with the operator's own; move large values to a ConfigMap",
-			apivalidation.TotalAnnotationSizeLimitB>>10)
 	}
 }
 

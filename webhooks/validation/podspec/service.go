@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -23,6 +24,13 @@ func (p *Problems) ServiceAnnotations(path string, given map[string]string, serv
 		case corev1.AnnotationLoadBalancerSourceRangesKey:
 			p.sourceRanges(at, value, service.Spec.Type)
 		}
+	}
+}
+
+func (p *Problems) annotationsSize(path string, rendered map[string]string) {
+	if apivalidation.ValidateAnnotationsSize(rendered) != nil {
+		p.Add(path, nil, "must hold at most %d KiB together with the operator's own; move large values to a ConfigMap",
+			apivalidation.TotalAnnotationSizeLimitB>>10)
 	}
 }
 

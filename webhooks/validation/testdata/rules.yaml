@@ -6,8 +6,8 @@
   rules:
   - rule: LimitExceeded
     about: >-
-      More than 1,000 shards, 50 replicas in a shard or 4,000 servers; 1,000 users or 512 KiB of their rules; 1,000 directives or 128 KiB of config;
-      32 entries in `containers`, or 256 variables, ports and mounts merged into the pod's own containers. Such a write meets no other rule on the spec.
+      More servers, users, ACL rules, directives, containers or bytes than the [limits](admission.md#limits) allow.
+      A spec that is refused for this meets no other rule on the spec.
     spec: "replicas: 51"
   - rule: NameTooLong
     about: >-
@@ -47,6 +47,11 @@
   - rule: ContainerCannotStart
     about: "What the kubelet would never bring to Ready: root under `runAsNonRoot`, a memory limit below 6Mi, `volumeDevices`, or a readiness or startup probe on an undeclared port name."
     spec: "resources: {limits: {memory: 512m}}"
+  - rule: ProcessCannotStart
+    about: >-
+      What Linux would refuse: a variable, an argument or a word of a probe's or a hook's command with 128 KiB or more, over 1 MiB of variables and arguments in one container,
+      a NUL character in any of them, or a path that no file can have. A variable counts as `NAME=value`, and each `$(NAME)` as the value that replaces it.
+    spec: 'containers: [{name: server, env: [{name: TOKEN, value: "a\0b"}]}]'
   - {rule: InvalidServerArgument, about: "`args` of the container `server` that name a directive wrongly, give it a bad value, or set one that the operator owns.", spec: "containers: [{name: server, args: [--maxmemory-polcy, noeviction]}]"}
   - {rule: ServerOverridden, about: "A `command` on the container `server`, or a mount that displaces one of the operator's.", spec: "containers: [{name: server, command: [valkey-server]}]"}
   - {rule: InvalidPodSecurityContext, about: "A `podSecurityContext` that the API server would refuse once it is laid over the default.", spec: "podSecurityContext: {seccompProfile: {type: Localhost}}"}
