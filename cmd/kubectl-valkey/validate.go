@@ -58,8 +58,9 @@ func (f *validateFlags) run(command *cobra.Command) error {
 	result := newReport(input, old)
 	// Without the old objects, an update would be judged as a create.
 	if len(old.Problems) == 0 {
-		stored := objectsOf(old.Documents())
-		for _, object := range stored {
+		stored := map[string][]manifest.Object{}
+		for _, object := range objectsOf(old.Documents()) {
+			stored[object.Name()] = append(stored[object.Name()], object)
 			server.Hold(object, cmp.Or(f.identify(object).namespace, metav1.NamespaceDefault))
 		}
 		for _, file := range input.Files {
@@ -83,7 +84,7 @@ func objectsOf(documents []*manifest.Document) []manifest.Object {
 
 // judgeFile goes from the top down, as kubectl does: an object that comes twice updates itself.
 // Across files it does not, since those are often one object's forms for different clusters.
-func (f *validateFlags) judgeFile(ctx context.Context, server *admit.Server, file *manifest.File, stored []manifest.Object, result *report) {
+func (f *validateFlags) judgeFile(ctx context.Context, server *admit.Server, file *manifest.File, stored map[string][]manifest.Object, result *report) {
 	applied := map[identity]manifest.Object{}
 	for _, object := range objectsOf(file.Documents) {
 		id := f.identify(object)
@@ -93,7 +94,7 @@ func (f *validateFlags) judgeFile(ctx context.Context, server *admit.Server, fil
 		if earlier, found := applied[id]; found && id.name != "" {
 			old = &earlier
 		} else {
-			old, err = f.match(object, stored)
+			old, err = f.match(object, stored[id.name])
 		}
 		if err == nil {
 			findings, err = server.Apply(ctx, object, cmp.Or(id.namespace, metav1.NamespaceDefault), old)

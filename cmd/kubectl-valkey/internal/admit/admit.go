@@ -25,6 +25,8 @@ type Server struct {
 	resources map[string]map[string]*resource
 	// held are the objects that exist: those that Apply has accepted, and those given to Hold.
 	held map[identity]bool
+	// listed counts the findings that Apply has returned.
+	listed int
 }
 
 type identity struct{ kind, namespace, name string }
@@ -45,7 +47,10 @@ func (s *Server) Hold(object manifest.Object, namespace string) {
 // Apply judges an object in a namespace, as a create or, if old is not nil, as an update of old.
 // The findings are in the order of their lines. It holds an object that it accepts. It fails if old could not have been stored.
 func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace string, old *manifest.Object) ([]Finding, error) {
-	r := &review{source: source, resource: s.resources[source.Content.Kind()][source.Content.APIVersion()]}
+	r := &review{source: source, resource: s.resources[source.Content.Kind()][source.Content.APIVersion()], room: maxListed, counts: map[Severity]int{}}
+	if s.listed > maxListedInRun {
+		r.room = 1
+	}
 	if r.resource == nil {
 		s.reportType(r)
 		return r.findings, nil
@@ -60,13 +65,19 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 
 	object := source.Content.DeepCopy()
 	dropNulls(map[string]any(object))
+	if !r.checkSize(object) {
+		return r.findings, nil
+	}
 	r.malformedMetadata(object)
-	r.checkSize(object)
 	unknown, err := r.resource.decode(object)
 	if err != nil {
 		return nil, err
 	}
 	r.identify(object, namespace)
+	// The schema excuses a stored fault only in a value that is unchanged, so an update stays whole.
+	if stored == nil {
+		new(thinner).members(object, r.resource.schema)
+	}
 
 	errs, warnings := r.resource.validate(ctx, object, stored)
 	for _, err := range errs {
@@ -89,7 +100,8 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 	slices.SortStableFunc(r.findings, func(a, b Finding) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column, strings.Compare(a.Field, b.Field))
 	})
-	return slices.Compact(r.findings), nil
+	s.listed += len(r.findings)
+	return append(slices.Compact(r.findings), r.unlisted()...), nil
 }
 
 // stored returns what the API server would read from storage, in the request's version.
@@ -150,17 +162,31 @@ func (r *review) identify(object conversion.Object, namespace string) {
 	}
 }
 
-func (r *review) checkSize(object conversion.Object) {
-	if data, err := json.Marshal(object); err == nil && len(data) > apivalidation.TotalAnnotationSizeLimitB {
+// maxRequestBytes is the API server's limit on a request's body.
+const maxRequestBytes = 3 << 20
+
+// checkSize reports whether the API server would read the object at all.
+func (r *review) checkSize(object conversion.Object) bool {
+	data, _ := json.Marshal(object) // it was decoded from JSON
+	if len(data) > maxRequestBytes {
+		r.add(SeverityError, ruleTooLarge, "spec", fmt.Sprintf(
+			"the object has %d bytes as JSON, and the API server takes at most %d; shorten its largest fields", len(data), maxRequestBytes))
+		return false
+	}
+	if len(data) > apivalidation.TotalAnnotationSizeLimitB {
 		r.add(SeverityWarning, ruleCannotApply, "spec", fmt.Sprintf(
 			"client-side apply copies the object's %d bytes into an annotation, which holds %d; use kubectl apply --server-side",
 			len(data), apivalidation.TotalAnnotationSizeLimitB))
 	}
+	return true
 }
 
 // runRules runs the webhook's rules. The API server would stop at a schema error; here the
 // refused values are left out and the rules judge the rest, so that one run shows every fault.
 func (r *review) runRules(object, stored conversion.Object, rivalExists bool) error {
+	if r.full() {
+		return nil
+	}
 	for _, path := range r.malformed {
 		removeAt(object, path)
 	}
@@ -183,7 +209,7 @@ func (r *review) runRules(object, stored conversion.Object, rivalExists bool) er
 		return len(r.faulted) > 0 && (r.followsFromSchema(fault.Path) || r.locate(fault.Path).rest != "")
 	})
 	for _, fault := range verdict.Refused {
-		if !r.followsFromSchema(fault.Path) {
+		if !r.full() && !r.followsFromSchema(fault.Path) {
 			r.add(SeverityError, fault.Rule, fault.Path, fault.Message()+r.misreading(fault))
 		}
 	}

@@ -25,6 +25,9 @@ var (
 
 // schemaError reports one of the API server's errors, with the fix where its text has none.
 func (r *review) schemaError(err *field.Error) {
+	if r.full() {
+		return
+	}
 	shown := *err
 	shown.Detail = repeatedPath.ReplaceAllString(err.Detail, "")
 	if match := namedInDetail.FindStringSubmatch(err.Detail); match != nil {
@@ -195,7 +198,7 @@ func (r *review) malformedMetadata(object conversion.Object) {
 			mistyped("metadata."+name, typeMapping, "metadata", name)
 		default:
 			for key, member := range members {
-				if typeOf(member) != typeText {
+				if typeOf(member) != typeText && !r.full() {
 					mistyped(fmt.Sprintf("metadata.%s[%s]", name, key), typeText, "metadata", name, key)
 				}
 			}

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +24,15 @@ const (
 	ruleUnknownField = "UnknownField"
 	ruleSchema       = "Schema"
 	ruleCannotApply  = "CannotApply"
+	ruleTooLarge     = "TooLarge"
+	ruleNotListed    = "NotListed"
+)
+
+const (
+	// maxListed is how many errors, and how many warnings, are listed for one object.
+	maxListed = 100
+	// maxListedInRun bounds a report. Past it, each object lists one error and one warning.
+	maxListedInRun = 10_000
 )
 
 // Finding is one fault or warning, at the place where the field is written.
@@ -40,6 +50,9 @@ type review struct {
 	source   manifest.Object
 	resource *resource
 	findings []Finding
+	// room is how many findings of one severity are listed, and counts how many there are.
+	room   int
+	counts map[Severity]int
 	// faulted are the fields that the schema refuses or misses, and malformed those of them that hold a value.
 	faulted   []location
 	malformed []manifest.Path
@@ -56,9 +69,27 @@ func (r *review) add(severity Severity, rule, field, message string) {
 }
 
 func (r *review) addAt(path manifest.Path, severity Severity, rule, field, message string) {
+	if r.counts[severity]++; r.counts[severity] > r.room {
+		return
+	}
 	r.findings = append(r.findings, Finding{
 		Severity: severity, Rule: rule, Position: r.source.Position(path), Field: field, Message: message,
 	})
+}
+
+// full is true once an error has gone unlisted. The verdict then stands, and explaining more would take quadratic time.
+func (r *review) full() bool { return r.counts[SeverityError] > r.room }
+
+// unlisted says which severities have more findings than are listed.
+func (r *review) unlisted() []Finding {
+	var notes []Finding
+	for _, severity := range []Severity{SeverityError, SeverityWarning} {
+		if r.counts[severity] > r.room {
+			notes = append(notes, Finding{Severity: severity, Rule: ruleNotListed, Position: r.source.Position(nil), Field: "spec",
+				Message: fmt.Sprintf("there are more %ss; correct those that are listed, and run this again", severity)})
+		}
+	}
+	return notes
 }
 
 // locate finds a field in the manifest. The rules name today's paths, where it may have an older spelling.

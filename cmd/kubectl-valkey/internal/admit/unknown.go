@@ -18,6 +18,9 @@ import (
 // unknownField reports a field that the schema lacks, which kubectl's default of --validate=strict refuses.
 // rival is the other owning kind, or nil.
 func (r *review) unknownField(field string, rival *resource) {
+	if r.full() {
+		return
+	}
 	path := r.locate(field).path
 	// Where a mapping stands for a list, its keys are not the fault.
 	if slices.ContainsFunc(r.malformed, func(parent manifest.Path) bool { return path.Under(parent) && r.mistyped(parent) != "" }) {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"sort"
@@ -44,6 +45,7 @@ var yamlAdvices = []yamlAdvice{
 	{cause: "found a tab character", fix: "indent with spaces"},
 	{cause: "did not find expected alphabetic", fix: "put quotes around a value that begins with * or &"},
 	{cause: "unknown anchor", fix: "define it earlier in the same document, or put quotes around a value that begins with *"},
+	{cause: "document contains excessive aliasing", fix: "kubectl refuses that too, so write some of the values out"},
 	{cause: "unsupported value", fix: "JSON has no such number, so put it in quotes"},
 	{cause: "invalid map key", fix: "a key must be text, so put it in quotes"},
 	{cause: "unsupported map key", fix: "a key must be text, so put it in quotes"},
@@ -51,12 +53,15 @@ var yamlAdvices = []yamlAdvice{
 }
 
 func yamlFault(text string, err error) *textFault {
+	starts := lineStarts(strings.TrimRight(text, "\r\n"), yamlBreaks)
+	if limit, passed := errors.AsType[*limitError](err); passed {
+		return &textFault{starts[min(max(limit.line, 1), len(starts))-1], limit.message}
+	}
 	line, cause := yamlCause(err)
 	var advice yamlAdvice
 	if i := slices.IndexFunc(yamlAdvices, func(a yamlAdvice) bool { return strings.HasPrefix(cause, a.cause) }); i >= 0 {
 		advice = yamlAdvices[i]
 	}
-	starts := lineStarts(strings.TrimRight(text, "\r\n"), yamlBreaks)
 	switch {
 	case line == 0 || advice.late:
 		// The fault is on the first line with which the text fails in the same way.

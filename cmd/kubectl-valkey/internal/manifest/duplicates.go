@@ -19,7 +19,7 @@ func (d *Document) duplicates() []textFault {
 		for _, entry := range node.Entries {
 			if earlier := first[entry.Name]; earlier == nil || entry.merge {
 				first[entry.Name] = entry.Key
-			} else {
+			} else if len(faults) <= maxProblems {
 				fix := "remove one"
 				if node == d.Root && (entry.Name == "apiVersion" || entry.Name == "kind") {
 					fix = "put --- between objects"

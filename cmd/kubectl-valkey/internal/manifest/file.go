@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -69,18 +70,36 @@ type Document struct {
 }
 
 // Parse reads a file's content. A document with a problem does not stop the others from being read.
-func Parse(name string, data []byte) *File {
+func Parse(name string, data []byte) *File { return parse(name, data, &budget{}) }
+
+func parse(name string, data []byte, used *budget) *File {
 	file := &File{Name: name, raw: data}
+	refuse := func(message string) *File {
+		return &File{Name: name, Problems: []Problem{{Position{File: name}, message}}}
+	}
+	used.bytes += len(data)
+	used.lines += max(bytes.Count(data, []byte("\n")), bytes.Count(data, []byte("\r")))
+	if used.overrun() != "" {
+		return refuse(used.overrun())
+	}
 	var err error
 	if file.Text, file.encoding, err = decodeText(data); err != nil {
-		file.Problems = []Problem{{Position{File: name}, err.Error()}}
-		return file
+		return refuse(err.Error())
 	}
 	file.lines = lineStarts(file.Text, "\r\n")
 	parts, faults := split(file.Text)
+	if used.objects += len(parts); used.overrun() != "" {
+		return refuse(used.overrun())
+	}
 	for _, part := range parts {
+		if len(faults) > maxProblems {
+			break
+		}
 		document := &Document{Start: part.start, Text: file.Text[part.start:part.end], JSON: part.json, file: file}
-		found := document.read()
+		found := document.read(used)
+		if used.overrun() != "" {
+			return refuse(used.overrun())
+		}
 		for _, fault := range found {
 			faults = append(faults, textFault{part.start + fault.offset, fault.message})
 		}
@@ -88,21 +107,34 @@ func Parse(name string, data []byte) *File {
 			file.Documents = append(file.Documents, document)
 		}
 	}
-	slices.SortStableFunc(faults, func(a, b textFault) int { return a.offset - b.offset })
-	for _, fault := range faults {
-		file.Problems = append(file.Problems, Problem{file.position(fault.offset), fault.message})
-	}
+	file.report(faults)
 	return file
+}
+
+func (f *File) report(faults []textFault) {
+	slices.SortStableFunc(faults, func(a, b textFault) int { return a.offset - b.offset })
+	if len(faults) > maxProblems {
+		faults = append(faults[:maxProblems], textFault{faults[maxProblems].offset, "more problems follow; correct those above, and run this again"})
+	}
+	for _, fault := range faults {
+		f.Problems = append(f.Problems, Problem{f.position(fault.offset), fault.message})
+	}
 }
 
 var namesGroup = regexp.MustCompile(`\b` + regexp.QuoteMeta(group) + `/v\d`)
 
-func (d *Document) read() []textFault {
+func (d *Document) read(used *budget) []textFault {
 	var fault *textFault
 	if d.Value, fault = parseValue(d.Text, d.JSON); fault != nil {
 		return []textFault{*fault}
 	}
-	d.collect(d.Value, nil, nil)
+	// Duplicate keys are gone from the value, and still take room among the nodes.
+	size := extentOf(d.Value)
+	size.values = max(size.values, estimate(d.Text).values)
+	used.expanded.include(size)
+	if d.collect(d.Value, nil, nil, used); used.overrun() != "" {
+		return nil
+	}
 	// Other people's documents are passed over, whatever is odd about them.
 	if d.Value == nil || len(d.Objects)+len(d.Lists) == 0 && !namesGroup.MatchString(d.Text) {
 		return nil

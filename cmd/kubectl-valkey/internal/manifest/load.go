@@ -27,6 +27,7 @@ type Input struct {
 
 	recursive bool
 	seen      map[string]bool
+	budget    budget
 }
 
 // Load reads files, directories and Stdin. From a directory it takes what kubectl does: .yaml, .yml and .json.
@@ -34,13 +35,12 @@ func Load(paths []string, recursive bool, stdin io.Reader) *Input {
 	input := &Input{recursive: recursive, seen: map[string]bool{}}
 	for _, path := range paths {
 		if path == Stdin {
-			data, err := io.ReadAll(stdin)
-			input.add(StdinName, data, err)
+			input.read(StdinName, stdin)
 			continue
 		}
 		switch info, err := os.Stat(path); {
 		case err != nil && strings.Contains(path, "://"):
-			input.add(path, nil, errors.New("URLs are not fetched; pipe the content to -f -"))
+			input.fail(path, errors.New("URLs are not fetched; pipe the content to -f -"))
 		case err == nil && info.IsDir():
 			input.loadDirectory(path)
 		default:
@@ -62,7 +62,7 @@ func (in *Input) Documents() []*Document {
 func (in *Input) loadDirectory(directory string) {
 	entries, err := os.ReadDir(directory)
 	if err != nil {
-		in.add(directory, nil, err)
+		in.fail(directory, err)
 	}
 	for _, entry := range entries {
 		path := filepath.Join(directory, entry.Name())
@@ -85,8 +85,13 @@ func (in *Input) loadFile(path string) {
 		}
 		in.seen[real] = true
 	}
-	data, err := os.ReadFile(path)
-	in.add(path, data, err)
+	file, err := os.Open(path)
+	if err != nil {
+		in.fail(path, err)
+		return
+	}
+	defer func() { _ = file.Close() }() // nothing was written
+	in.read(path, file)
 }
 
 func realPath(path string) (string, error) {
@@ -97,14 +102,22 @@ func realPath(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-func (in *Input) add(name string, data []byte, err error) {
+func (in *Input) read(name string, reader io.Reader) {
+	if in.budget.overrun() != "" {
+		return // the file that passed the limit has said so
+	}
+	data, err := in.budget.read(reader)
 	if err != nil {
-		if failed, ok := errors.AsType[*fs.PathError](err); ok {
-			err = failed.Err
-		}
-		in.Problems = append(in.Problems, Problem{Position{File: name}, err.Error()})
+		in.fail(name, err)
 		return
 	}
-	file := Parse(name, data)
+	file := parse(name, data, &in.budget)
 	in.Files, in.Problems = append(in.Files, file), append(in.Problems, file.Problems...)
+}
+
+func (in *Input) fail(name string, err error) {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	in.Problems = append(in.Problems, Problem{Position{File: name}, err.Error()})
 }

@@ -51,7 +51,7 @@ func (o Object) Position(field Path) Position {
 }
 
 // collect sorts the objects in a value into ours and others, and opens lists.
-func (d *Document) collect(value any, path Path, list conversion.Object) {
+func (d *Document) collect(value any, path Path, list conversion.Object, used *budget) {
 	members, isMapping := value.(map[string]any)
 	content := conversion.Object(members)
 	if isMapping && list != nil && content["kind"] == nil && content["apiVersion"] == nil {
@@ -65,8 +65,11 @@ func (d *Document) collect(value any, path Path, list conversion.Object) {
 		if isOurs(content) {
 			d.Lists = append(d.Lists, object)
 		}
+		if used.objects += len(items); used.objects > maxInputObjects {
+			return
+		}
 		for i, item := range items {
-			d.collect(item, slices.Concat(path, Path{{Key: "items"}, {Index: i, IsIndex: true}}), content)
+			d.collect(item, slices.Concat(path, Path{{Key: "items"}, {Index: i, IsIndex: true}}), content, used)
 		}
 	case isOurs(content):
 		d.Objects = append(d.Objects, object)

@@ -19,6 +19,7 @@ type part struct {
 var jsonOpening = regexp.MustCompile(`^\s*\{\s*"`)
 
 // split cuts text where apimachinery's YAMLOrJSONDecoder does, which cannot say where that was.
+// It stops once there are more parts than an input may have.
 func split(text string) ([]part, []textFault) {
 	if !utilyaml.IsJSONBuffer([]byte(text)) {
 		return splitYAML(text, 0)
@@ -28,7 +29,7 @@ func split(text string) ([]part, []textFault) {
 	for end := 0; ; {
 		var value json.RawMessage
 		err := decoder.Decode(&value)
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || len(parts) > maxInputObjects {
 			return parts, nil
 		}
 		if err == nil {
@@ -75,6 +76,9 @@ func splitYAML(text string, start int) (parts []part, faults []textFault) {
 	}
 	offset := start
 	for line := range strings.Lines(text[start:]) {
+		if len(parts) > maxInputObjects {
+			return parts, faults
+		}
 		if rest, found := strings.CutPrefix(line, "---"); found {
 			if fix := separatorFix(rest, fresh); fix != "" {
 				faults = append(faults, textFault{offset, "kubectl allows only a comment after ---; " + fix})
@@ -90,7 +94,7 @@ func splitYAML(text string, start int) (parts []part, faults []textFault) {
 			}
 			fresh = false
 		}
-		offset += len(line)
+		offset, faults = offset+len(line), faults[:min(len(faults), maxProblems+1)]
 	}
 	add(len(text))
 	return parts, faults

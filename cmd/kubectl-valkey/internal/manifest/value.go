@@ -33,6 +33,9 @@ func ParseTree(text string, isJSON bool) (Tree, error) {
 
 // parseValue takes kubectl's own steps, so that yes, 0644, 1e3 and merge keys mean what they do there.
 func parseValue(text string, isJSON bool) (any, *textFault) {
+	if err := estimate(text).check(); err != nil {
+		return nil, &textFault{0, err.Error()}
+	}
 	data := []byte(text)
 	var err error
 	if !isJSON {
@@ -43,6 +46,9 @@ func parseValue(text string, isJSON bool) (any, *textFault) {
 	// kubectl decodes and encodes once more, which turns JSON's 1.0 into 1.
 	var read, sent any
 	if err = utiljson.Unmarshal(data, &read); err == nil {
+		if err := extentOf(read).check(); err != nil {
+			return nil, &textFault{0, err.Error()}
+		}
 		data, err = json.Marshal(read)
 	}
 	if err == nil {
@@ -61,6 +67,9 @@ func yamlToJSON(text string) ([]byte, error) {
 	}
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
+	}
+	if err := checkAliases(text); err != nil {
+		return nil, err
 	}
 	return yaml.YAMLToJSON([]byte(text))
 }
