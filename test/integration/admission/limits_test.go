@@ -56,7 +56,7 @@ func largestValkey(namespace string) *v1alpha2.Valkey {
 	}}
 	spec := &valkey.Spec
 	spec.Image, spec.PodLabels = "example.com/custom", map[string]string{}
-	spec.Config = v1alpha2.Config{"module.a": v1alpha2.ConfigString(strings.Repeat("\x7f", 127<<10))}
+	spec.Config = v1alpha2.Config{"loadmodule": v1alpha2.ConfigString("/m.so" + strings.Repeat(" a", 127<<9))}
 	sidecar := corev1.Container{Name: "sidecar", Image: "a"}
 	for _, name := range numbered(2000, "V%d") {
 		sidecar.Env = append(sidecar.Env, corev1.EnvVar{Name: name})
