@@ -29,7 +29,7 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 	case plan.Detach:
 		return m.Conn.Detach(ctx)
 	case plan.AddSlots:
-		return m.Conn.AddSlots(ctx, action.Slots)
+		return addSlots(ctx, m, action.Slots)
 	case plan.Migrate:
 		return p.migrate(ctx, m, action)
 	case plan.CancelMigration:
@@ -47,6 +47,16 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 		return overrule(ctx, m, action.Mode)
 	}
 	return fmt.Errorf("the planner asked for the unknown action %q", action.Verb)
+}
+
+// addSlots first unbinds the slots from a former owner, which a server that missed a move still credits with them.
+func addSlots(ctx context.Context, m *nodeset.Member, slots topology.Slots) error {
+	if stale := m.Server.View.Assigned().Intersect(slots); !stale.Empty() {
+		if err := m.Conn.DelSlots(ctx, stale); err != nil {
+			return err
+		}
+	}
+	return m.Conn.AddSlots(ctx, slots)
 }
 
 func (p *pass) handOver(ctx context.Context, m *nodeset.Member) error {

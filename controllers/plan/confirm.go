@@ -3,7 +3,13 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
 )
+
+// passLength is longer than the time between any two reads of one pass.
+const passLength = 10 * time.Second
 
 // A server that misses a move goes on crediting the donor with the slots. After a failover in the donor's shard it
 // credits the heir, whose epoch is later than the taker's, and tells the taker to drop them with their keys.
@@ -59,4 +65,17 @@ func (c *cluster) unchallenged(s *shard) bool {
 			seen := m.Server.View[s.primary.Server.ID]
 			return seen.Failed || (m.shard == s && !seen.Reachable())
 		})
+}
+
+// mayOwn are the slots that a viewer credits the owner with, less those that the owner is known to have given up.
+// A taker's replica that missed a move, and was promoted, credits the donor with the slots, while the donor credits it.
+func mayOwn(owner *member, seen topology.Peer, viewer *member) topology.Slots {
+	recent := func(job topology.Migration) bool {
+		return job.State == topology.MigrationRunning || job.Age < passLength
+	}
+	if !owner.Server.Primary || seen.Epoch > owner.Server.Epoch ||
+		slices.ContainsFunc(owner.Server.Migrations, recent) || slices.ContainsFunc(viewer.Server.Migrations, recent) {
+		return seen.Slots // it may have taken them since it was read
+	}
+	return seen.Slots.Intersect(owner.Server.Slots)
 }

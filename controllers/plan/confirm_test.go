@@ -1,9 +1,13 @@
 package plan_test
 
 import (
+	"maps"
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -54,4 +58,23 @@ var _ = Describe("A move that a server of a third shard could miss", func() {
 		Expect(s.next()).To(ConsistOf(HavePrefix("Migrate c-3-1 c-1-0")))
 		Expect(s.memory.Shards[0].UnconfirmedMove).To(BeFalse())
 	})
+})
+
+var _ = It("Slots that a donor and its taker's heir each credit to the other are served again, as a loss", func() {
+	s := settled(2, 0)
+	moved, kept := topology.EvenShare(1, 2).Highest(100), topology.EvenShare(1, 2).Without(topology.EvenShare(1, 2).Highest(100))
+	taker, donor := s.member("c-0-0").Server, s.member("c-1-0").Server
+	donor.Slots, donor.View = kept, maps.Clone(s.view)
+	credited := taker.Peer
+	credited.Slots = credited.Slots.Union(moved)
+	donor.View["c-0-0"], donor.View["c-1-0"] = credited, donor.Peer
+	s.memory.Shards[0] = plan.ShardMemory{Slots: credited.Slots}
+	s.memory.Shards[1] = plan.ShardMemory{Slots: kept}
+
+	donor.Migrations = []topology.Migration{{Export: true, State: topology.MigrationSucceeded}}
+	Expect(plan.Next(s.Desired, s.Observed, s.memory).Actions).To(BeEmpty(), "the taker may have been read before the job")
+	donor.Migrations[0].Age = time.Minute
+	next := plan.Next(s.Desired, s.Observed, s.memory)
+	Expect(next.Actions).To(Equal([]plan.Action{{Verb: plan.AddSlots, Member: "c-0-0", Slots: moved}}))
+	Expect(next.Losses).To(Equal([]plan.Loss{{Shard: 0, Slots: moved}}))
 })

@@ -157,8 +157,8 @@ func (c *cluster) disowned(m *member, claim topology.Peer) topology.Slots {
 		return nil
 	}
 	for id, peer := range m.Server.View {
-		if c.byID[id] != nil {
-			slots = slots.Without(peer.Slots)
+		if owner := c.byID[id]; owner != nil {
+			slots = slots.Without(mayOwn(owner, peer, m))
 		}
 	}
 	return slots

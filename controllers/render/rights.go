@@ -16,7 +16,7 @@ var systemRights = map[string]string{
 		"+client|no-evict +bgsave +bgrewriteaof +memory|purge +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations " +
-		"+cluster|cancelslotmigrations +function|list +function|load " +
+		"+cluster|delslotsrange +cluster|cancelslotmigrations +function|list +function|load " +
 		// MEMORY USAGE needs a right to its key. None of these commands reads a value.
 		"%R~* +cluster|slot-stats +cluster|getkeysinslot +memory|usage",
 	// A migration's source writes to its target as this user.

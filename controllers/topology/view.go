@@ -110,6 +110,14 @@ func (v View) ReplicasOf(id string) []Peer {
 	return replicas
 }
 
+// Assigned are the slots that have an owner.
+func (v View) Assigned() (slots Slots) {
+	for _, peer := range v {
+		slots = slots.Union(peer.Slots)
+	}
+	return slots
+}
+
 // Voters counts the primaries that own slots, and those of them that are reachable.
 func (v View) Voters() (all, reachable int) {
 	for _, peer := range v {

@@ -42,6 +42,11 @@ func (c *Conn) AddSlots(ctx context.Context, slots topology.Slots) error {
 	return c.run(ctx, appendRanges([]string{"CLUSTER", "ADDSLOTSRANGE"}, slots)...)
 }
 
+// DelSlots makes the server forget who owns the slots. Other servers are not told.
+func (c *Conn) DelSlots(ctx context.Context, slots topology.Slots) error {
+	return c.run(ctx, appendRanges([]string{"CLUSTER", "DELSLOTSRANGE"}, slots)...)
+}
+
 // Failover asks a replica to become its shard's primary. Success means only that it will try.
 func (c *Conn) Failover(ctx context.Context, mode topology.FailoverMode) error {
 	if mode == topology.FailoverPlanned {

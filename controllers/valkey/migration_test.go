@@ -91,4 +91,14 @@ var _ = Describe("A primary with slots to give", Ordered, func() {
 		Expect(loopback.Ask(target.IP, "DBSIZE")).To(Equal("5000"))
 		Expect(ask("SET", "large", "x")).To(Equal("OK"))
 	})
+
+	It("claims a slot that it credits to another only once it has forgotten that", func(ctx SpecContext) {
+		slots := topology.Slots{{First: slotOf("many"), Last: slotOf("many")}}
+		// The target would claim the slot again in its next message.
+		Expect(target.Stop()).To(Succeed())
+		Expect(from.AddSlots(ctx, slots)).To(MatchError(ContainSubstring("already busy")))
+		Expect(from.DelSlots(ctx, slots)).To(Succeed())
+		Expect(from.AddSlots(ctx, slots)).To(Succeed())
+		Expect(must(from.View(ctx)).Myself().Slots).To(Equal(topology.AllSlots()))
+	})
 })

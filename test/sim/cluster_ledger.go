@@ -172,6 +172,12 @@ func (w *world) forfeitTail(heir *server, old *entry, by actor) {
 		}
 	}
 	w.owed = w.owed.without(w.owed.in(old.slots).without(kept))
+	// The tail includes slots that the primary took while its heir was cut off.
+	for k, slot := range w.slots {
+		if slot.owner == old.id {
+			w.owed[k] &= kept[k]
+		}
+	}
 }
 
 // beginServing records that the server was given slots, and fails if it lacks writes that are owed.

@@ -52,7 +52,11 @@ func (w *world) migrate() {
 			j.state = topology.MigrationFailed
 			w.event("migration failed", j.source)
 		case w.chance(0.6):
-			w.finish(j)
+			if w.stormy && w.chance(0.3) {
+				w.finishUnheard(j)
+			} else {
+				w.finish(j)
+			}
 		default:
 			return false
 		}
@@ -96,6 +100,18 @@ func (w *world) finish(j *job) {
 	for _, s := range w.servers {
 		w.stream(s)
 	}
+}
+
+// finishUnheard is a drill: some third server misses the move, and the donor's pod is deleted right after it.
+func (w *world) finishUnheard(j *job) {
+	if third := w.servers[w.rand.IntN(len(w.servers))]; third != j.source && third != j.target {
+		w.event("move unheard", third)
+		w.excuse(third.pod.member.Shard)
+		third.pod.isolated = true
+	}
+	w.finish(j)
+	w.excuse(j.source.pod.member.Shard)
+	j.source.pod.terminating, j.source.pod.blameless = true, true
 }
 
 func (w *world) migrationsOf(s *server) []topology.Migration {

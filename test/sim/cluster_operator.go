@@ -173,6 +173,11 @@ func (w *world) command(s *server, action plan.Action) bool {
 	case plan.Detach:
 		return w.reset(s)
 	case plan.AddSlots:
+		i := slices.IndexFunc(w.observed.Members, func(seen plan.Member) bool { return seen.Name == action.Member })
+		stale := w.observed.Members[i].Server.View.Assigned().Intersect(action.Slots)
+		for _, e := range s.view {
+			e.slots = e.slots.Without(stale)
+		}
 		return w.addSlots(s, action.Slots)
 	case plan.Migrate:
 		return w.startMigration(s, id, action.Slots)

@@ -41,7 +41,7 @@ var _ = Describe("The planner", func() {
 		for _, kind := range []string{
 			"shards", "replicas", "revision", "bad revision", "stray", "operator restart",
 			"crash", "pod deleted", "all pods deleted", "machine lost", "volume lost", "ValkeyNode deleted",
-			"hidden from the operator", "isolated", "isolated and replaced", "migration", "migration failed", "CancelMigration", "Weigh",
+			"hidden from the operator", "isolated", "isolated and replaced", "migration", "migration failed", "CancelMigration", "Weigh", "move unheard",
 			"election by the servers", "Planned by the agent", "Force by the agent", "Takeover by the agent",
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
 			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "RaiseEpoch", "request granted", "request refused",
