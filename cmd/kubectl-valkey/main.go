@@ -31,7 +31,7 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 // softMemoryLimit makes the collector work harder on large input, where it would let the heap double.
-const softMemoryLimit = 256 << 20
+const softMemoryLimit = 128 << 20
 
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {

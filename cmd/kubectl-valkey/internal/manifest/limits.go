@@ -9,13 +9,14 @@ import (
 )
 
 // The limits on input. A parsed value takes hundreds of bytes, so they count values as well as text.
+// The Go runtime reserves most of 1 GiB of address space, so they aim at a heap of 200 MB.
 const (
-	maxInputBytes     = 32 << 20
-	maxInputLines     = 2_000_000
-	maxInputValues    = 1_000_000
-	maxInputObjects   = 20_000
-	maxDocumentBytes  = 8 << 20
-	maxDocumentValues = 400_000
+	maxInputBytes     = 16 << 20
+	maxInputLines     = 1_000_000
+	maxInputValues    = 500_000
+	maxInputObjects   = 10_000
+	maxDocumentBytes  = 4 << 20
+	maxDocumentValues = 150_000
 	maxDepth          = 200
 	// maxProblems is how many are listed for one file.
 	maxProblems = 100
@@ -59,9 +60,20 @@ func (e extent) check() error {
 	return nil
 }
 
+// escapedLength counts six bytes for each character that kubectl's JSON writes as an escape.
+func escapedLength(text string) int {
+	length := len(text)
+	for i := range len(text) {
+		if c := text[i]; c == '<' || c == '>' || c == '&' || c < ' ' && c != '\n' && c != '\r' && c != '\t' {
+			length += len(`\u003c`) - 1
+		}
+	}
+	return length
+}
+
 // estimate bounds what a parser will build, since a parser cannot be stopped halfway. Each of these marks brings at most two values.
 func estimate(text string) extent {
-	size := extent{bytes: len(text)}
+	size := extent{bytes: escapedLength(text)}
 	for i := range len(text) {
 		switch text[i] {
 		case ',', ':', '[', '{', '?':
@@ -79,14 +91,14 @@ func extentOf(value any) extent {
 	size := extent{values: 1}
 	switch value := value.(type) {
 	case string:
-		size.bytes = len(value)
+		size.bytes = escapedLength(value)
 	case []any:
 		for _, item := range value {
 			size.include(extentOf(item))
 		}
 	case map[string]any:
 		for key, member := range value {
-			size.include(extent{bytes: len(key), values: 1})
+			size.include(extent{bytes: escapedLength(key), values: 1})
 			size.include(extentOf(member))
 		}
 	}
@@ -118,7 +130,7 @@ func (a anchors) measure(node *yaml.Node) (extent, error) {
 		// One that lies inside its own anchor finds nothing here, and kubectl's parser refuses it.
 		return a[node.Alias], nil
 	}
-	size := extent{bytes: len(node.Value), values: 1}
+	size := extent{bytes: escapedLength(node.Value), values: 1}
 	for _, child := range node.Content {
 		inner, err := a.measure(child)
 		if err != nil {

@@ -37,22 +37,23 @@ var _ = DescribeTable("input past a limit is refused before it fills the memory"
 	Expect(file.Documents).To(BeEmpty())
 	Expect(after.TotalAlloc-before.TotalAlloc).To(BeNumerically("<", 768<<20), "all that was allocated, freed or not")
 },
-	Entry("a large file", func() string { return strings.Repeat("x", 32<<20+1) }, 0, "limit of 32 MiB, so"),
-	Entry("many lines", func() string { return strings.Repeat("\n", 2_000_001) }, 0, "limit of 2000000 lines"),
-	Entry("many YAML documents", func() string { return strings.Repeat("a: 1\n---\n", 900_000) }, 0, "limit of 20000 documents"),
-	Entry("many JSON documents", func() string { return strings.Repeat("{}", 15_000_000) }, 0, "limit of 20000 documents"),
-	Entry("many list items", func() string { return "kind: List\nitems: [" + strings.Repeat("1,", 20_000) + "]" }, 0, "limit of 20000 documents"),
-	Entry("many values in all", func() string { return strings.Repeat("a: '"+strings.Repeat(",", 350_000)+"'\n---\n", 3) }, 0, "limit of 1000000 values"),
-	Entry("a large document", func() string { return "a: " + strings.Repeat("x", 8<<20) }, 1, "limit of 8 MiB; split it"),
-	Entry("a dense document", func() string { return "a: {" + strings.Repeat("a,", 4_000_000) + "}" }, 1, "limit of 400000 values"),
-	Entry("dense JSON", func() string { return `{"a": [` + strings.Repeat("1,", 4_000_000) + "1]}" }, 1, "limit of 400000 values"),
+	Entry("a large file", func() string { return strings.Repeat("x", 16<<20+1) }, 0, "limit of 16 MiB, so"),
+	Entry("many lines", func() string { return strings.Repeat("\n", 1_000_001) }, 0, "limit of 1000000 lines"),
+	Entry("many YAML documents", func() string { return strings.Repeat("a: 1\n---\n", 400_000) }, 0, "limit of 10000 documents"),
+	Entry("many JSON documents", func() string { return strings.Repeat("{}", 8_000_000) }, 0, "limit of 10000 documents"),
+	Entry("many list items", func() string { return "kind: List\nitems: [" + strings.Repeat("1,", 10_000) + "]" }, 0, "limit of 10000 documents"),
+	Entry("many values in all", func() string { return strings.Repeat("a: '"+strings.Repeat(",", 140_000)+"'\n---\n", 4) }, 0, "limit of 500000 values"),
+	Entry("a large document", func() string { return "a: " + strings.Repeat("x", 4<<20) }, 1, "limit of 4 MiB; split it"),
+	Entry("text that JSON escapes", func() string { return "a: x" + strings.Repeat("<", 1<<20) }, 1, "limit of 4 MiB"),
+	Entry("a dense document", func() string { return "a: {" + strings.Repeat("a,", 2_000_000) + "}" }, 1, "limit of 150000 values"),
+	Entry("dense JSON", func() string { return `{"a": [` + strings.Repeat("1,", 2_000_000) + "1]}" }, 1, "limit of 150000 values"),
 	Entry("deep nesting", func() string { return "a: " + strings.Repeat("[", 201) + strings.Repeat("]", 201) }, 1, "limit of 200 levels"),
-	Entry("aliases of a long value", func() string { return head + aliased(500_000, 160_000) }, 4, "aliases written out, this document has more than the limit of 8 MiB"),
-	Entry("aliases of aliases", func() string { return doubling(100) }, 18, "limit of 400000 values"),
+	Entry("aliases of a long value", func() string { return head + aliased(500_000, 100_000) }, 4, "aliases written out, this document has more than the limit of 4 MiB"),
+	Entry("aliases of aliases", func() string { return doubling(100) }, 16, "limit of 150000 values"),
 	Entry("merge keys", func() string {
 		return "a: &a {k: " + strings.Repeat("x", 1<<20) + "}\nb:\n" + strings.Repeat("- <<: *a\n", 5000)
-	}, 10, "limit of 8 MiB"),
-	Entry("aliases in many documents", func() string { return strings.Repeat(aliased(10_000, 700)+"---\n", 80) }, 0, "limit of 32 MiB with its aliases"),
+	}, 6, "limit of 4 MiB"),
+	Entry("aliases in many documents", func() string { return strings.Repeat(aliased(10_000, 400)+"---\n", 80) }, 0, "limit of 16 MiB with its aliases"),
 	Entry("aliases above a fault, whose line is searched for", func() string { return aliased(500_000, 10_000) + "c: *absent\n" }, 3, "unknown anchor"),
 	Entry("an alias inside its anchor", func() string { return "a: &a [*a]\n" }, 1, "contains itself"),
 )
@@ -69,13 +70,13 @@ var _ = Describe("the limits", func() {
 	})
 
 	It("end a pipe that never does", func() {
-		Expect(manifest.Load([]string{manifest.Stdin}, false, rand.Reader).Problems).To(ConsistOf(HaveField("Message", ContainSubstring("limit of 32 MiB"))))
+		Expect(manifest.Load([]string{manifest.Stdin}, false, rand.Reader).Problems).To(ConsistOf(HaveField("Message", ContainSubstring("limit of 16 MiB"))))
 	})
 
 	It("hold for all files together, and are reported once", func() {
 		directory := GinkgoT().TempDir()
 		for _, name := range []string{"a.yaml", "b.yaml", "c.yaml"} {
-			Expect(os.WriteFile(filepath.Join(directory, name), []byte(strings.Repeat("\n", 1_100_000)), 0o600)).To(Succeed())
+			Expect(os.WriteFile(filepath.Join(directory, name), []byte(strings.Repeat("\n", 600_000)), 0o600)).To(Succeed())
 		}
 		Expect(manifest.Load([]string{directory}, false, nil).Problems).To(ConsistOf(HaveField("File", HaveSuffix("b.yaml"))))
 	})
