@@ -7,6 +7,8 @@ package upgrade_test
 import (
 	"context"
 	"os"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,7 +36,7 @@ var (
 
 func TestUpgrade(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(5 * time.Minute)
+	SetDefaultEventuallyTimeout(3 * time.Minute)
 	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
 	SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
 	RunSpecs(t, "Upgrade")
@@ -48,12 +50,26 @@ var _ = BeforeSuite(func() {
 	kubectl("delete", "namespace", namespace, "--ignore-not-found", "--wait=false")
 	testbed.RemoveOperator(operatorNS)
 	kubectl("delete", "namespace", namespace, "--ignore-not-found")
+	offerEarlierExporter()
 	installOperator(earlierTree)
 	kubectl("create", "namespace", namespace)
 	kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
 	Expect(v1alpha2.AddToScheme(scheme.Scheme)).To(Succeed())
 	api = must(client.New(must(ctrl.GetConfig()), client.Options{}))
 })
+
+// offerEarlierExporter gives localkube's exporter the name that the earlier operator asks for, since nothing can be pulled.
+func offerEarlierExporter() {
+	GinkgoHelper()
+	source := must(os.ReadFile(earlierTree + "/api/v1alpha2/server_types.go"))
+	match := regexp.MustCompile(`DefaultExporterImage += "(.+)"`).FindSubmatch(source)
+	Expect(match).NotTo(BeNil(), "the earlier commit names no default exporter")
+	if earlier := string(match[1]); earlier != v1alpha2.DefaultExporterImage {
+		for _, node := range strings.Fields(kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}")) {
+			must(testbed.OnNode(node, "ctr", "-n", "k8s.io", "images", "tag", "--force", "docker.io/"+v1alpha2.DefaultExporterImage, "docker.io/"+earlier))
+		}
+	}
+}
 
 // installOperator builds a tree's image and installs its chart, with that tree's own phase.
 func installOperator(tree string) {

@@ -14,7 +14,7 @@ import (
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
-const openMark = "valkey.io/open-default-user"
+const openMark = v1alpha2.AnnotationOpenDefaultUser
 
 func (s *subject) roll() { s.annotate(v1alpha2.AnnotationRestart + "=now") }
 
