@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"valkey.io/valkey-operator/controllers/nodeset"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // handOverTime is left to a planned failover before it is asked for again, which starts it over.
@@ -36,8 +34,6 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 		return m.Conn.CancelSlotMigrations(ctx)
 	case plan.Weigh:
 		return p.weigh(ctx, m)
-	case plan.SetIOThreads:
-		return m.Conn.SetConfig(ctx, map[string]string{valkey.DirectiveIOThreads: strconv.Itoa(action.Threads)})
 	case plan.RaiseEpoch:
 		return raiseEpoch(ctx, m)
 	case plan.Failover:

@@ -15,7 +15,6 @@ import (
 // MakePlan runs the planner on the memory in the status, and puts its new memory there.
 func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan {
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
-	desired.IOThreads = p.ioThreads()
 	p.addWeights(observed.Members)
 	status := &p.cluster.Status
 	observed.ReplicaIgnored = p.replicaIgnored.Elapsed()

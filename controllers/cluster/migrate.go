@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"valkey.io/valkey-operator/controllers/inherited"
@@ -66,14 +64,4 @@ func (p *pass) addWeights(members []plan.Member) {
 			members[i].Weights = &topology.Weights{Bytes: last.bytes, Age: time.Since(last.at)}
 		}
 	}
-}
-
-// ioThreads is 0 unless the spec has a number for the directive.
-func (p *pass) ioThreads() (threads int) {
-	for name, value := range p.cluster.Spec.Config {
-		if text, _ := value.Text(); strings.EqualFold(name, valkey.DirectiveIOThreads) {
-			threads, _ = strconv.Atoi(text)
-		}
-	}
-	return threads
 }

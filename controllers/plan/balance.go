@@ -95,7 +95,6 @@ func (c *cluster) migrate(source, target *member, count int) bool {
 	if slots.Empty() {
 		return weighing
 	}
-	c.lowerIOThreads(source)
 	c.act(Action{Verb: Migrate, Member: source.Name, ID: target.Server.ID, Slots: slots, PauseWrites: limits.pauseWrites})
 	target.shard.memory.UnconfirmedMove = true
 	c.progress(ReasonMigratingSlots, "migrating slots from %s to %s, %d to go", source.Name, target.Name, c.plan.SlotsToMove)

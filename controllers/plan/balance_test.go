@@ -94,20 +94,15 @@ var _ = Describe("Scaling in", func() {
 		Entry("never once the target may take the slots", topology.ExportFailingOver, time.Hour, false),
 	)
 
-	It("gives the source one I/O thread until it is done, or stuck", func() {
-		s.IOThreads, source.IOThreads, target.IOThreads = 4, 4, 4
-		Expect(s.next()).To(Equal([]string{"SetIOThreads c-1-0", firstBatch}))
-		Expect(s.last.Actions[0].Threads).To(Equal(1))
-		source.IOThreads = 1
+	It("pauses writes after one failure where the source has I/O threads, and keeps such a job short", func() {
+		source.IOThreads, source.DatasetMemory = 4, 60<<20
 		Expect(s.next()).To(Equal([]string{firstBatch}))
+		Expect(s.last.Actions[0].PauseWrites).To(BeFalse())
 
-		source.Migrations = []topology.Migration{failedJob(1, 0)}
-		Expect(s.next()).To(Equal([]string{"SetIOThreads c-1-0"}))
-		s.Shards, source.Migrations = 2, []topology.Migration{{Export: true}}
-		Expect(s.next()).To(BeEmpty())
-		source.Migrations = nil
-		Expect(s.next()).To(Equal([]string{"SetIOThreads c-1-0"}))
-		Expect(s.last.Actions[0].Threads).To(Equal(4))
+		source.Migrations = []topology.Migration{failedJob(2048, 6*time.Second)}
+		s.member("c-1-0").Weights = &topology.Weights{Bytes: map[int]int64{16383: 30 << 20, 16300: 30 << 20}}
+		Expect(s.next()).To(Equal([]string{"Migrate c-1-0 c-0-0 16301-16383"}))
+		Expect(s.last.Actions[0].PauseWrites).To(BeTrue())
 	})
 
 	It("names a module, on either side, that has not opted in", func() {

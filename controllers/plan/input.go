@@ -18,8 +18,6 @@ type Desired struct {
 	MaxParallelShards int
 	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
 	FirstPodFirst bool
-	// IOThreads is a cluster's io-threads; 0 if its config has none.
-	IOThreads int
 	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
 	Request *Request
 	// Replicated is true of a Valkey: one shard, in which only the operator promotes.

@@ -55,7 +55,9 @@ func nextJob(source *topology.Server) jobLimits {
 	if source.MaxMemory > 0 {
 		limits.bytes = min(limits.bytes, source.MaxMemory/jobsPerMaxMemory)
 	}
-	if failures >= failuresBeforePause {
+	// In Valkey 9.0 and 9.1 an I/O thread can put a write into the middle of the snapshot, however small the job.
+	// Lowering io-threads would also prevent that, but aborts a server whose image lacks libgcc.
+	if failures >= failuresBeforePause || (failures > 0 && source.IOThreads > 1) {
 		limits.bytes, limits.pauseWrites = min(limits.bytes, pausedJobBytes), true
 	}
 	return limits
@@ -110,29 +112,4 @@ func stalled(job topology.Migration, source *topology.Server) bool {
 		return job.Age > stallPatience
 	}
 	return job.Age > stallPatience+time.Duration(source.DatasetMemory/slowestSnapshot)*time.Second
-}
-
-// lowerIOThreads works around Valkey 9.0 and 9.1, in which an I/O thread can write into the middle of a job's snapshot.
-// Only a number in the spec is lowered, since no other could be put back.
-func (c *cluster) lowerIOThreads(source *member) {
-	if c.IOThreads > 1 && source.Server.IOThreads > 1 {
-		c.act(Action{Verb: SetIOThreads, Member: source.Name, Threads: 1})
-	}
-}
-
-// restoreIOThreads gives a source its threads back when it has no more slots to give, or cannot give them for now.
-func (c *cluster) restoreIOThreads() {
-	if c.IOThreads <= 1 {
-		return
-	}
-	surplus := c.surpluses()
-	stuck := slices.ContainsFunc(c.plan.Findings, func(f Finding) bool { return f.Fault }) ||
-		c.anyMember(func(m *member) bool { return m.Server == nil && !m.Pod.Blank })
-	for _, m := range c.answering {
-		starting := slices.ContainsFunc(c.plan.Actions, func(a Action) bool { return a.Verb == Migrate && a.Member == m.Name })
-		giving := m == m.shard.primary && (m.shard.exporting() || starting || (surplus[m.shard] > 0 && !stuck))
-		if m.Server.IOThreads == 1 && !giving {
-			c.act(Action{Verb: SetIOThreads, Member: m.Name, Threads: c.IOThreads})
-		}
-	}
 }

@@ -64,8 +64,6 @@ const (
 	CancelMigration Verb = "CancelMigration"
 	// Weigh measures the server's slots, for a later pass.
 	Weigh Verb = "Weigh"
-	// SetIOThreads sets the server's io-threads to Threads.
-	SetIOThreads Verb = "SetIOThreads"
 	// Failover promotes the server in the given Mode.
 	Failover Verb = "Failover"
 	// RaiseEpoch gives a primary the latest epoch, without votes.
@@ -103,7 +101,6 @@ type Action struct {
 
 	// PauseWrites means that a migration's source holds its clients' writes for the first moments of the job.
 	PauseWrites bool
-	Threads     int
 }
 
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.

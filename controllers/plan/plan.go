@@ -58,7 +58,6 @@ func nextForCluster(desired Desired, observed Observed, memory Memory) *cluster 
 		c.cancelStalledJobs,
 		c.defendMovedSlots,
 		c.balance,
-		c.restoreIOThreads,
 		c.overruleOldEpochs,
 		c.checkHealth,
 	} {

@@ -12,8 +12,8 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// DirectiveIOThreads is the number of threads that read and write sockets, the main one included.
-const DirectiveIOThreads = "io-threads"
+// directiveIOThreads is the number of threads that read and write sockets, the main one included.
+const directiveIOThreads = "io-threads"
 
 const (
 	// A pause is renewed and never lifted, since CLIENT UNPAUSE would also end one that the agent relies on.

@@ -47,7 +47,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
 		c.command("CLUSTER", "INFO"),
 		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace", "modules"),
-		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, DirectiveIOThreads),
+		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, directiveIOThreads),
 	}
 	if last == nil {
 		commands = append(commands, c.command("CLUSTER", "NODES"))
@@ -99,7 +99,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		Migrations:    migrations,
 
 		UnmigratableModules: unmigratableModules(infoText),
-		IOThreads:           int(Info(config).Int(DirectiveIOThreads)),
+		IOThreads:           int(Info(config).Int(directiveIOThreads)),
 		BacklogRoom:         info.backlogRoom(),
 	}, nil
 }

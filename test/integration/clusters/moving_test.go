@@ -18,7 +18,7 @@ var _ = Describe("Moving slots", func() {
 
 	It("to a new shard gives its clients their functions, and no error", func(ctx SpecContext) {
 		s := newSite(ctx)
-		s.form(ctx, "{shards: 1, config: {io-threads: 2}, "+openUsers+"}")
+		s.form(ctx, "{shards: 1, "+openUsers+"}")
 		first := s.pod(ctx, "db-0-0").Status.PodIP
 		Expect(loopback.Ask(first, "FUNCTION", "LOAD", `#!lua name=visits
 			redis.register_function('visit', function(keys, args)
@@ -40,7 +40,6 @@ var _ = Describe("Moving slots", func() {
 		}).WithPolling(0).Should(Equal([]any{int32(2), v1alpha2.StateReady}))
 		Expect(loopback.Ask(first, "GET", "{a}visits")).Error().To(MatchError(HavePrefix("MOVED")))
 		Expect(loopback.Ask(first, "CLUSTER", "GETSLOTMIGRATIONS")).NotTo(ContainSubstring("failed"))
-		s.expectConfig(ctx, map[string]string{"io-threads": "2"})
 	})
 
 	It("evicts nothing for a slot that is too heavy, and moves it once there is room", func(ctx SpecContext) {
@@ -68,6 +67,28 @@ var _ = Describe("Moving slots", func() {
 		s.settle(ctx, "{config: {maxmemory: 80mb}}")
 		expectFormed(s.addresses(ctx), 2, 0)
 		Expect(keys()).To(Equal(78_000))
+	})
+
+	It("shrinks and then pauses a job whose writes overflow its buffer", func(ctx SpecContext) {
+		s := newSite(ctx)
+		s.form(ctx, `{shards: 1, config: {client-output-buffer-limit: "replica 64kb 0 0"}, `+openUsers+"}")
+		first, value := s.pod(ctx, "db-0-0").Status.PodIP, strings.Repeat("x", 100_000)
+		// Each write to the slot that moves first is larger than the buffer, and its snapshot lasts until one has come.
+		const hot = "{39296}"
+		Expect(loopback.Ask(first, "CLUSTER", "KEYSLOT", hot)).To(Equal("16383"))
+		Expect(loopback.Ask(first, "SET", hot, value)).To(Equal("OK"))
+		Expect(loopback.Ask(first, "CONFIG", "SET", "rdb-key-save-delay", "1000000000")).To(Equal("OK"))
+		s.change(ctx, "{shards: 2}")
+		jobs := func() (string, error) {
+			Expect(routed(first, "SET", hot, value)).To(Equal("OK"))
+			return loopback.Ask(first, "CLUSTER", "GETSLOTMIGRATIONS")
+		}
+		Eventually(jobs).Should(MatchRegexp(`(?s)\n16256-16383\n.*\nfailed\n.*\n15872-16383\n.*\nfailed\n.*\n14336-16383\n.*\nfailed\n`))
+		Expect(loopback.Ask(first, "CONFIG", "SET", "rdb-key-save-delay", "0")).To(Equal("OK"))
+		s.awaitReady(ctx)
+		Expect(jobs()).To(ContainSubstring("\n16352-16383\n"))
+		Expect(loopback.Calls(first, "client|pause")).To(BeNumerically(">", 0))
+		expectFormed(s.addresses(ctx), 2, 0)
 	})
 
 	It("names a module that has not opted in", func(ctx SpecContext) {
