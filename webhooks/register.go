@@ -41,6 +41,8 @@ type Options struct {
 	// Reader must read from the API server, not from a cache. It finds the Valkey behind a write to /scale, and
 	// the object of the other kind whose name a new one would take. When nil, /scale is refused and names are not compared.
 	Reader client.Reader
+	// Pods reads and annotates the pods that are to be evicted, with no cache. When nil, every eviction is admitted.
+	Pods client.Client
 }
 
 // Register adds the conversion and validation handlers to server.
@@ -53,5 +55,6 @@ func Register(server webhook.Server, opts Options) {
 	server.Register(PathValidateCluster, &admission.Webhook{Handler: of(v1alpha2.KindValkeyCluster)})
 	server.Register(PathValidateNode, &admission.Webhook{Handler: of(v1alpha2.KindValkeyNode)})
 	server.Register(PathValidateValkey, &admission.Webhook{Handler: of(v1alpha2.KindValkey)})
+	server.Register(PathValidateEviction, &admission.Webhook{Handler: evictionGate{opts.Pods}})
 	server.Register(PathValidateValkeyScale, &admission.Webhook{Handler: scaleValidator{of(v1alpha2.KindValkey)}})
 }

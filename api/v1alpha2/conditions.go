@@ -10,6 +10,20 @@ const (
 	ConditionConfigurationWarning = "ConfigurationWarning"
 )
 
+// Conditions of every kind that exist only while they are true, and leave the object Ready.
+const (
+	ConditionVolumeFilling    = "VolumeFilling"
+	ConditionOOMKilled        = "OOMKilled"
+	ConditionRollAdvisable    = "RollAdvisable"
+	ConditionDefaultsDeferred = "DefaultsDeferred"
+)
+
+// Reasons that every kind gives for its disk.
+const (
+	ReasonDiskError     = "DiskError"
+	ReasonDataNotStored = "DataNotStored"
+)
+
 // Conditions of a ValkeyCluster and, but for the two about slots, of a Valkey.
 const (
 	ConditionProgressing   = "Progressing"

@@ -31,7 +31,7 @@ func newWebhookServer(ctx context.Context, c client.WithWatch, opts *options, se
 		Server: webhook.NewServer(webhook.Options{Host: opts.webhookHost, Port: opts.webhookPort, TLSOpts: opts.tlsOptions(source)}),
 		source: source,
 	}
-	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c})
+	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c, Pods: c})
 	return server, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
@@ -34,7 +35,7 @@ func wantsAppendOnly(config string) bool {
 
 // bootConfig is the lines that only the pod can know. They follow the mounted ones, and reach
 // the server on its standard input, so that the password is in no file and no argument.
-func (p *pod) bootConfig(rec record, holdReplication bool) string {
+func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, report topology.Report) string {
 	var config strings.Builder
 	set := func(name, value string) { config.WriteString(podfiles.ConfigLine(name, value)) }
 	set("dir", p.path(podfiles.DataDir))
@@ -45,7 +46,8 @@ func (p *pod) bootConfig(rec record, holdReplication bool) string {
 		// Under any other name the server would find no file, and start empty.
 		set("appendfilename", name)
 	}
-	set("aclfile", p.path(podfiles.UsersDir, podfiles.ACLFile))
+	set("aclfile", users.path)
+	set(podfiles.ReportDirective, report.String())
 	set("unixsocket", p.path(podfiles.RunDir, podfiles.SocketFile))
 	// Sidecars may run as other users. The folder is the pod's own, and ACLs apply as on TCP.
 	set("unixsocketperm", "666")

@@ -3,10 +3,11 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
+	"time"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
 )
@@ -28,6 +29,8 @@ type record struct {
 	Clean bool `json:"clean,omitempty"`
 	// StopOffset is the replication offset at that exit.
 	StopOffset int64 `json:"stopOffset,omitempty"`
+	// WasReplica is true when the server had synced as a replica, as of its last planned stop.
+	WasReplica bool `json:"wasReplica,omitempty"`
 	// DiscardToken is the last token that was acted on.
 	DiscardToken string `json:"discardToken,omitempty"`
 	// Lineage is empty outside a Valkey.
@@ -39,40 +42,76 @@ func (p *pod) hasData(name string) bool {
 	return err == nil
 }
 
-// openData reads the record, after clearing a folder that the operator has declared stale.
-func (p *pod) openData(wantAppendOnly bool) (record, error) {
-	var rec record
-	if err := p.ownData(); err != nil {
-		return rec, err
-	}
+func (p *pod) readRecord() (rec record, err error) {
 	text, err := p.read(podfiles.DataDir, recordFile)
-	switch {
+	if err == nil && json.Unmarshal([]byte(text), &rec) != nil {
+		return record{}, errDamaged
+	}
+	return rec, err
+}
+
+// openData reads the record, after clearing a folder that the operator has declared stale.
+// used means that a server has run on what the folder now holds.
+func (p *pod) openData(wantAppendOnly bool) (rec record, used bool, err error) {
+	if err := p.ownData(); err != nil {
+		return rec, false, err
+	}
+	rec, err = p.readRecord()
+	switch used = err == nil; {
+	case errors.Is(err, errDamaged):
+		slog.Warn("the agent's record is damaged; going by the files beside it", "file", recordFile)
+		// It may have shown that the token was acted on, and that the data is this node's own.
+		rec.DiscardToken, used = p.settings.DiscardToken, true
+		fallthrough
 	case errors.Is(err, fs.ErrNotExist):
 		// With appendonly on, the server would ignore a lone snapshot and start empty.
 		rec.AppendOnly = wantAppendOnly && (p.hasData(aofDir) || !p.hasData(rdbFile))
 		// The spec may have turned it off since a server with no agent wrote them.
 		rec.AppendOnly = rec.AppendOnly || p.appendStamp() > p.snapshotStamp()
 	case err != nil:
-		return rec, err
-	default:
-		if err := json.Unmarshal([]byte(text), &rec); err != nil {
-			return rec, fmt.Errorf("%s is damaged; delete it to start from the data beside it: %w", p.path(podfiles.DataDir, recordFile), err)
-		}
+		return rec, false, err
 	}
 	token := p.settings.DiscardToken
 	if token == "" || token == rec.DiscardToken {
-		return rec, nil
+		return rec, used, nil
 	}
-	for _, name := range []string{nodesFile, rdbFile, aofDir} {
-		if p.hasData(name) {
-			slog.Info("removing what an earlier node left on this volume; its data is served elsewhere", "file", name)
-		}
-		if err := os.RemoveAll(p.path(podfiles.DataDir, name)); err != nil {
-			return rec, err
-		}
+	if err := p.discardData(); err != nil {
+		return rec, false, err
 	}
 	rec = record{AppendOnly: wantAppendOnly, DiscardToken: token}
-	return rec, p.writeRecord(rec)
+	return rec, false, p.writeRecord(rec)
+}
+
+// discardData erases only what the operator itself has moved elsewhere. Anything else may be somebody's only copy.
+func (p *pod) discardData() error {
+	files := []string{nodesFile, rdbFile, aofDir}
+	if !slices.ContainsFunc(files, p.hasData) {
+		return nil
+	}
+	if !p.settings.Emptied {
+		dir := "set-aside-" + time.Now().UTC().Format("20060102T150405Z")
+		slog.Warn("setting aside what an earlier node left on this volume; remove it once you know that it is not needed", "folder", p.path(podfiles.DataDir, dir))
+		return p.setAside(dir)
+	}
+	slog.Info("removing what an earlier node left on this volume; its data is served elsewhere")
+	for _, name := range files {
+		if err := os.RemoveAll(p.path(podfiles.DataDir, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeTemporaryFiles removes what a killed save, sync or rewrite left. No boot reads them.
+func (p *pod) removeTemporaryFiles(patterns ...string) {
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(p.path(podfiles.DataDir)), pattern) // the patterns are well formed
+		for _, name := range names {
+			if err := os.Remove(p.path(podfiles.DataDir, name)); err != nil {
+				slog.Warn("could not remove a temporary file", "error", err)
+			}
+		}
+	}
 }
 
 func (p *pod) writeRecord(rec record) error {
@@ -113,4 +152,12 @@ func (p *pod) ownCopy(rec record) ownCopy {
 	offset := snapshotOffset(file)
 	// A save that failed at exit leaves an older snapshot behind.
 	return ownCopy{exists: true, complete: rec.Clean && offset >= rec.StopOffset, offset: offset}
+}
+
+// resumesFromSnapshot reports a replica whose last snapshot has all that its append-only file has. Only
+// a snapshot holds the replication offset, and with that the replica needs no full sync, and its primary no fork.
+func (p *pod) resumesFromSnapshot(rec record) bool {
+	rec.AppendOnly = false
+	own := p.ownCopy(rec)
+	return rec.WasReplica && own.complete && own.offset > 0
 }

@@ -8,9 +8,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -116,14 +119,55 @@ var _ = Describe("The data folder", func() {
 		}
 	}, Entry("with snapshots", "no"), Entry("with an append-only file", "yes"))
 
-	It("is left alone when its record is damaged, and the error gives the fix", func() {
+	DescribeTable("is erased for a new node only if the operator emptied it", func(mark string, setAside int) {
 		p := newPlainPod(nil)
+		p.boot()
+		p.fill(0, 10)
+		p.stop()
+		p.node.Annotations = map[string]string{v1alpha2.AnnotationDiscardData: "token"}
+		p.claim = &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{render.AnnotationEmptied: mark}}}
+		p.mount()
+		p.boot()
+		Expect(p.keys()).To(Equal("0"))
+		Expect(filepath.Glob(p.dataPath("set-aside-*", rdbFile))).To(HaveLen(setAside))
+	}, Entry("with the mark", "uid", 0), Entry("without it", "", 1))
+
+	It("opens whole when the agent's own record is damaged", func() {
+		p := newPlainPod(appendOnly("yes"))
+		p.boot()
+		p.fill(0, 10)
+		p.crash()
 		p.write(podfiles.DataDir, recordFile, "{")
-		p.start()
-		Eventually(p.Done()).Should(BeClosed())
-		Expect(p.ExitCode()).To(Equal(1))
-		Expect(p.log.String()).To(ContainSubstring("is damaged; delete it"))
+		p.boot()
+		Expect(p.keys()).To(Equal("10"))
 	})
+
+	It("loses the temporary files of a killed server, and nothing else", func() {
+		p := newPlainPod(appendOnly("yes"))
+		p.boot()
+		p.crash()
+		for _, name := range []string{"temp-12.rdb", "temp-rewriteaof-bg-12.aof", aofDir + "/temp-appendonly.aof.manifest", "notes.txt"} {
+			p.write(podfiles.DataDir, name, "x")
+		}
+		p.boot()
+		Expect(append(must(filepath.Glob(p.dataPath("temp-*"))), must(filepath.Glob(p.dataPath("*", "temp-*")))...)).To(BeEmpty())
+		Expect(p.dataPath("notes.txt")).To(BeAnExistingFile())
+	})
+
+	DescribeTable("is reported as behind after a start", func(mode string, end func(*testPod), behind bool) {
+		p := newPlainPod(appendOnly(mode))
+		p.boot()
+		Expect(p.health()).To(HaveField("Behind", false))
+		Expect(p.ask("SAVE")).To(Equal("OK"))
+		p.fill(0, 10)
+		end(p)
+		p.boot()
+		Expect(p.health()).To(HaveField("Behind", behind))
+	},
+		Entry("from an older snapshot", "no", (*testPod).crash, true),
+		Entry("but not from the snapshot of a clean stop", "no", (*testPod).stop, false),
+		Entry("and not from an append-only file", "yes", (*testPod).crash, false),
+	)
 })
 
 var _ = It("Installing copies the agent whole, also over an earlier copy", func() {

@@ -37,7 +37,7 @@ func (m *monitor) followReplication(ctx context.Context) (*topology.Server, erro
 
 // fenceIfCutOff stops writes for good once the operator and every replica have been silent for FenceAfter.
 // The operator promotes another server some time after that, and cannot reach this one to tell it.
-func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (err error) {
+func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) error {
 	now := time.Now()
 	if !server.Primary || !server.Replication.Charter.Fence {
 		m.contact, m.checkedFence = topology.Contact{}, time.Time{}
@@ -55,11 +55,11 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) (e
 	frozen := unchecked > topology.FenceAfter
 	if frozen {
 		sleep(ctx, drainTime)
-		if server, err = m.conn.ObserveOwn(ctx); err != nil {
-			return err
-		}
 	}
-	silence := server.Replication.ReplicaSilence
+	silence, err := m.conn.MemberSilence(ctx)
+	if err != nil {
+		return err
+	}
 	if silence > time.Second && !frozen {
 		operator, _ := m.conn.OperatorSilence(ctx) // what cannot be told counts as silence
 		silence = min(silence, operator)
@@ -89,7 +89,8 @@ func (m *monitor) awaitSwitchOver(ctx context.Context) {
 	m.stopping = true
 	for deadline := time.Now().Add(min(switchOverWait, m.pod.grace/3)); time.Now().Before(deadline); {
 		server, err := m.followReplication(ctx)
-		done := server != nil && (!server.Primary || server.Replication.ReplicaSilence > topology.StaleLink)
+		silence, silenceErr := m.conn.MemberSilence(ctx)
+		done := server != nil && (!server.Primary || (silenceErr == nil && silence > topology.StaleLink))
 		if done || errors.Is(err, valkey.ErrLoading) || !sleep(ctx, 20*time.Millisecond) {
 			return
 		}

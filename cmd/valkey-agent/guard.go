@@ -88,14 +88,17 @@ func (p *pod) readNodesFile() (string, topology.View, error) {
 		return "", nil, nil
 	}
 	text, err := p.read(podfiles.DataDir, nodesFile)
-	if errors.Is(err, fs.ErrNotExist) || (err == nil && text == "") {
+	if err == nil && text == "" && (p.hasData(rdbFile) || p.appendStamp() > 0) {
+		// The server would come up as a new one, and claim the slots of whatever keys it loads.
+		return "", nil, fmt.Errorf("%w: %s is empty", errDamaged, nodesFile)
+	} else if errors.Is(err, fs.ErrNotExist) || (err == nil && text == "") {
 		return "", nil, nil
 	} else if err != nil {
 		return "", nil, err
 	}
 	view, err := topology.ParseView(text)
 	if err != nil {
-		return "", nil, fmt.Errorf("%s is damaged: %w", p.path(podfiles.DataDir, nodesFile), err)
+		return "", nil, fmt.Errorf("%w: %s: %w", errDamaged, nodesFile, err)
 	}
 	return text, view, nil
 }

@@ -47,7 +47,7 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	if err != nil || info.Loading() {
 		return false
 	}
-	m.record.StopOffset, m.startAppendOnly = info.Offset(), false
+	m.record.StopOffset, m.record.WasReplica, m.startAppendOnly = info.Offset(), !info.Primary() && m.joined, false
 	if m.pod.settings.Replicated {
 		// A server that never had a replica saves no offset to check this against.
 		m.record.StopOffset = 0

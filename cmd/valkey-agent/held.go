@@ -3,13 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"slices"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // heldPath is where an agent says whom it holds back. Two former primaries of one shard
@@ -22,35 +19,16 @@ type heldPrimary struct {
 }
 
 // outranked lists our remembered replicas that are held back as primaries of an earlier epoch.
-// The answer needs no login, so it counts only from a pod that knows such a replica's ID.
+// The answer is not signed, so it counts only from a pod that knows such a replica's ID.
 func (p *pod) outranked(ctx context.Context, remembered topology.View, ips []string) []string {
 	me := remembered.Myself()
 	var ids []string
 	for _, ip := range ips {
-		held := askHeld(ctx, ip)
+		var held heldPrimary
+		_ = json.Unmarshal(p.callPeer(ctx, http.MethodGet, ip, heldPath), &held) // anything else holds nobody
 		if remembered[held.ID].PrimaryID == me.ID && held.Epoch < me.Epoch && !slices.Contains(ids, held.ID) {
 			ids = append(ids, held.ID)
 		}
 	}
 	return ids
-}
-
-func askHeld(ctx context.Context, ip string) (held heldPrimary) {
-	if ip == "" {
-		return held
-	}
-	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+valkey.Address(ip, podfiles.ProbePort)+heldPath, nil)
-	if err != nil {
-		return held
-	}
-	// A transport of its own takes no proxy from the environment.
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return held
-	}
-	defer func() { _ = response.Body.Close() }()
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&held) // anything else holds nobody
-	return held
 }

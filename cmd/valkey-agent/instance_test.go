@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -86,7 +87,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		replica.copyFrom(primary)
 
 		primary.crash()
-		Expect(os.RemoveAll(filepath.Join(primary.root, podfiles.DataDir, rdbFile))).To(Succeed())
+		Expect(errors.Join(os.RemoveAll(primary.dataPath(rdbFile)), os.RemoveAll(primary.dataPath(aofDir)))).To(Succeed())
 		primary.start()
 		Eventually(primary.observe).Should(haveWord(BeZero()))
 		Eventually(replica.log.String).Should(ContainSubstring("NOMASTERLINK"), "the replica has tried to copy it")
@@ -160,7 +161,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 	})
 
 	It("lets it resume unasked only while it is said to be alone", func() {
-		p := startInInstance(0, nil)
+		p := startInInstance(0, appendOnly("no"))
 		p.lead(topology.Charter{Term: 1, Alone: true})
 		p.crash()
 		p.boot()

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
-	"os"
 	"slices"
-	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,11 +17,11 @@ const leakInterval = 2 * time.Second
 
 // killLeakedChildren works around Valkey 9.0 and 9.1, where the child that takes a migration's snapshot can outlive a failed job.
 // The server then starts no save, full sync or migration again, and no command short of FLUSHALL ends that child.
-func killLeakedChildren(running context.Context, p *pod, server int) {
+func killLeakedChildren(running context.Context, p *atomic.Pointer[pod], server int) {
 	suspect := 0
 	for sleep(running, leakInterval) {
 		switch child := childOf(server); {
-		case child == 0 || !onlyFailedJobHasChild(running, p):
+		case child == 0 || !onlyFailedJobHasChild(running, p.Load()):
 			suspect = 0
 		case child != suspect:
 			suspect = child
@@ -52,21 +50,4 @@ func onlyFailedJobHasChild(ctx context.Context, p *pod) bool {
 		slices.ContainsFunc(jobs, func(job topology.Migration) bool {
 			return job.Export && (job.State == topology.MigrationFailed || job.State == topology.MigrationCancelled)
 		})
-}
-
-// childOf is 0 if the process has no child. A server has one at most.
-func childOf(parent int) int {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// The state and the parent follow the name, which is in brackets and may hold anything.
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == strconv.Itoa(parent) {
-			return pid
-		}
-	}
-	return 0
 }

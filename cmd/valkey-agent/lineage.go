@@ -50,7 +50,8 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 	switch charter := server.Replication.Charter; {
 	case server.Primary && charter.Term >= max(1, next.Term):
 		next.Term, next.ReplicationID, next.Led, next.Alone = charter.Term, id, true, charter.Alone
-		next.Emptied, m.live = false, true
+		// The operator read the report before it gave this charter.
+		next.Emptied, m.live, m.report.Behind = false, true, false
 	case server.Primary:
 		// It has restarted alone, or a person has promoted it.
 		next.ReplicationID, next.Led = id, next.Led || next.Alone

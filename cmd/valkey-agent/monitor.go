@@ -24,6 +24,16 @@ type monitor struct {
 	health *health
 	record record
 	conn   *valkey.Conn
+	memory *memoryWatch
+	busy   *busyWatch
+	damage *damageWatch
+	users  bootUsers
+
+	// report is to be published, and reported has been.
+	report, reported topology.Report
+	setAsideDamaged  bool
+	// These pace what is too costly for every poll.
+	linkedAt, measuredAt, triedRescue, madeRoom time.Time
 
 	// startAppendOnly means that appendonly is to be turned on once the snapshot is loaded. Only the
 	// operator turns it off: on a stale mount's word, that would leave no current file at all.
@@ -86,20 +96,30 @@ func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 
 func (m *monitor) poll(ctx context.Context) error {
 	info, err := m.info(ctx)
-	if err != nil {
+	if valkey.LoginRefused(err) {
+		return errors.Join(err, m.restoreOperator(ctx))
+	} else if err != nil {
 		return err
 	}
 	if info.Loading() {
 		m.health.notReady("loading data")
 		return nil
 	}
+	m.damage.loaded.Store(true)
+	m.memory.copying.Store(forked(info) || info.SendingCopy() || info.Int("mem_cluster_slot_export") > 0)
+	// These come before the server is vouched for.
+	if err := m.finishBootUsers(ctx); err != nil {
+		return err
+	}
+	reportErr := errors.Join(m.waitForBusyPrimary(ctx, info), m.keepReport(ctx, info))
 	m.unassigned = m.pod.settings.Cluster && info.Primary() && !m.joined
 	if m.pod.settings.Replicated {
 		if _, err = m.followReplication(ctx); errors.Is(err, errFenced) {
 			return err
 		}
 	}
-	return errors.Join(err, m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info), m.followMounts(ctx))
+	return errors.Join(err, reportErr, m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info),
+		m.makeRoom(ctx, info), m.followMounts(ctx))
 }
 
 func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
@@ -110,9 +130,10 @@ func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
 		}
 		m.conn = conn
 	}
-	info, err := m.conn.Info(ctx, "replication", "persistence", "memory")
+	info, err := m.conn.Info(ctx, "replication", "persistence", "memory", "clients")
 	if err == nil || valkey.Refused(err) {
 		m.health.hear()
+		m.busy.hear(m.pod, info)
 	}
 	if err == nil {
 		m.health.describe(podfiles.State{
@@ -140,13 +161,15 @@ func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
 		m.startAppendOnly = false
 		return nil
 	}
-	enabled := info["aof_enabled"] == "1"
+	enabled := info.AppendOnly()
 	rewriting := info["aof_rewrite_in_progress"] == "1" || info["aof_rewrite_scheduled"] == "1" || info["aof_last_bgrewrite_status"] != "ok"
-	if enabled == m.record.AppendOnly || (enabled && rewriting) {
+	next := m.record
+	if next.WasReplica = next.WasReplica && !info.Primary(); !enabled || !rewriting {
+		next.AppendOnly = enabled
+	}
+	if next == m.record {
 		return nil
 	}
-	next := m.record
-	next.AppendOnly = enabled
 	if err := m.pod.writeRecord(next); err != nil {
 		return err
 	}

@@ -11,13 +11,13 @@ import (
 
 const mountsInterval = time.Second
 
-// followMounts applies the two changes that would lock the operator out, and so cannot come over the wire.
+// followMounts applies the changes that would lock the operator or a replica out, and so cannot wait for the wire.
 func (m *monitor) followMounts(ctx context.Context) error {
 	if time.Since(m.checkedMounts) < mountsInterval {
 		return nil
 	}
 	m.checkedMounts = time.Now()
-	return errors.Join(m.reloadCertificate(ctx), m.acceptPasswords(ctx))
+	return errors.Join(m.reloadCertificate(ctx), m.restoreSystemUsers(ctx), m.acceptPasswords(ctx))
 }
 
 // reloadCertificate loads a renewal. The server reads the files only when told to.
@@ -44,6 +44,7 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 		err := errors.Join(
 			m.conn.AddPassword(ctx, podfiles.OperatorUser, next.operatorPassword),
 			m.conn.AddPassword(ctx, podfiles.ReplicationUser, next.replicationPassword),
+			m.conn.AddPassword(ctx, podfiles.RescueUser, next.operatorPassword),
 		)
 		if err == nil && (next.settings.Cluster || next.settings.Replicated) {
 			err = m.conn.SetConfig(ctx, map[string]string{"primaryauth": next.replicationPassword})
@@ -56,6 +57,8 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 		m.disconnect()
 	}
 	m.pod.operatorPassword, m.pod.replicationPassword = next.operatorPassword, next.replicationPassword
-	m.pod.settings.PeerCount = next.settings.PeerCount
+	m.pod.settings.PeerCount, m.pod.settings.UID = next.settings.PeerCount, next.settings.UID
+	m.health.trust(m.pod)
+	m.memory.pod.Store(new(*m.pod))
 	return nil
 }

@@ -46,6 +46,10 @@ func (p *pod) lookUpPeers(ctx context.Context) []string {
 
 // askPeers observes the servers at these addresses, side by side, and returns each one that answers once.
 func (p *pod) askPeers(ctx context.Context, ips []string) []peer {
+	return p.observePeers(ctx, ips, (*valkey.Conn).Observe)
+}
+
+func (p *pod) observePeers(ctx context.Context, ips []string, observe func(*valkey.Conn, context.Context) (*topology.Server, error)) []peer {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	var (
@@ -63,11 +67,11 @@ func (p *pod) askPeers(ctx context.Context, ips []string) []peer {
 				return
 			}
 			defer conn.Close()
-			server, err := conn.Observe(ctx)
+			server, err := observe(conn, ctx)
 			mu.Lock()
 			defer mu.Unlock()
 			// A dual-stack pod answers at two addresses.
-			if err == nil && !slices.ContainsFunc(peers, func(seen peer) bool { return seen.ID == server.ID }) {
+			if err == nil && !slices.ContainsFunc(peers, func(seen peer) bool { return seen.RunID == server.RunID }) {
 				peers = append(peers, peer{Server: server, address: ip})
 			}
 		})

@@ -42,6 +42,9 @@ type health struct {
 	// state is as of described.
 	state     podfiles.State
 	described time.Time
+	// busyUntil is the end of the last request to wait for a busy primary.
+	busyUntil time.Time
+	callers   callers
 }
 
 func newHealth() *health { return &health{asks: make(chan chan struct{})} }
@@ -58,6 +61,18 @@ func (h *health) hold(former topology.Peer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.held = heldPrimary{ID: former.ID, Epoch: former.Epoch}
+}
+
+func (h *health) trust(p *pod) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.callers = callers{uid: p.settings.UID, password: p.operatorPassword}
+}
+
+func (h *health) primaryBusy() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Now().Before(h.busyUntil)
 }
 
 func (h *health) hear() {
@@ -110,9 +125,17 @@ func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mu.Lock()
 	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held
 	state, recent := h.state, time.Since(h.described) < readySilence
+	fromPeer, fromReader := h.callers.isPeer(r), h.callers.readsNode(r)
+	if r.URL.Path == busyPath && fromPeer {
+		h.busyUntil = time.Now().Add(busyLease)
+	}
 	h.mu.Unlock()
 	silentFor := func(limit time.Duration) bool { return !heard.IsZero() && time.Since(heard) > limit }
 	switch {
+	case (r.URL.Path == heldPath || r.URL.Path == busyPath) && !fromPeer, r.URL.Path == podfiles.StatePath && !fromReader:
+		http.Error(w, "only the probes are public", http.StatusForbidden)
+	case r.URL.Path == busyPath:
+		h.askForPoll()
 	case r.URL.Path == heldPath:
 		_ = json.NewEncoder(w).Encode(held)
 	case r.URL.Path == podfiles.StatePath && recent:
@@ -142,6 +165,7 @@ func serveProbes(ctx context.Context, p *pod, h *health) (stop func(), err error
 		return nil, fmt.Errorf("serving probes: %w", err)
 	}
 	h.notReady("starting")
+	h.trust(p)
 	server := &http.Server{Handler: h, ReadHeaderTimeout: 5 * time.Second}
 	go func() { _ = server.Serve(listener) }()
 	return func() { _ = server.Close() }, nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,11 +14,13 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -45,7 +48,9 @@ func must[T any](value T, err error) T {
 type testPod struct {
 	*loopback.Process
 	node     *v1alpha2.ValkeyNode
+	claim    *corev1.PersistentVolumeClaim
 	root, ip string
+	peer     string
 	log      loopback.Log
 }
 
@@ -61,14 +66,30 @@ func newPod(node *v1alpha2.ValkeyNode) *testPod {
 	for _, dir := range []string{podfiles.DataDir, podfiles.RunDir, podfiles.UsersDir, podfiles.PasswordsDir} {
 		Expect(os.MkdirAll(filepath.Join(p.root, dir), 0o700)).To(Succeed())
 	}
+	p.mountUsers(render.ACL{}.WithOpenDefault())
+	p.mount()
+	return p
+}
+
+func (p *testPod) mountUsers(acl render.ACL) {
 	passwords := map[string][]byte{}
 	for _, user := range render.SystemUsers {
 		passwords[user] = []byte("secret" + user)
 		p.write(podfiles.PasswordsDir, user, "secret"+user)
 	}
-	p.write(podfiles.UsersDir, podfiles.ACLFile, render.ACL{}.WithOpenDefault().WithSystemUsers(passwords).File())
-	p.mount()
-	return p
+	p.write(podfiles.UsersDir, podfiles.ACLFile, acl.WithSystemUsers(passwords).File())
+}
+
+func (p *testPod) dataPath(parts ...string) string {
+	return filepath.Join(append([]string{p.root, podfiles.DataDir}, parts...)...)
+}
+
+func (p *testPod) health() (health topology.Health, err error) {
+	err = p.tell(func(ctx context.Context, conn *valkey.Conn) (err error) {
+		health, err = conn.Health(ctx)
+		return err
+	})
+	return health, err
 }
 
 // newMember is a pod of a cluster with one shard and one replica.
@@ -91,14 +112,14 @@ func (p *testPod) write(dir, name, content string) {
 	Expect(replaceFile(filepath.Join(p.root, dir, name), []byte(content), 0o600)).To(Succeed())
 }
 
-// mount renders the node again. It leaves the peer Service out, so that the agent asks no DNS server.
+// mount renders the node again. A peer's address, if any, stands for the peer Service, so that the agent asks no DNS server.
 func (p *testPod) mount() {
 	GinkgoHelper()
-	files := render.ConfigMap(p.node, must(render.NodeDirectives(p.node)).File()).Data
+	files := render.ConfigMap(p.node, must(render.NodeDirectives(p.node)).File(), p.claim).Data
 	p.write(podfiles.ConfigDir, podfiles.ConfigFile, files[podfiles.ConfigFile])
 	var settings podfiles.Settings
 	Expect(json.Unmarshal([]byte(files[podfiles.SettingsFile]), &settings)).To(Succeed())
-	settings.PeerService = ""
+	settings.PeerService = p.peer
 	p.write(podfiles.ConfigDir, podfiles.SettingsFile, string(must(json.Marshal(settings))))
 }
 
@@ -144,6 +165,8 @@ func (p *testPod) keys() (string, error) { return p.ask("DBSIZE") }
 func (p *testPod) replication() (map[string]string, error) {
 	return loopback.Fields(p.ip, "INFO", "replication")
 }
+
+func (p *testPod) stats() (map[string]string, error) { return loopback.Fields(p.ip, "INFO", "stats") }
 
 func (p *testPod) fill(from, to int) {
 	GinkgoHelper()

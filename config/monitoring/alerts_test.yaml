@@ -158,7 +158,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, kind: ValkeyCluster, target_namespace: shop, name: db}
             exp_annotations:
-              summary: ValkeyCluster shop/db lost every copy of some data.
+              summary: ValkeyCluster shop/db lost some data.
               description: Its status.losses says when. Restore the data, then set the annotation valkey.io/acknowledge-loss.
       - {eval_time: 4m, alertname: ValkeyDataLost, exp_alerts: []}
 
@@ -327,7 +327,7 @@ tests:
               summary: The server in shop/valkey-a reports cluster_state:fail.
               description: It refuses commands, because slots have no live owner or it is cut off. See kubectl valkey status.
 
-  - name: full, with room, evicting, and with no limit
+  - name: full, with room, evicting, with no limit, and volatile without and with keys that expire
     interval: 1m
     input_series:
       - {series: 'redis_memory_used_bytes{namespace="shop", pod="valkey-a"}', values: 91x15}
@@ -342,6 +342,14 @@ tests:
       - {series: 'redis_memory_used_bytes{namespace="shop", pod="valkey-d"}', values: 99x15}
       - {series: 'redis_memory_max_bytes{namespace="shop", pod="valkey-d"}', values: 0x15}
       - {series: 'redis_instance_info{namespace="shop", pod="valkey-d", maxmemory_policy="noeviction"}', values: 1x15}
+      - {series: 'redis_memory_used_bytes{namespace="shop", pod="valkey-e"}', values: 99x15}
+      - {series: 'redis_memory_max_bytes{namespace="shop", pod="valkey-e"}', values: 100x15}
+      - {series: 'redis_instance_info{namespace="shop", pod="valkey-e", maxmemory_policy="volatile-lru"}', values: 1x15}
+      - {series: 'redis_db_keys_expiring{namespace="shop", pod="valkey-e", db="db0"}', values: 0x15}
+      - {series: 'redis_memory_used_bytes{namespace="shop", pod="valkey-f"}', values: 99x15}
+      - {series: 'redis_memory_max_bytes{namespace="shop", pod="valkey-f"}', values: 100x15}
+      - {series: 'redis_instance_info{namespace="shop", pod="valkey-f", maxmemory_policy="volatile-lru"}', values: 1x15}
+      - {series: 'redis_db_keys_expiring{namespace="shop", pod="valkey-f", db="db0"}', values: 5x15}
     alert_rule_test:
       - {eval_time: 9m, alertname: ValkeyMemoryAlmostFull, exp_alerts: []}
       - eval_time: 11m
@@ -350,6 +358,10 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, pod: valkey-a}
             exp_annotations:
               summary: The server in shop/valkey-a uses over 90% of maxmemory and does not evict.
+              description: It refuses writes once it is full. Raise the memory, add shards or set maxmemory-policy.
+          - exp_labels: {severity: warning, namespace: shop, pod: valkey-e}
+            exp_annotations:
+              summary: The server in shop/valkey-e uses over 90% of maxmemory and does not evict.
               description: It refuses writes once it is full. Raise the memory, add shards or set maxmemory-policy.
 
   - name: snapshots fail, the append-only file fails, both fail, and neither
@@ -396,3 +408,38 @@ tests:
               summary: The server in shop/valkey-a turns clients away.
               description: It has usually reached maxclients. Look for a client that leaks connections, or raise the limit.
       - {eval_time: 25m, alertname: ValkeyConnectionsRejected, exp_alerts: []}
+
+  - name: a failing disk, a filling one, a kill for memory, and none of them
+    interval: 1m
+    input_series:
+      - {series: 'valkey_operator_reason_info{kind="Valkey", target_namespace="shop", name="a", reason="DiskError"}', values: _ 1x10}
+      - {series: 'valkey_operator_reason_info{kind="Valkey", target_namespace="shop", name="b", reason="Rolling"}', values: 1x10}
+      - {series: 'valkey_operator_condition{kind="Valkey", target_namespace="shop", name="a", condition="VolumeFilling"}', values: 0 1x10}
+      - {series: 'valkey_operator_condition{kind="Valkey", target_namespace="shop", name="b", condition="VolumeFilling"}', values: 0x10}
+      - {series: 'valkey_operator_condition{kind="Valkey", target_namespace="shop", name="a", condition="OOMKilled"}', values: 0 1x10}
+      - {series: 'valkey_operator_condition{kind="Valkey", target_namespace="shop", name="b", condition="OOMKilled"}', values: 0x10}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: ValkeyDiskError, exp_alerts: []}
+      - eval_time: 7m
+        alertname: ValkeyDiskError
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: Valkey, target_namespace: shop, name: a}
+            exp_annotations:
+              summary: Valkey shop/a has a server that cannot write to its volume.
+              description: Its status.message names the server. Raise persistence.size, or mend the volume.
+      - {eval_time: 0m, alertname: ValkeyVolumeFilling, exp_alerts: []}
+      - eval_time: 7m
+        alertname: ValkeyVolumeFilling
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Valkey, target_namespace: shop, name: a}
+            exp_annotations:
+              summary: Valkey shop/a has a volume that is over 85% full.
+              description: A full volume stops writes. Raise persistence.size.
+      - {eval_time: 0m, alertname: ValkeyOOMKilled, exp_alerts: []}
+      - eval_time: 7m
+        alertname: ValkeyOOMKilled
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: Valkey, target_namespace: shop, name: a}
+            exp_annotations:
+              summary: Valkey shop/a had a server killed for lack of memory.
+              description: Its OOMKilled condition names the server. Raise the memory limit, or lower maxmemory.

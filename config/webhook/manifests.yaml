@@ -10,6 +10,29 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-eviction
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: request.name.startsWith('valkey-')
+    name: valkey-pod
+  name: eviction.valkey.io
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods/eviction
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-valkey-scale
   failurePolicy: Fail
   name: valkey-scale.valkey.io

@@ -11,6 +11,7 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/inherited"
+	"valkey.io/valkey-operator/controllers/nodeset"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -25,7 +26,9 @@ func (p *pass) EnsureServices(ctx context.Context) error {
 	for _, m := range p.Members {
 		shards[m.Shard] = true
 	}
-	failures := []error{p.NoteStall(p.Ensure(ctx, p.cluster, render.ClusterService(p.cluster)))}
+	clients := render.ClusterService(p.cluster)
+	clients.Spec.PublishNotReadyAddresses = p.SidecarFailing(func(*nodeset.Member) bool { return true })
+	failures := []error{p.NoteStall(p.Ensure(ctx, p.cluster, clients))}
 	for _, shard := range slices.Sorted(maps.Keys(shards)) {
 		failures = append(failures, p.NoteStall(p.Ensure(ctx, p.cluster, render.PeerService(p.cluster, shard))))
 	}

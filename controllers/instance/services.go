@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/nodeset"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -25,6 +26,8 @@ func (p *pass) EnsureServices(ctx context.Context) error {
 		}
 	}
 	services := render.InstanceServices(p.instance, p.instance.Status.Primary)
+	services[0].Spec.PublishNotReadyAddresses = p.SidecarFailing(func(m *nodeset.Member) bool { return m.Node.Name == p.instance.Status.Primary })
+	services[1].Spec.PublishNotReadyAddresses = p.SidecarFailing(func(m *nodeset.Member) bool { return slices.Contains(p.Plan.Readers, m.Node.Name) })
 	failures := []error{p.NoteStall(p.route(ctx, services[0]))}
 	for _, service := range services {
 		failures = append(failures, p.NoteStall(p.Ensure(ctx, p.instance, service)))

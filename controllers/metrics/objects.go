@@ -44,8 +44,11 @@ var states = []v1alpha2.ClusterState{
 
 // Only these are exported, since anyone who may write a status can add more.
 var (
-	nodeConditions = []string{v1alpha2.ConditionReady, v1alpha2.ConditionStalled, v1alpha2.ConditionConfigurationWarning}
-	setConditions  = slices.Concat(nodeConditions, []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionStrayNodes})
+	nodeConditions = []string{
+		v1alpha2.ConditionReady, v1alpha2.ConditionStalled, v1alpha2.ConditionConfigurationWarning,
+		v1alpha2.ConditionVolumeFilling, v1alpha2.ConditionOOMKilled,
+	}
+	setConditions = slices.Concat(nodeConditions, []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionStrayNodes})
 )
 
 // describe says target_namespace, because Prometheus sets namespace to that of the operator's pod.

@@ -30,7 +30,10 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 			return fmt.Errorf("creating PersistentVolumeClaim %s: %w", claim.Name, err)
 		}
 	}
-	p.status.VolumeSize = nil
+	if err := p.claimAsOwn(ctx, claim); err != nil {
+		return err
+	}
+	p.claim, p.status.VolumeSize = claim, nil
 	switch {
 	case claim.DeletionTimestamp != nil:
 		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim is being deleted; a new one is made once it has gone")
@@ -49,6 +52,17 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 	}
 	p.setCondition(v1alpha2.ConditionClaimSizeReady, false, "NotBound", "")
 	return nil
+}
+
+// claimAsOwn takes an earlier node's mark off the claim, once what is on the volume is this node's.
+func (p *pass) claimAsOwn(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	removed := claim.Annotations[render.AnnotationEmptied]
+	if removed == "" || removed == string(p.node.UID) || p.node.Annotations[v1alpha2.AnnotationDiscardData] != "" {
+		return nil
+	}
+	patch := client.MergeFrom(claim.DeepCopy())
+	delete(claim.Annotations, render.AnnotationEmptied)
+	return p.Client.Patch(ctx, claim, patch)
 }
 
 // findClaim also finds a claim that a person made for the node, which lacks the labels that the cache selects.

@@ -63,7 +63,7 @@ func (p *pass) greet(ctx context.Context, endpoint valkey.Endpoint) (*server, er
 func (r *reconciler) ask(ctx context.Context, endpoint valkey.Endpoint) (s *server, err error) {
 	s = &server{endpoint: endpoint}
 	if s.Conn, err = r.Pool.Get(ctx, endpoint); err == nil {
-		s.info, err = s.Info(ctx, "server", "replication", "persistence")
+		s.info, err = s.Info(ctx, "server", "replication", "persistence", "memory")
 	}
 	return s, err
 }

@@ -24,6 +24,7 @@ import (
 	"valkey.io/valkey-operator/controllers/pulse"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
@@ -95,6 +96,10 @@ type pass struct {
 	pod *corev1.Pod
 	// workload is the live StatefulSet or Deployment; nil if there is none.
 	workload client.Object
+	// claim is nil without a volume, and server while it does not answer. health is for a bare node.
+	claim    *corev1.PersistentVolumeClaim
+	server   *server
+	health   topology.Health
 	rendered *render.Pod
 	acl      render.ACL
 	// filesRevision sums up the mounted files, as they should be.
@@ -104,7 +109,9 @@ type pass struct {
 	loss string
 	// obstacle is why the node cannot be brought to its spec, where the pod does not show it.
 	obstacle podstate.Cause
-	retry    time.Duration
+	// serverFault is why a bare node's running server is not well.
+	serverFault podstate.Cause
+	retry       time.Duration
 }
 
 var (
@@ -145,6 +152,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 		p.ensureClaim,
 		p.tendInheritedPod,
 		p.configureServer,
+		p.watchOwnServer,
 		p.ensureConfigMap,
 		p.ensureWorkload,
 		p.ensureService,

@@ -2,14 +2,13 @@ package node
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/inherited"
 	"valkey.io/valkey-operator/controllers/podfiles"
@@ -23,6 +22,8 @@ import (
 // liveState is what one server process has been given. Mounted files lag, so a new process gets it all again.
 type liveState struct {
 	runID, config, acl, certificate string
+	// users is the digest of the server's users just after acl was applied.
+	users [sha256.Size]byte
 }
 
 // observeServer returns the node's server, or why it is silent.
@@ -78,8 +79,8 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 
 // configureServer applies config and users over the wire, and confirms the certificate.
 func (p *pass) configureServer(ctx context.Context) error {
-	names := slices.Concat(p.status.ManagedDirectives, slices.Collect(maps.Keys(p.rendered.Directives.Live)))
-	p.status.ManagedDirectives = slices.Compact(slices.Sorted(slices.Values(names)))
+	withheld := p.withholdVolumeDefaults()
+	p.manageDirectives()
 	if inherited.Is(p.pod) {
 		return p.deferSettings(ctx)
 	}
@@ -95,6 +96,8 @@ func (p *pass) configureServer(ctx context.Context) error {
 		}
 		return p.noteCertificate(ctx)
 	}
+	p.server = s
+	p.adoptVolumeDefaults(s, withheld)
 	stored, _ := p.applied.Load(p.key)
 	state, _ := stored.(liveState)
 	if state.runID != s.info["run_id"] {
@@ -148,54 +151,26 @@ func (p *pass) applyConfig(ctx context.Context, s *server, state *liveState) {
 	}
 }
 
-// liveValues are the managed directives that this server can take: as in the spec, or else at their defaults.
-func (p *pass) liveValues(s *server) map[string]string {
-	release, _ := catalog.ForVersion(s.info["valkey_version"])
-	values := map[string]string{}
-	for _, name := range p.status.ManagedDirectives {
-		directive, _ := release.Directive(name)
-		value, set := p.rendered.Directives.Live[name]
-		switch {
-		case !directive.Mutable:
-			// It is for the image that the pod is about to get.
-		case name == "maxmemory" && p.memoryLimitPending():
-		case !set:
-			values[name] = directive.Default
-		case name == "client-output-buffer-limit":
-			// The server changes only the classes that are named.
-			values[name] = strings.TrimSpace(directive.Default + " " + value)
-		default:
-			values[name] = value
-		}
-	}
-	return values
-}
-
-// memoryLimitPending reports a pod whose limit is not yet the one that maxmemory was chosen for.
-func (p *pass) memoryLimitPending() bool {
-	if podstate.Revision(p.pod) == p.rendered.Revision {
-		return false
-	}
-	want := p.rendered.Template.Spec.Containers[0].Resources.Limits.Memory()
-	for _, container := range p.pod.Spec.Containers {
-		if container.Name == render.ServerContainer {
-			return !container.Resources.Limits.Memory().Equal(*want)
-		}
-	}
-	return false
-}
-
 func (p *pass) applyUsers(ctx context.Context, s *server, state *liveState) {
 	if p.acl == nil {
 		p.setCondition(v1alpha2.ConditionACLApplied, false, p.obstacle.Reason, p.obstacle.Message)
 		return
 	}
-	_ = p.once(v1alpha2.ConditionACLApplied, &state.acl, p.acl.Revision(), func() error {
+	if state.acl != "" {
+		// Whoever can administer the server can also change its users.
+		if digest, err := s.UsersDigest(ctx); (err == nil && digest != state.users) || valkey.Refused(err) {
+			state.acl = ""
+		}
+	}
+	_ = p.once(v1alpha2.ConditionACLApplied, &state.acl, p.acl.Revision(), func() (err error) {
 		users := make([]valkey.User, len(p.acl))
 		for i, user := range p.acl {
 			users[i] = valkey.User(user)
 		}
-		return s.ApplyUsers(ctx, users)
+		if err = s.ApplyUsers(ctx, users); err == nil {
+			state.users, err = s.UsersDigest(ctx)
+		}
+		return err
 	})
 	p.status.ACLRevision = state.acl
 }

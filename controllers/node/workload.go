@@ -47,7 +47,7 @@ func (p *pass) mayRestart() bool {
 // ensureConfigMap keeps valkey.conf bootable: it does not change ahead of the pod that it was
 // rendered for, and never takes a value that the running server has refused.
 func (p *pass) ensureConfigMap(ctx context.Context) error {
-	desired := render.ConfigMap(p.node, p.rendered.Directives.File())
+	desired := render.ConfigMap(p.node, p.rendered.Directives.File(), p.claim)
 	live, err := p.Find(ctx, desired)
 	if err != nil {
 		return err
@@ -80,6 +80,8 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 		return nil
 	case p.workload != nil && !p.mayRestart():
 		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "WaitingForTurn", "the pod restarts when its owner allows it")
+		return nil
+	case outdated && p.awaitStorage(ctx):
 		return nil
 	case outdated:
 		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "Restarting", "")
@@ -134,17 +136,6 @@ func (p *pass) agentUnavailable() bool {
 		return false
 	}
 	return p.pod.Status.InitContainerStatuses[0].State.Waiting != nil && p.pod.Spec.InitContainers[0].Image != p.AgentImage
-}
-
-func (p *pass) deletePod(ctx context.Context) error {
-	if p.pod.DeletionTimestamp != nil {
-		return nil
-	}
-	if err := p.Client.Delete(ctx, p.pod, client.Preconditions{UID: &p.pod.UID}); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	p.events.Eventf(p.node, p.pod, corev1.EventTypeNormal, "Restarting", "DeletePod", "Deleted pod %s to bring it to revision %s", p.pod.Name, p.rendered.Revision)
-	return nil
 }
 
 func (p *pass) ensureService(ctx context.Context) error {

@@ -84,7 +84,9 @@ func (p *Pass) perform(ctx context.Context, action plan.Action) error {
 	case plan.Restart:
 		return p.grantRestart(ctx, m)
 	case plan.Delete:
-		return p.deleteNode(ctx, m.Node)
+		return p.removeMember(ctx, m)
+	case plan.Save:
+		return m.Conn.Save(ctx)
 	default:
 		return p.kind.Perform(ctx, m, action)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *Pass) ensureBudget(ctx context.Context) error {
-	desired := render.Budget(p.Set)
+	desired := render.Budget(p.Set, p.podsToKeep())
 	// A stray's pod has the set's label and may never be ready, which would block every drain.
 	var strays []string
 	for _, s := range p.strays {
@@ -22,7 +22,7 @@ func (p *Pass) ensureBudget(ctx context.Context) error {
 	if len(strays) > 0 {
 		desired.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: render.LabelInstance, Operator: metav1.LabelSelectorOpNotIn, Values: strays}}
 	}
-	if budget := p.spec.PodDisruptionBudget; budget == nil || budget.Mode != v1alpha2.BudgetDisabled {
+	if p.guardsEvictions() {
 		return p.Ensure(ctx, p.Set, desired)
 	}
 	live, err := p.Get(ctx, desired)
@@ -30,4 +30,19 @@ func (p *Pass) ensureBudget(ctx context.Context) error {
 		return err
 	}
 	return p.Remove(ctx, p.Set, live)
+}
+
+// podsToKeep lets one pod go at a time. Where each is a shard's only copy, only a temporary replica makes room.
+func (p *Pass) podsToKeep() int {
+	lasting := 0
+	for _, m := range p.Members {
+		if _, temporary := m.Node.Labels[v1alpha2.LabelTemporary]; !temporary && m.Node.DeletionTimestamp == nil {
+			lasting++
+		}
+	}
+	pods := max(lasting, int(p.spec.Shards)*(1+p.replicas()))
+	if p.replicas() == 0 && p.spec.Persistence == nil {
+		return pods
+	}
+	return pods - 1
 }

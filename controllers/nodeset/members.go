@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -34,9 +35,11 @@ func (p *Pass) peers(position topology.Position) int {
 }
 
 // desiredNode renders a member, and the revision of its pod.
-func (p *Pass) desiredNode(position topology.Position, temporary bool) (*v1alpha2.ValkeyNode, string, error) {
-	// A temporary replica becomes a lasting one when the spec asks for replicas.
-	node := render.MemberNode(p.Set, render.Member{Position: position, Temporary: temporary && p.replicas() == 0, Peers: p.peers(position)})
+func (p *Pass) desiredNode(member render.Member) (*v1alpha2.ValkeyNode, string, error) {
+	// A temporary replica becomes a lasting one when the spec asks for more replicas.
+	member.Temporary = member.Temporary && (p.replicas() == 0 || member.Index > p.replicas())
+	member.Peers = p.peers(member.Position)
+	node := render.MemberNode(p.Set, member)
 	pod, err := render.NodePod(node)
 	if err != nil {
 		return nil, "", err
@@ -83,7 +86,10 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 			continue
 		}
 		_, temporary := m.Node.Labels[v1alpha2.LabelTemporary]
-		desired, revision, err := p.desiredNode(m.Position, temporary)
+		volume := m.Node.Spec.Persistence
+		desired, revision, err := p.desiredNode(render.Member{
+			Position: m.Position, Temporary: temporary, KeepsClaim: volume != nil && volume.ReclaimPolicy != v1alpha2.ReclaimDelete,
+		})
 		if err != nil {
 			return err
 		}
@@ -123,7 +129,7 @@ func (p *Pass) retainVolumes(ctx context.Context) error {
 		return nil
 	}
 	for _, m := range p.Members {
-		if m.Node.Spec.Persistence == nil || m.Node.Spec.Persistence.ReclaimPolicy != v1alpha2.ReclaimDelete {
+		if _, temporary := m.Node.Labels[v1alpha2.LabelTemporary]; temporary || m.Node.Spec.Persistence == nil || m.Node.Spec.Persistence.ReclaimPolicy != v1alpha2.ReclaimDelete {
 			continue
 		}
 		patch := client.MergeFrom(m.Node.DeepCopy())
@@ -136,7 +142,15 @@ func (p *Pass) retainVolumes(ctx context.Context) error {
 }
 
 func (p *Pass) createNode(ctx context.Context, action plan.Action) error {
-	node, revision, err := p.desiredNode(action.Position, action.Temporary)
+	member := render.Member{Position: action.Position, Temporary: action.Temporary}
+	if member.Temporary && p.spec.Persistence != nil {
+		claim, err := p.Find(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.Set.GetNamespace(), Name: render.ClaimName(action.Member)}})
+		if err != nil {
+			return err
+		}
+		member.KeepsClaim = claim != nil && claim.GetDeletionTimestamp() == nil
+	}
+	node, revision, err := p.desiredNode(member)
 	if err != nil {
 		return err
 	}
@@ -155,6 +169,18 @@ func (p *Pass) grantRestart(ctx context.Context, m *Member) error {
 	granted := m.Node.DeepCopy()
 	granted.Spec.WorkloadRevision = m.revision
 	return p.Client.Patch(ctx, granted, client.MergeFrom(m.Node))
+}
+
+// removeMember deletes a member whose data is served elsewhere, and notes that on its claim for whichever node gets it next.
+func (p *Pass) removeMember(ctx context.Context, m *Member) error {
+	if m.claim != nil {
+		marked := m.claim.DeepCopy()
+		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, render.AnnotationEmptied, string(m.Node.UID))
+		if err := p.Client.Patch(ctx, marked, client.MergeFrom(m.claim)); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return p.deleteNode(ctx, m.Node)
 }
 
 // deleteNode keeps the node until its pod has gone, so that its absence proves the server's.

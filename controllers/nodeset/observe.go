@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/eviction"
 	"valkey.io/valkey-operator/controllers/inherited"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/podstate"
@@ -37,6 +38,7 @@ func (p *Pass) observe(ctx context.Context) plan.Observed {
 			silence := p.ask(ctx, m)
 			m.Asked = time.Now()
 			observed.Members[i] = m.describe(silence)
+			observed.Members[i].Evicting = p.evicting(m)
 		})
 	}
 	wg.Wait()
@@ -144,6 +146,7 @@ func (m *Member) describe(silence string) plan.Member {
 		},
 	}
 	if m.Pod != nil {
+		described.Restarting = described.Restarting || eviction.Of(m.Pod).Imminent()
 		described.Pod.IP, described.Pod.Terminating = m.Pod.Status.PodIP, m.Pod.DeletionTimestamp != nil
 		described.Pod.Placed = m.Pod.Spec.NodeName != ""
 	}

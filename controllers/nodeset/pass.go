@@ -67,6 +67,9 @@ type notes struct {
 	// current holds the members that were last found to have their spec, by name.
 	current   map[string]memberCheck
 	operation operation
+	// desired is as of the generation desiredAt.
+	desired   plan.Desired
+	desiredAt int64
 	// failovers maps a member's name to the last attempt to promote it.
 	failovers sync.Map
 	own       any

@@ -4,11 +4,13 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/owned"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 const (
@@ -18,9 +20,34 @@ const (
 	sameLoss = 15 * time.Second
 )
 
+// desired is what the spec asks of the planner. Rendering is most of a pass's work, so it is done once for each generation.
+func (p *Pass) desired() plan.Desired {
+	if p.notes.desiredAt == p.Set.GetGeneration() {
+		return p.notes.desired
+	}
+	desired := plan.Desired{
+		Name: p.Set.GetName(), Shards: int(p.spec.Shards), Replicas: p.replicas(), Volumes: p.spec.Persistence != nil,
+		GracePeriod: time.Duration(p.spec.GracePeriodSeconds()) * time.Second,
+	}
+	// A spec that cannot be rendered restarts nothing, and updateMembers reports it.
+	if pod, err := render.NodePod(render.MemberNode(p.Set, render.Member{})); err == nil {
+		desired.MaxMemory, desired.MinReplicas = pod.RoomForData(), pod.MinReplicas()
+	}
+	p.notes.desired, p.notes.desiredAt = desired, p.Set.GetGeneration()
+	return desired
+}
+
+// lostDuringChange reports a recorded loss from the time in which the set has been making its present change.
+func (p *Pass) lostDuringChange() bool {
+	progressing := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionProgressing)
+	return progressing != nil && progressing.Status == metav1.ConditionTrue &&
+		slices.ContainsFunc(p.status.Losses, func(loss v1alpha2.DataLoss) bool { return loss.Time.After(progressing.LastTransitionTime.Time) })
+}
+
 // makePlan runs the planner on the memory in the status, and puts its new memory there.
 func (p *Pass) makePlan(observed plan.Observed) {
-	desired := plan.Desired{Name: p.Set.GetName(), Shards: int(p.spec.Shards), Replicas: p.replicas(), Volumes: p.spec.Persistence != nil}
+	desired := p.desired()
+	desired.LossUnacknowledged = p.lostDuringChange()
 	request, asked := p.Set.GetAnnotations()[v1alpha2.AnnotationFailover]
 	switch answered := p.status.FailoverRequest; {
 	case !asked:

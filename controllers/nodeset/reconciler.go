@@ -176,10 +176,12 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, re
 	switch {
 	case p.Provisional:
 		return ctrl.Result{}, errReadAgain
+	case reader != r.API && p.admitsEviction():
+		return ctrl.Result{}, errReadAgain
 	case p.Paused():
-		return ctrl.Result{}, nil
+		return ctrl.Result{}, p.answerEvictions(ctx)
 	case reader != r.API && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):
 		return ctrl.Result{}, errReadAgain
 	}
-	return ctrl.Result{}, errors.Join(upkeep, p.act(ctx), p.removeSpentStrays(ctx))
+	return ctrl.Result{}, errors.Join(upkeep, p.act(ctx), p.answerEvictions(ctx), p.removeSpentStrays(ctx))
 }

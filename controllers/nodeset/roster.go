@@ -40,6 +40,8 @@ type Member struct {
 	// Asked is when the attempt to observe the server ended, and Heard when it last sent anything; zero if it never has.
 	Asked, Heard time.Time
 
+	// claim is nil if there is none with the set's label.
+	claim     *corev1.PersistentVolumeClaim
 	lingering bool
 	loading   bool
 	// unbound means that the member has no volume that could hold data.
@@ -92,18 +94,19 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 	}
 	slices.SortFunc(nodes.Items, func(a, b v1alpha2.ValkeyNode) int { return strings.Compare(a.Name, b.Name) })
 
-	podsOf, pending := map[string][]corev1.Pod{}, map[string]bool{}
+	podsOf, claimNamed := map[string][]corev1.Pod{}, map[string]*corev1.PersistentVolumeClaim{}
 	for _, pod := range pods.Items {
 		podsOf[podstate.NodeName(&pod)] = append(podsOf[podstate.NodeName(&pod)], pod)
 	}
-	for _, claim := range claims.Items {
-		pending[claim.Name] = claim.Spec.VolumeName == ""
+	for i, claim := range claims.Items {
+		claimNamed[claim.Name] = &claims.Items[i]
 	}
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		switch verdict := membership.Judge(p.Set, node); verdict.Standing {
 		case membership.Member, membership.Adoptable:
-			m := &Member{Position: verdict.Position, Node: node, unbound: node.Spec.Persistence == nil || pending[render.ClaimName(node.Name)]}
+			m := &Member{Position: verdict.Position, Node: node, claim: claimNamed[render.ClaimName(node.Name)]}
+			m.unbound = node.Spec.Persistence == nil || (m.claim != nil && m.claim.Spec.VolumeName == "")
 			m.Pod, m.lingering = podstate.Current(podsOf[node.Name])
 			p.Members = append(p.Members, m)
 		case membership.Stray:

@@ -16,6 +16,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/owned"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 // Reasons that the planner does not give.
@@ -100,6 +101,8 @@ func (p *Pass) summarizePlan() {
 		}
 	}
 
+	p.summarizeMembers()
+
 	var strays []string
 	for _, s := range p.strays {
 		strays = append(strays, fmt.Sprintf("%s (%s)", s.node.Name, s.why))
@@ -115,7 +118,7 @@ func (p *Pass) summarizePlan() {
 		losses = append(losses, at)
 	}
 	p.setRareCondition(v1alpha2.ConditionDataLost, "DataLost", losses,
-		"no copy of the data was left, and clients are served without it; set the annotation "+v1alpha2.AnnotationAcknowledgeLoss+" to the latest time to clear this: ")
+		"no copy had all of the data, and clients are served without what was lost; set the annotation "+v1alpha2.AnnotationAcknowledgeLoss+" to the latest time to clear this: ")
 }
 
 // setRareCondition keeps a condition only while it has something to list.
@@ -139,7 +142,7 @@ func (p *Pass) memberFindings() []plan.Finding {
 			add(obstacle.Reason, obstacle.Message, true)
 		}
 		if m.revision == "" && p.Paused() {
-			if desired, _, err := p.desiredNode(m.Position, false); err != nil || !sameSpec(desired.Spec, m.Node.Spec) {
+			if desired, _, err := p.desiredNode(render.Member{Position: m.Position}); err != nil || !sameSpec(desired.Spec, m.Node.Spec) {
 				add(reasonPaused, "does not have the present spec", false)
 			}
 			continue

@@ -36,13 +36,18 @@ func (c *cluster) electPrimary() {
 	default:
 		c.fault(ReasonPrimaryDown, "the primary %s is down; promoting %s", s.memory.Primary, heir.Name)
 		// An agent cannot learn the term of a copy whose primary died as the transfer ended.
-		if c.termOf(heir) == 0 && heir.Server.Keys == 0 {
+		if (c.termOf(heir) == 0 && heir.Server.Keys == 0) || s.startedBehind(heir) || c.leftBehind(s, heir) {
 			c.plan.Losses = append(c.plan.Losses, Loss{})
 		}
 		// From here on the old process is a rival, should it turn up again.
 		s.memory.PrimaryRun = ""
 		c.promote(Action{Verb: Promote, Member: heir.Name, ID: s.memory.Primary})
 	}
+}
+
+// leftBehind reports a replica that was not in sync when its primary last answered.
+func (c *cluster) leftBehind(s *shard, heir *member) bool {
+	return heir.Name != s.memory.Primary && c.reign.Successor == "" && !c.final(heir) && !slices.Contains(c.reign.InSync, heir.Name)
 }
 
 // promote records the intent, with a term that no other promotion has or will have.
@@ -66,6 +71,10 @@ func (c *cluster) mayStillWrite(s *shard) string {
 	// It hears the operator and takes no command, so it can neither be fenced nor fence itself.
 	if old.OperatorLost <= topology.StaleLink && strings.Contains(old.Silence, "BUSY") {
 		return "a script keeps it busy; end that with SCRIPT KILL or FUNCTION KILL, or delete the pod"
+	}
+	if s.find(func(m *member) bool { return m.Server != nil && m.Server.Health.PrimaryBusy }) != nil {
+		c.plan.Urgent = true
+		return "it is in a slow command, and will acknowledge it"
 	}
 	if !c.reign.SelfFencing {
 		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + howToForce

@@ -57,7 +57,8 @@ func (c *cluster) replace(s *shard, id string) {
 		if c.failedOver || s.busy {
 			return
 		}
-		if !heir.Server.Electable && heir.Server.Keys == 0 {
+		if !heir.Server.Electable && (heir.Server.Keys == 0 || c.Volumes) {
+			// It has not been in sync since it started, and the primary's own files are gone.
 			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: c.absent[id]})
 		}
 		mode := topology.FailoverTakeover
@@ -115,14 +116,20 @@ func (c *cluster) failOver(replica *member, mode topology.FailoverMode) {
 
 // handOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
 func (c *cluster) handOver(s *shard) string {
-	heir := s.find(func(m *member) bool { return m.inSync() && !m.leaving && !m.Outdated })
-	if heir == nil {
-		heir = s.find(func(m *member) bool { return m.inSync() && !m.leaving })
+	for _, preferred := range []func(*member) bool{
+		func(m *member) bool { return !m.Outdated && !m.Evicting && !m.Temporary },
+		func(m *member) bool { return !m.Outdated && !m.Evicting },
+		// Two pods that are both to be evicted would hand the role back and forth.
+		func(m *member) bool { return !m.Evicting || !s.primary.Evicting },
+	} {
+		if heir := s.find(func(m *member) bool { return m.canLead() && !m.leaving && preferred(m) }); heir != nil {
+			return c.handOverTo(heir)
+		}
 	}
-	if heir == nil {
-		return "a replica to sync"
+	if s.find(func(m *member) bool { return m.inSync() && !m.leaving }) != nil {
+		return "a replica that stays, has room for the data and can write to its disk"
 	}
-	return c.handOverTo(heir)
+	return "a replica to sync"
 }
 
 func (c *cluster) handOverTo(heir *member) string {
@@ -158,15 +165,17 @@ func (c *cluster) finishHandOvers() {
 	}
 }
 
-// noticeSilentRestart reports a primary whose process restarted in place with nothing to load from.
-// Had any replica held data, the agent would have promoted it and the term would have changed.
+// noticeSilentRestart reports a new primary process that started without some of the shard's data.
+// An earlier agent does not say so. Its server had nothing to load from if it restarted in place with no
+// files, and had any replica held data, that agent would have promoted it and the term would have changed.
 func (c *cluster) noticeSilentRestart(s *shard) {
-	if s.primary == nil || c.Volumes || s.primary.Server.AppendOnly || !c.hasServed(s) {
+	if s.primary == nil || !c.hasServed(s) {
 		return
 	}
 	id, term, process := splitRun(runOf(s.primary.Server))
 	lastID, lastTerm, lastProcess := splitRun(s.memory.PrimaryRun)
-	if id == lastID && process != lastProcess && (term == lastTerm || s.wasAlone) {
+	emptied := !c.Volumes && !s.primary.Server.AppendOnly && id == lastID && (term == lastTerm || s.wasAlone)
+	if lastProcess != "" && process != lastProcess && (emptied || s.startedBehind(s.primary)) {
 		c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.primary.Server.Slots})
 	}
 }

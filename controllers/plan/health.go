@@ -16,6 +16,7 @@ func (c *cluster) checkHealth() {
 			if m.Pod.stuck() && !m.Deleting {
 				c.fault(m.Pod.Problem.Reason, "%s: %s", m.Name, m.Pod.Problem.Message)
 			}
+			c.checkCapacity(m)
 		}
 	}
 	c.plan.Findings = append(c.plan.Findings, others...)

@@ -16,6 +16,13 @@ type Desired struct {
 	// Volumes is true where data outlives a pod.
 	Volumes           bool
 	MaxParallelShards int
+	// MaxMemory is what a new pod would have room for, in bytes; 0 without a limit.
+	MaxMemory int64
+	// MinReplicas is min-replicas-to-write.
+	MinReplicas int
+	GracePeriod time.Duration
+	// LossUnacknowledged means that data was lost since the present change began, and that nobody has acknowledged that.
+	LossUnacknowledged bool
 	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
 	FirstPodFirst bool
 	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
@@ -24,6 +31,11 @@ type Desired struct {
 	Replicated bool
 	// ManualFailover means that a Valkey's failed primary is replaced only on request.
 	ManualFailover bool
+}
+
+// NeedsTemporaryReplica means that a shard cannot do without any of its pods: one is its only copy, or its writes need every replica.
+func (d Desired) NeedsTemporaryReplica() bool {
+	return (d.Replicas == 0 && !d.Volumes) || (d.Replicas > 0 && d.MinReplicas == d.Replicas)
 }
 
 // Request asks that a member become its shard's primary.
@@ -57,7 +69,9 @@ type Member struct {
 	Outdated bool
 	// Restarting means that the restart is allowed and the old pod is still there.
 	Restarting bool
-	Pod        Pod
+	// Evicting means that someone wants the pod gone, and has not been allowed that yet.
+	Evicting bool
+	Pod      Pod
 	// Server is nil where the server is Unknown, and Silence then says why.
 	Server  *topology.Server
 	Silence string

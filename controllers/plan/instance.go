@@ -76,7 +76,7 @@ func (c *cluster) rightfulPrimary(s *shard) *member {
 // noteReign remembers what will be needed if the primary goes silent.
 func (c *cluster) noteReign(s *shard) {
 	now := s.primary.Server
-	if s.memory.Primary == s.primary.Name && s.memory.PrimaryRun != now.RunID && now.Term() == c.reign.Term && now.Replication.Word.Emptied {
+	if s.memory.Primary == s.primary.Name && s.memory.PrimaryRun != now.RunID && now.Term() == c.reign.Term && (now.Replication.Word.Emptied || now.Health.Behind) {
 		c.plan.Losses = append(c.plan.Losses, Loss{})
 	}
 	if former := s.memory.Primary; former != "" && former != s.primary.Name {

@@ -10,7 +10,9 @@ type Plan struct {
 	Findings []Finding
 	// Losses are the shards found in this pass to have lost every copy.
 	Losses []Loss
-	Memory Memory
+	// Evictions answer the members that are Evicting.
+	Evictions []Eviction
+	Memory    Memory
 
 	// Shards counts those that own slots, and ReadyShards those that are also whole.
 	Shards      int
@@ -37,6 +39,13 @@ type Answer struct {
 	Refusal string
 }
 
+// Eviction says whether a member's pod may go now.
+type Eviction struct {
+	Member string
+	// Refusal is what it waits for; empty if it may.
+	Refusal string
+}
+
 // Verb is the kind of an action.
 type Verb string
 
@@ -48,6 +57,8 @@ const (
 	Restart Verb = "Restart"
 	// Delete removes the member.
 	Delete Verb = "Delete"
+	// Save has the server write a snapshot.
+	Save Verb = "Save"
 	// Meet introduces the server at IP.
 	Meet Verb = "Meet"
 	// Forget drops the node ID from the server's view.
@@ -138,6 +149,7 @@ const (
 	ReasonRolling        = "Rolling"
 	ReasonMigratingSlots = "MigratingSlots"
 	ReasonSwitchingOver  = "SwitchingOver"
+	ReasonEvicting       = "Evicting"
 	ReasonRemovingNodes  = "RemovingNodes"
 )
 
@@ -148,6 +160,11 @@ const (
 	ReasonPrimaryUnreachable   = "PrimaryUnreachable"
 	ReasonSlotsOutsideCluster  = "SlotsOutsideCluster"
 	ReasonSlotConflict         = "SlotConflict"
+	ReasonDiskError            = "DiskError"
+	ReasonDataNotStored        = "DataNotStored"
+	ReasonDataWouldNotFit      = "DataWouldNotFit"
+	ReasonRollStopped          = "RollStopped"
+	ReasonTooManyClients       = "TooManyClients"
 	ReasonStaleKeys            = "StaleKeys"
 	ReasonMigrationFailed      = "MigrationFailed"
 	ReasonMigrationWouldNotFit = "MigrationWouldNotFit"

@@ -6,6 +6,9 @@ import "fmt"
 // The subject is the member that would be disrupted, and is nil for a migration.
 type predicate func(c *cluster, s *shard, subject *member) string
 
+// mayStop guards every planned stop of a server that may hold data, a restart and an eviction alike.
+var mayStop = []predicate{oneStepAtATime, noneUnknown, onePrimary, noMigration, noneLeaving, othersHoldData, holdsNoUnplacedSlots, primaryHasRoom}
+
 func (c *cluster) blocker(s *shard, subject *member, predicates ...predicate) string {
 	for _, blocks := range predicates {
 		if why := blocks(c, s, subject); why != "" {
@@ -88,7 +91,7 @@ func noneLeaving(_ *cluster, s *shard, _ *member) string {
 }
 
 func notRolling(_ *cluster, s *shard, _ *member) string {
-	if s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Restarting || (m.Outdated && !m.leaving) }) != nil {
+	if s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Restarting || m.Evicting || (m.Outdated && !m.leaving) }) != nil {
 		return "its pods to roll"
 	}
 	return ""

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // roll restarts outdated pods: one canary first, then up to MaxParallelShards shards side by side.
 func (c *cluster) roll() {
@@ -15,7 +18,7 @@ func (c *cluster) roll() {
 	// A temporary replica holds a place for its shard, but takes no copy out of service.
 	open, out := 0, 0
 	for _, s := range c.shards {
-		if s.memory.TemporaryReplica && s.find(func(m *member) bool { return !m.Temporary && !m.Outdated && m.healthy() }) != nil {
+		if s.memory.TemporaryReplica && c.restored(s) {
 			// The temporary replica is leaving from the next pass on.
 			s.memory.TemporaryReplica = false
 			c.progress(ReasonRolling, "%s no longer needs its temporary replica", c.title(s))
@@ -44,6 +47,15 @@ func (c *cluster) roll() {
 			out += rank(s.copyOut())
 		}
 	}
+}
+
+// restored means that the shard's lasting members have no stop ahead of them, and are all back.
+func (c *cluster) restored(s *shard) bool {
+	back := 0
+	for _, m := range s.members {
+		back += rank(!m.Temporary && !m.Outdated && !m.Evicting && m.healthy())
+	}
+	return back > c.Replicas
 }
 
 func (c *cluster) anyMember(matches func(*member) bool) bool {
@@ -86,24 +98,35 @@ func (s *shard) nextToRoll() *member {
 // rollShard takes the shard's next step, and reports whether the shard is under way.
 func (c *cluster) rollShard(s *shard) bool {
 	m := s.nextToRoll()
-	why := c.blocker(s, m, oneStepAtATime, noneUnknown, onePrimary, noMigration, noneLeaving, othersHoldData, holdsNoUnplacedSlots)
-	switch {
-	case why != "":
+	if obstacle := c.rollObstacle(s); obstacle.Reason != "" {
+		c.fault(obstacle.Reason, "%s", obstacle.Message)
+		c.progress(ReasonRolling, "restarting %s waits for a person", m.Name)
+		return false
+	}
+	if why := c.blocker(s, m, mayStop...); why != "" {
 		c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
 		return false
-	case m != s.primary || (len(s.members) == 1 && c.Volumes):
+	}
+	if why := c.makeWay(s, m); why != "" {
+		c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
+	} else {
 		c.restart(m)
-	case len(s.members) == 1:
-		s.memory.TemporaryReplica, s.busy = true, true
-		c.progress(ReasonRolling, "%s gets a temporary replica, since it has no other copy", c.title(s))
-	default:
-		if why := c.handOver(s); why != "" {
-			c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
-		} else {
-			c.progress(ReasonRolling, "%s hands over before it restarts", m.Name)
-		}
 	}
 	return true
+}
+
+// makeWay takes the next step after which the shard can do without the member. It returns what the member's stop waits for, or "".
+func (c *cluster) makeWay(s *shard, m *member) string {
+	switch {
+	case c.NeedsTemporaryReplica() && !s.memory.TemporaryReplica && m.holdsData():
+		s.memory.TemporaryReplica, s.busy = true, true
+		return "a temporary replica, since " + c.title(s) + " has no copy to spare"
+	case m != s.primary:
+		return ""
+	case len(s.members) == 1:
+		return c.store(m)
+	}
+	return cmp.Or(c.handOver(s), "it to hand over")
 }
 
 func holdsNoUnplacedSlots(c *cluster, s *shard, subject *member) string {

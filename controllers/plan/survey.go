@@ -224,7 +224,7 @@ func (c *cluster) attributeAbsentOwners() {
 
 // findWanted sorts a shard's members into staying and leaving, and lists the missing ones.
 func (c *cluster) findWanted(s *shard) {
-	if s.leaving || c.Replicas > 0 || c.Volumes {
+	if s.leaving || !c.NeedsTemporaryReplica() {
 		s.memory.TemporaryReplica = false
 	}
 	count := 1 + c.Replicas + rank(s.memory.TemporaryReplica)

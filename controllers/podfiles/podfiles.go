@@ -48,6 +48,12 @@ const (
 	ExporterUser    = "_exporter"
 )
 
+// RescueUser has the operator's password, and lets the agent restore the operator's user if someone deletes it.
+const RescueUser = "_rescue"
+
+// ReportDirective holds the agent's report. The server only prints it when it crashes.
+const ReportDirective = "debug-context"
+
 // PodIPVariable is the environment variable that holds the pod's address.
 const PodIPVariable = "POD_IP"
 
@@ -69,6 +75,8 @@ type Settings struct {
 	TLSServerName string `json:"tlsServerName,omitempty"`
 	// DiscardToken, when the data folder has not seen it yet, marks that folder's content as stale.
 	DiscardToken string `json:"discardToken,omitempty"`
+	// Emptied means that the operator itself moved that content elsewhere. Otherwise it is set aside, not erased.
+	Emptied bool `json:"emptied,omitempty"`
 	// UID is the ValkeyNode's. A caller that knows it can read the node, and so is shown State.
 	UID string `json:"uid,omitempty"`
 	// Closed means that an ACL file with no line for the default user must not leave that user open.

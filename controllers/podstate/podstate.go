@@ -84,6 +84,36 @@ func NeverServed(pod *corev1.Pod) bool {
 	return !server(pod).Ready && ready.Status != corev1.ConditionTrue && ready.LastTransitionTime.Sub(pod.Status.StartTime.Time) <= time.Second
 }
 
+// OOMKilled reports a server whose last exit was the kernel's doing, and when that was.
+func OOMKilled(pod *corev1.Pod) (at string, killed bool) {
+	if pod == nil {
+		return "", false
+	}
+	exit := cmp.Or(server(pod).State.Terminated, server(pod).LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})
+	return exit.FinishedAt.UTC().Format(time.RFC3339), exit.Reason == "OOMKilled"
+}
+
+// RollAdvisable reports a pod that an earlier release of this operator made.
+func RollAdvisable(pod *corev1.Pod) bool {
+	return Revision(pod) != "" && !render.HasDefaults(pod.Annotations)
+}
+
+// OnlySidecarFails reports a staying pod whose server is ready, and in which another container has failed.
+func OnlySidecarFails(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && server(pod).Ready &&
+		slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return !status.Ready })
+}
+
+// MemoryLimit is the server's, in bytes; 0 if it has none.
+func MemoryLimit(pod *corev1.Pod) int64 {
+	for _, container := range pod.Spec.Containers {
+		if container.Name == render.ServerContainer {
+			return container.Resources.Limits.Memory().Value()
+		}
+	}
+	return 0
+}
+
 // abandoned reports a pod that is being evicted from a Kubernetes node that no longer reports.
 func abandoned(pod *corev1.Pod) bool {
 	return pod.Status.PodIP != "" && condition(pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager"

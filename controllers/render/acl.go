@@ -125,12 +125,15 @@ func ParseACL(file string) (ACL, error) {
 // WithSystemUsers adds the system users with these passwords. Doing so twice
 // changes nothing, so a cluster and its nodes arrive at one revision.
 func (a ACL) WithSystemUsers(passwords map[string][]byte) ACL {
-	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool { return slices.Contains(SystemUsers, user.Name) })
+	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool {
+		return user.Name == podfiles.RescueUser || slices.Contains(SystemUsers, user.Name)
+	})
 	for _, name := range SystemUsers {
 		rules := append([]string{"on", hashRule(passwords[name]), "resetchannels", "-@all"}, strings.Fields(systemRights[name])...)
 		complete = append(complete, ACLUser{Name: name, Rules: rules})
 	}
-	return complete
+	rescue := []string{"on", hashRule(passwords[podfiles.OperatorUser]), "resetchannels", "-@all", "+acl|setuser", "+acl|getuser"}
+	return append(complete, ACLUser{Name: podfiles.RescueUser, Rules: rescue})
 }
 
 // PasswordRules are the hashes that a user has in this file.

@@ -7,15 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podfiles"
 )
-
-// maxMemoryPercent leaves a quarter of the limit for buffers, fragmentation and the copy-on-write of a save.
-const maxMemoryPercent = 75
 
 const (
 	fixByNothing = "remove it"
@@ -28,7 +23,8 @@ var ownedDirectives = map[string]string{
 	"port": fixByNothing, "bind": fixByNothing, "bind-source-addr": fixByNothing, "daemonize": fixByNothing,
 	"unixsocket": fixByNothing, "unixsocketperm": fixByNothing, "unixsocketgroup": fixByNothing,
 	"dir": "use the persistence field", "dbfilename": fixByNothing, "appenddirname": fixByNothing,
-	"aclfile": fixByUsers, "requirepass": fixByUsers,
+	podfiles.ReportDirective: fixByNothing,
+	"aclfile":                fixByUsers, "requirepass": fixByUsers,
 	"cluster-enabled": "use a ValkeyCluster for cluster mode, and a ValkeyNode with no topology labels for a plain server",
 	"tls-port":        fixByTLS, "tls-cluster": fixByTLS, "tls-replication": fixByTLS,
 	"tls-cert-file": fixByTLS, "tls-key-file": fixByTLS, "tls-ca-cert-file": fixByTLS,
@@ -39,6 +35,7 @@ var ownedInCluster = map[string]string{
 	"cluster-config-file": fixByNothing, "cluster-port": fixByNothing,
 	"cluster-announce-ip": fixByNothing, "cluster-announce-port": fixByNothing, "cluster-announce-tls-port": fixByNothing,
 	"cluster-announce-bus-port": fixByNothing, "cluster-announce-human-nodename": fixByNothing,
+	"cluster-announce-client-ipv4": fixByNothing, "cluster-announce-client-ipv6": fixByNothing,
 	"cluster-announce-hostname":       "use networking.discovery.preferredEndpointType",
 	"cluster-preferred-endpoint-type": "use networking.discovery.preferredEndpointType",
 	"cluster-allow-replica-migration": "use the replicas field", "replicaof": "use the replicas field",
@@ -80,6 +77,8 @@ type Directives struct {
 	Live map[string]string
 	// Boot need a restart. So does any that the catalog does not know, since it has no default to return to.
 	Boot map[string]string
+	// Given are those of both that come from the spec.
+	Given map[string]string
 }
 
 // NodeDirectives lays a node's config over the operator's defaults.
@@ -89,7 +88,7 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 		return Directives{}, err
 	}
 	release, _ := catalog.ForImage(server.Image)
-	values := defaultDirectives(node, server.Resources)
+	given := map[string]string{}
 	for _, written := range slices.Sorted(maps.Keys(node.Spec.Config)) {
 		field, name := "spec.config["+strconv.Quote(written)+"]", strings.ToLower(written)
 		value, ok := node.Spec.Config[written].Text()
@@ -108,11 +107,19 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 			}
 		}
 		if _, owned := OwnedDirectiveOf(node, name); !owned {
-			values[name] = value
+			given[name] = value
 		}
 	}
 
-	directives := Directives{Live: map[string]string{}, Boot: fixedDirectives(node)}
+	values := defaultDirectives(node, server, given)
+	directives := Directives{Live: map[string]string{}, Boot: fixedDirectives(node), Given: given}
+	for name, value := range given {
+		if name == "client-output-buffer-limit" {
+			// It changes only the classes that it names.
+			value = strings.TrimSpace(values[name] + " " + value)
+		}
+		values[name] = value
+	}
 	for name, value := range values {
 		if directive, known := release.Directive(name); directive.Mutable {
 			directives.Live[name] = value
@@ -121,38 +128,6 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 		}
 	}
 	return directives, nil
-}
-
-func defaultDirectives(node *v1alpha2.ValkeyNode, resources corev1.ResourceRequirements) map[string]string {
-	values := map[string]string{"protected-mode": "no"}
-	if limit := resources.Limits.Memory().Value(); limit > 0 {
-		values["maxmemory"] = strconv.FormatInt(limit/100*maxMemoryPercent, 10)
-	}
-	if node.Spec.TLS != nil {
-		values["tls-auth-clients"] = "optional"
-	}
-	if Clustered(node) || Replicated(node) {
-		// Replicas arrive one at a time, so waiting for more only delays each.
-		values["repl-diskless-sync-delay"] = "0"
-	}
-	if Replicated(node) {
-		// A server that has dropped its backlog saves no offset, and its snapshot cannot be ranked among the others.
-		values["repl-backlog-ttl"] = "0"
-	}
-	if Clustered(node) {
-		values["cluster-node-timeout"] = "2000"
-		values["cluster-replica-validity-factor"] = "0"
-		values["shutdown-on-sigterm"] = "failover"
-		if node.Spec.AnnounceHostname != "" {
-			values["cluster-announce-hostname"] = node.Spec.AnnounceHostname
-			values["cluster-preferred-endpoint-type"] = "hostname"
-		}
-	}
-	if node.Spec.Persistence != nil {
-		// Without "force" the server would refuse to exit while its first append-only file is written.
-		values["shutdown-on-sigterm"] = "save force"
-	}
-	return values
 }
 
 func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {

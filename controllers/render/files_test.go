@@ -101,7 +101,7 @@ var _ = Describe("users.acl", func() {
 			Expect(loopback.Ask(server, append([]string{"ACL", "DRYRUN", "app"}, allowed...)...)).To(Equal("OK"))
 		}
 		Expect(loopback.Ask(server, "ACL", "DRYRUN", "app", "SET", "a", "v")).To(ContainSubstring("no permissions"))
-		Expect(loopback.Ask(server, "ACL", "USERS")).To(Equal("_exporter\n_operator\n_replication\napp\ndefault"))
+		Expect(loopback.Ask(server, "ACL", "USERS")).To(Equal("_exporter\n_operator\n_replication\n_rescue\napp\ndefault"))
 	})
 
 	DescribeTable("is not rendered from", func(user, field string) {

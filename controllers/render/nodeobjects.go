@@ -52,7 +52,8 @@ func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
 }
 
 // ConfigMap holds the files that a node's pod boots from.
-func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
+// claim is nil where the node has none.
+func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.PersistentVolumeClaim) *corev1.ConfigMap {
 	settings := podfiles.Settings{
 		Name:          node.Name,
 		Cluster:       Clustered(node),
@@ -63,6 +64,7 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string) *corev1.ConfigMap {
 		UID:           string(node.UID),
 		Closed:        !MarkedOpen(node),
 	}
+	settings.Emptied = settings.DiscardToken != "" && claim != nil && claim.Annotations[AnnotationEmptied] != ""
 	if peers := node.Spec.Peers; peers != nil {
 		// The pod's search path adds the cluster's domain.
 		settings.PeerService = peers.ServiceName + "." + node.Namespace + ".svc"
@@ -88,6 +90,9 @@ func Claim(node *v1alpha2.ValkeyNode) *corev1.PersistentVolumeClaim {
 		},
 	}
 }
+
+// AnnotationEmptied marks a claim whose data the operator saw served elsewhere, and holds the UID of the node that it then removed.
+const AnnotationEmptied = "valkey.io/emptied"
 
 // annotationRequest records what a claim was made for, since the API server fills in an absent class.
 const annotationRequest = "valkey.io/request"

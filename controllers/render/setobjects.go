@@ -21,6 +21,8 @@ type Member struct {
 	topology.Position
 	// Temporary marks a replica that only carries its shard through a roll.
 	Temporary bool
+	// KeepsClaim spares a temporary replica's claim, which otherwise goes with it, because it was there before.
+	KeepsClaim bool
 	// Peers is the number of other members in the shard.
 	Peers int
 }
@@ -51,6 +53,9 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 	maps.Copy(node.Labels, positionLabels(set, member.Position))
 	if member.Temporary {
 		node.Labels[v1alpha2.LabelTemporary] = "true"
+		if volume := node.Spec.Persistence; volume != nil && !member.KeepsClaim {
+			volume.ReclaimPolicy = v1alpha2.ReclaimDelete
+		}
 	}
 	if value, ok := set.GetAnnotations()[v1alpha2.AnnotationRestart]; ok {
 		if node.Spec.PodAnnotations == nil {
@@ -127,8 +132,8 @@ func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificat
 	}
 }
 
-// Budget lets one of a set's pods be evicted at a time.
-func Budget(set v1alpha2.NodeSet) *policyv1.PodDisruptionBudget {
+// Budget keeps this many of a set's pods. A maxUnavailable would count only the workloads whose pods exist.
+func Budget(set v1alpha2.NodeSet, keep int) *policyv1.PodDisruptionBudget {
 	pods := map[string]string{SetLabel(set): set.GetName()}
 	if Naming(set).Unsharded {
 		// Any pod can be given a Valkey's label through podLabels.
@@ -137,8 +142,8 @@ func Budget(set v1alpha2.NodeSet) *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
 		ObjectMeta: setMeta(set, ObjectName(set.GetName())),
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			MaxUnavailable: ptr.To(intstr.FromInt32(1)),
-			Selector:       &metav1.LabelSelector{MatchLabels: pods},
+			MinAvailable: ptr.To(intstr.FromInt(keep)),
+			Selector:     &metav1.LabelSelector{MatchLabels: pods},
 		},
 	}
 }

@@ -31,8 +31,6 @@ type Replication struct {
 	PrimaryIP string
 	// PrimarySilence is how long a replica has had no word from its primary.
 	PrimarySilence time.Duration
-	// ReplicaSilence is how long a server has had no word from any of its replicas; Never if it has none.
-	ReplicaSilence time.Duration
 }
 
 // Charter is what the operator tells a primary's agent. A new process has none.

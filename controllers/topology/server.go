@@ -25,6 +25,7 @@ type Server struct {
 	UsedMemory    int64
 	DatasetMemory int64
 	MaxMemory     int64
+	Health        Health
 	// Migrations are the server's slot migration jobs, newest first.
 	Migrations []Migration
 	// UnmigratableModules are the loaded modules that have not opted in to atomic slot migration.

@@ -32,9 +32,9 @@ func (r redacted) Unwrap() error { return r.cause }
 // ApplyUsers makes the server's users exactly these, closes the connections of removed
 // and disabled ones, and reads the result back. One refused user does not hold up the others.
 func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
-	present, err := c.do(ctx, "ACL", "USERS").AsStrSlice()
+	present, err := c.UserNames(ctx)
 	if err != nil {
-		return fmt.Errorf("ACL USERS: %w", err)
+		return err
 	}
 	var failures []error
 	for _, user := range users {
@@ -49,6 +49,32 @@ func (c *Conn) ApplyUsers(ctx context.Context, users []User) error {
 		failures = append(failures, c.run(ctx, append([]string{"ACL", "DELUSER"}, present...)...))
 	}
 	return errors.Join(failures...)
+}
+
+// UserNames lists the server's users.
+func (c *Conn) UserNames(ctx context.Context) ([]string, error) {
+	names, err := c.do(ctx, "ACL", "USERS").AsStrSlice()
+	if err != nil {
+		return nil, fmt.Errorf("ACL USERS: %w", err)
+	}
+	return names, nil
+}
+
+// UsersDigest changes whenever any of the server's users does.
+func (c *Conn) UsersDigest(ctx context.Context) ([sha256.Size]byte, error) {
+	lines, err := c.do(ctx, "ACL", "LIST").AsStrSlice()
+	if err != nil {
+		return [sha256.Size]byte{}, fmt.Errorf("ACL LIST: %w", err)
+	}
+	return sha256.Sum256([]byte(strings.Join(lines, "\n"))), nil
+}
+
+// ApplyUser makes one user exactly this.
+func (c *Conn) ApplyUser(ctx context.Context, user User) error {
+	if err := c.applyUser(ctx, user); err != nil {
+		return redacted{err}
+	}
+	return nil
 }
 
 // AddPassword lets a user log in with one more password.

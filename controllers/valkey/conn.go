@@ -41,6 +41,7 @@ func Address(ip string, port int) string {
 type Conn struct {
 	client valkeygo.Client
 	heard  atomic.Pointer[time.Time]
+	socket atomic.Pointer[net.Conn]
 }
 
 // Heard is when the server last sent anything, an error included.
@@ -90,6 +91,7 @@ func dial(ctx context.Context, endpoint Endpoint, clientName string) (*Conn, err
 			if err != nil {
 				return nil, err
 			}
+			conn.socket.Store(&raw)
 			return stamped{Conn: raw, owner: conn}, nil
 		},
 		// The defaults suit applications: they route by slot, retry, and take 1 MiB per connection.
@@ -144,12 +146,31 @@ func Cause(err error) string {
 	return err.Error()
 }
 
+// bounded limits one call to commandTimeout. The client keeps a place for each call that timed out, and waits
+// for a free one whatever the context says, so a timeout also closes the socket. The next call dials again.
+func (c *Conn) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	began := time.Now()
+	return ctx, func() {
+		if time.Since(began) >= commandTimeout && c.Heard().Before(began) {
+			_ = (*c.socket.Load()).Close() // it may be closed already
+		}
+		cancel()
+	}
+}
+
+// LoginRefused reports a server that does not accept the user or the password.
+func LoginRefused(err error) bool {
+	var answer *valkeygo.ValkeyError
+	return errors.As(err, &answer) && (strings.HasPrefix(answer.Error(), "WRONGPASS") || denied(err))
+}
+
 func (c *Conn) command(words ...string) valkeygo.Completed {
 	return c.client.B().Arbitrary(words[0]).Args(words[1:]...).Build()
 }
 
 func (c *Conn) do(ctx context.Context, words ...string) valkeygo.ValkeyResult {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	return c.client.Do(ctx, c.command(words...))
 }

@@ -11,6 +11,7 @@ import (
 
 	valkeygo "github.com/valkey-io/valkey-go"
 
+	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -39,15 +40,15 @@ func (c *Conn) ObserveSince(ctx context.Context, last *topology.Server) (*topolo
 
 // observe takes the view from last, unless that is nil.
 func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Server, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	// Jobs come before slots, so a job that ends in between is seen running, never missed.
 	// The view comes last, so that its stamp is never the newer of the two.
 	commands := []valkeygo.Completed{
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
 		c.command("CLUSTER", "INFO"),
-		c.command("INFO", "server", "replication", "persistence", "memory", "keyspace", "modules"),
-		c.command("CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, directiveIOThreads),
+		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace", "modules"),
+		c.command(append([]string{"CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, directiveIOThreads}, healthDirectives...)...),
 	}
 	if last == nil {
 		commands = append(commands, c.command("CLUSTER", "NODES"))
@@ -96,6 +97,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		UsedMemory:    info.Int("used_memory"),
 		DatasetMemory: info.Int("used_memory_dataset"),
 		MaxMemory:     info.Int("maxmemory"),
+		Health:        info.health(config),
 		Migrations:    migrations,
 
 		UnmigratableModules: unmigratableModules(infoText),
@@ -160,10 +162,11 @@ func (c *Conn) ID(ctx context.Context) (string, error) {
 // Pulse is a short text that changes when the server's place in its cluster does.
 // Unlike Observe, its cost does not grow with the cluster.
 func (c *Conn) Pulse(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	var text strings.Builder
-	replies := c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication"), c.command("CONFIG", "GET", directiveWord))
+	replies := c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication", "persistence"),
+		c.command("CONFIG", "GET", directiveWord, podfiles.ReportDirective))
 	for _, reply := range replies[:2] {
 		part, err := textOf(reply)
 		// A plain server refuses CLUSTER INFO.
@@ -174,9 +177,11 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	}
 	info := parseInfo(text.String())
 	notes, _ := replies[2].AsStrMap()
+	report := topology.ParseReport(notes[podfiles.ReportDirective])
 	return strings.Join([]string{
 		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
 		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
 		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
+		info["aof_last_write_status"], info["rdb_last_bgsave_status"], strconv.FormatBool(report.VolumeFilling()),
 	}, " "), nil
 }

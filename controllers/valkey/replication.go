@@ -36,11 +36,11 @@ func (c *Conn) ObserveReplicated(ctx context.Context) (*topology.Server, error) 
 
 // ObserveOwn is ObserveReplicated for the agent, which has yet to give that word.
 func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	replies := c.client.DoMulti(ctx,
-		c.command("INFO", "server", "replication", "persistence", "keyspace"),
-		c.command("CONFIG", "GET", directiveCharter, directiveWord),
+		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace"),
+		c.command(append([]string{"CONFIG", "GET", directiveCharter, directiveWord}, healthDirectives...)...),
 	)
 	text, infoErr := textOf(replies[0])
 	notes, notesErr := replies[1].AsStrMap()
@@ -58,7 +58,6 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 		Charter:        topology.ParseCharter(notes[directiveCharter]),
 		ID:             info["master_replid"],
 		PrimarySilence: info.primarySilence(),
-		ReplicaSilence: info.replicaSilence(),
 	}
 	if info["master_port"] != NobodyPort {
 		replication.PrimaryIP = info["master_host"]
@@ -72,6 +71,8 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 		Offset:      info.StreamOffset(),
 		Keys:        info.keys(),
 		AppendOnly:  info["aof_enabled"] == "1",
+		MaxMemory:   info.Int("maxmemory"),
+		Health:      info.health(notes),
 		Replication: replication,
 	}, nil
 }
@@ -88,47 +89,6 @@ func (i Info) primarySilence() time.Duration {
 		return topology.Never
 	}
 	return time.Duration(i.Int(name)) * time.Second
-}
-
-// replicaSilence reads lines such as slave0:ip=10.0.0.1,port=6379,state=online,offset=14,lag=0.
-func (i Info) replicaSilence() time.Duration {
-	silence := topology.Never
-	for n := range i.Int("connected_slaves") {
-		line := strings.Split(i["slave"+strconv.FormatInt(n, 10)], ",")
-		if lag, ok := seconds(line, "lag"); ok && field(line, "state") == "online" {
-			silence = min(silence, lag)
-		}
-	}
-	return silence
-}
-
-func field(pairs []string, name string) string {
-	for _, pair := range pairs {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-func seconds(pairs []string, name string) (time.Duration, bool) {
-	n, err := strconv.Atoi(field(pairs, name))
-	return time.Duration(n) * time.Second, err == nil
-}
-
-// OperatorSilence is how long the server has had no command from a Pool; Never if none is connected.
-func (c *Conn) OperatorSilence(ctx context.Context) (time.Duration, error) {
-	text, err := textOf(c.do(ctx, "CLIENT", "LIST", "NAME", poolClientName))
-	if err != nil {
-		return topology.Never, fmt.Errorf("CLIENT LIST: %w", err)
-	}
-	silence := topology.Never
-	for line := range strings.Lines(text) {
-		if idle, ok := seconds(strings.Fields(line), "idle"); ok {
-			silence = min(silence, idle)
-		}
-	}
-	return silence, nil
 }
 
 // GiveWord publishes what an agent says about the server of the named node.

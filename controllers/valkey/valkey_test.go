@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -90,6 +91,20 @@ var _ = Describe("A connection", func() {
 		_, err := conn.Observe(ctx)
 		Expect(err).To(And(HaveOccurred(), Not(MatchError(valkey.Refused, "Refused"))))
 		Expect(valkey.Cause(err)).To(Equal("no answer in time"))
+	})
+
+	It("keeps no place for calls that a hung server left unanswered", func(ctx SpecContext) {
+		pid := must(strconv.Atoi(must(conn.Info(ctx, "server"))["process_id"]))
+		Expect(syscall.Kill(pid, syscall.SIGSTOP)).To(Succeed())
+		var calls sync.WaitGroup
+		for range 3 {
+			calls.Go(func() { _, _ = conn.Info(ctx, "server") })
+		}
+		calls.Wait()
+		Expect(syscall.Kill(pid, syscall.SIGCONT)).To(Succeed())
+		// The socket that held those calls has been closed, so only the connection that asks is left.
+		Eventually(loopback.Fields, time.Minute).WithArguments(server.IP, "INFO", "clients").Should(HaveKeyWithValue("connected_clients", "1"))
+		Eventually(conn.ID, time.Minute).WithArguments(ctx).Should(HaveLen(40))
 	})
 
 	It("comes from the pool once, and dials again after it broke", func(ctx SpecContext) {

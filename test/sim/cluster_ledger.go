@@ -3,6 +3,7 @@ package sim
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -258,12 +259,21 @@ func (w *world) transfer(source, target *server, slots topology.Slots) {
 	}
 }
 
-func (w *world) checkLosses(losses []plan.Loss) {
-	for _, loss := range losses {
+// promotesUnsynced reports a plan that promotes a replica for which no agent vouches. With the
+// primary's volume gone nothing can show what that replica lacks, so a loss must be reported.
+func (w *world) promotesUnsynced(next plan.Plan, shard int) bool {
+	return w.planned.Volumes && slices.ContainsFunc(w.observed.Members, func(m plan.Member) bool {
+		return m.Shard == shard && m.Server != nil && !m.Server.Electable &&
+			slices.ContainsFunc(next.Actions, func(a plan.Action) bool { return a.Verb == plan.Failover && a.Member == m.Name })
+	})
+}
+
+func (w *world) checkLosses(next plan.Plan) {
+	for _, loss := range next.Losses {
 		w.event("loss reported", loss)
 		for k := range samplesIn(loss.Slots) {
 			slot := &w.slots[k]
-			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 {
+			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 && !w.promotesUnsynced(next, loss.Shard) {
 				w.fail(NoFalseLoss, "slot %d of shard %d still has its data", sampleSlot(k), loss.Shard)
 			}
 			slot.announced = w.owed[k] == 0

@@ -35,7 +35,7 @@ func (w *world) pass() plan.Plan {
 		return next
 	}
 	w.memory = next.Memory
-	w.checkLosses(next.Losses)
+	w.checkLosses(next)
 	w.recordSightings()
 	w.logFindings(next.Findings)
 	w.takeAnswer(desired, w.observed, next, w.leads)

@@ -305,7 +305,9 @@ func (w *instance) judgePlan(next plan.Plan) {
 		return
 	}
 	w.event("loss reported", heir)
-	if (heir != nil && w.held[heir] != nil) || (heir == nil && !w.emptied) {
+	// Nothing can show what a replica lacks that was out of sync when its primary last answered.
+	wasBehind := heir != nil && heir.pod.member.name != former && !slices.Contains(w.memory.Reign.InSync, heir.pod.member.name)
+	if (heir != nil && w.held[heir] != nil && !wasBehind) || (heir == nil && !w.emptied) {
 		w.fail(NoFalseLoss, "the new primary has data")
 	}
 	w.announced, w.unreported = heir != nil, false

@@ -242,7 +242,7 @@ func (w *instance) replicaSilence(s *process) time.Duration {
 func (w *instance) observe(s *process) *topology.Server {
 	r := &topology.Replication{
 		Word: s.word, Charter: s.charter, ID: strconv.Itoa(s.id), PrimaryIP: s.target.String(),
-		PrimarySilence: topology.Never, ReplicaSilence: w.replicaSilence(s),
+		PrimarySilence: topology.Never,
 	}
 	if s.upstream != nil {
 		r.PrimarySilence = w.since(s.heardAt)

@@ -88,6 +88,12 @@ var _ = DescribeTable("a change, given the stored status", func(status, old, sen
 	func(status, old, sent string, rules ...string) string {
 		return status + ": " + describeRow(old, sent, rules...)
 	},
+	Entry(nil, "usedMemory: 200Mi", "resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 256Mi}}", "MemoryBelowData"),
+	Entry(nil, "usedMemory: 190Mi", "resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 256Mi}}"),
+	Entry(nil, "usedMemory: 200Mi", "", "resources: {limits: {memory: 256Mi}}", "MemoryBelowData"),
+	Entry(nil, "usedMemory: 200Mi", "resources: {limits: {memory: 128Mi}}", "resources: {limits: {memory: 256Mi}}"),
+	Entry(nil, "usedMemory: 200Mi", "", "config: {maxmemory: 100mb}", "MemoryBelowData"),
+	Entry(nil, "usedMemory: 200Mi", "", "config: {maxmemory: 100mb, maxmemory-policy: allkeys-lru}"),
 	Entry(nil, unreported, volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
 	Entry(nil, unstarted, volume, "persistence: {size: 1Mi}"),
 	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1024Mi}"),
@@ -130,7 +136,7 @@ var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent st
 	Entry(nil, create, "replicas: 0, "+volume),
 	Entry(nil, "", "replicas: 0", "spec.replicas: with no replica and no volume"),
 	Entry(nil, volume, "replicas: 0, "+volume, "spec.replicas: this removes the last replica"),
-	Entry(nil, create, "users: [{name: a}]", `spec.users: the user "default" is not declared`),
+	Entry(nil, create, "users: [{name: a}]"),
 	Entry(nil, create, "users: [{name: a}, {name: default, enabled: false}]"),
 	Entry(nil, create, "users: [{name: default, nopass: true, commands: {allow: [ping]}}]"),
 	Entry(nil, create, "users: [{name: default, nopass: true, permissions: ~* +@all}]", "spec.users[0].nopass"),

@@ -58,10 +58,10 @@ func newServerSetup(w *workload) *serverSetup {
 	s.modules = s.mayLoadModule()
 
 	if w.set != nil {
-		s.openDefault, s.replicas = defaultNeedsNoPassword(w.set.Spec.Users), int64(replicasOf(w.set))
+		s.openDefault, s.replicas = defaultNeedsNoPassword(w.object, w.set.Spec.Users), int64(replicasOf(w.set))
 		s.servers = max(1, int64(w.set.Spec.Shards)) * (s.replicas + 1)
 	} else {
-		s.openDefault, s.replicas = w.node.Spec.UsersACLSecretName == "", int64(ptr.Deref(w.node.Spec.Peers, v1alpha2.Peers{}).Count)
+		s.openDefault, s.replicas = w.node.Spec.UsersACLSecretName == "" && render.MarkedOpen(w.object), int64(ptr.Deref(w.node.Spec.Peers, v1alpha2.Peers{}).Count)
 		s.servers = s.replicas + 1
 	}
 	if instance := w.instance(); instance != nil {

@@ -96,7 +96,7 @@ var _ = Describe("Config", func() {
 		Entry(nil, `config: {logfile: /data/logs/log}`, `warns UnverifiedDirective`),
 		Entry(nil, `config: {logfile: /var/log/valkey.log}`, `refuses UnusableDirective: .*read-only`),
 		Entry(nil, `config: {logfile: /var/log/valkey.log}, containers: [{name: server, volumeMounts: [{name: data, mountPath: /var/log}]}]`, ""),
-		Entry(nil, `config: {protected-mode: "yes"}`, `refuses UnusableDirective`),
+		Entry(nil, `config: {protected-mode: "yes"}`, ""),
 		Entry(nil, `config: {tls-protocols: junk}`, ""),
 		Entry(nil, `persistence: {size: 1Gi}, config: {appendfilename: a.aof}`, `warns UnverifiedDirective: .*new volumes only`),
 	)

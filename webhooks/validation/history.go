@@ -13,6 +13,7 @@ import (
 type history struct {
 	ObservedGeneration int64                  `json:"observedGeneration"`
 	VolumeSize         *resource.Quantity     `json:"volumeSize"`
+	UsedMemory         *resource.Quantity     `json:"usedMemory"`
 	Shards             int32                  `json:"shards"`
 	Topology           []v1alpha2.ShardStatus `json:"topology"`
 	PodName            string                 `json:"podName"`

@@ -55,7 +55,7 @@ func invalidServiceAnnotations(instance *v1alpha2.Valkey, p *podspec.Problems) {
 // openServices speaks where a keyspace with no password is offered beyond the pod network.
 func openServices(instance *v1alpha2.Valkey) []Fault {
 	users := instance.Spec.Users
-	if !defaultNeedsNoPassword(users) || slices.ContainsFunc(users, func(user v1alpha2.User) bool {
+	if !defaultNeedsNoPassword(instance, users) || slices.ContainsFunc(users, func(user v1alpha2.User) bool {
 		return user.Name == "default" && !ptr.Deref(user.Enabled, true)
 	}) {
 		return nil

@@ -3,6 +3,7 @@ package validation
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"valkey.io/valkey-operator/api/catalog"
 )
@@ -34,4 +35,27 @@ func maxMemoryAboveLimit(setup *serverSetup) []Fault {
 		}
 	}
 	return faults
+}
+
+// memoryBelowData refuses less room than the status says is in use. A lower maxmemory
+// under a policy that evicts any key is let through, since that is how a cache is shrunk.
+func memoryBelowData(before, after *workload) []Fault {
+	used := before.history().UsedMemory
+	if before.whole == nil || after.whole == nil || used == nil {
+		return nil
+	}
+	old, room := before.whole.RoomForData(), after.whole.RoomForData()
+	if room == 0 || (old > 0 && room >= old) || used.CmpInt64(room) <= 0 {
+		return nil
+	}
+	fault := Fault{Path: "spec.resources.limits.memory", Value: after.containers[0].Resources.Limits.Memory().String()}
+	if given := after.whole.Directives.Given["maxmemory"]; given != "" && given != before.whole.Directives.Given["maxmemory"] {
+		if strings.HasPrefix(strings.ToLower(after.whole.Directives.Live["maxmemory-policy"]), "allkeys-") {
+			return nil
+		}
+		fault = Fault{Path: configPath("maxmemory"), Value: given}
+	}
+	fault.Detail = fmt.Sprintf("leaves %dMi for data, and a server holds %s; keep more memory, or first remove data "+
+		"(a cache with an allkeys policy does that when maxmemory is lowered in config)", room>>20, used)
+	return []Fault{fault}
 }

@@ -10,7 +10,7 @@ import (
 	"valkey.io/valkey-operator/conversion"
 )
 
-// RuleOpenDefaultUser is found in stored objects alone, since the operator itself sets the annotation.
+// RuleOpenDefaultUser names the warning about servers that anyone can use.
 const RuleOpenDefaultUser = "OpenDefaultUser"
 
 // OpenDefaultUser reports an object that is open although its spec does not say so. With

@@ -39,13 +39,9 @@ func redundancyRemoved(before, after *nodeSet) []Fault {
 	return faults
 }
 
-// openDefaultUser speaks only where users are declared: that is where people believe the servers to be closed.
 func openDefaultUser(set *nodeSet) []Fault {
 	users := set.Spec.Users
 	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
-	if i < 0 && len(users) > 0 {
-		return []Fault{{Path: "spec.users", Detail: `the user "default" is not declared, so anyone can still run every command with no password; add {name: default, enabled: false}, or give it a password`}}
-	}
 	if i < 0 || !ptr.Deref(users[i].Enabled, true) || !ptr.Deref(users[i].NoPass, false) || ptr.Deref(users[i].ResetPass, false) {
 		return nil
 	}
@@ -54,14 +50,6 @@ func openDefaultUser(set *nodeSet) []Fault {
 			Detail: `the user "default" has every command and no password, so anyone can run them; give it a password, or fewer commands`}}
 	}
 	return nil
-}
-
-// defaultUserOpened covers the removal of all users, about which openDefaultUser is silent.
-func defaultUserOpened(before, after *nodeSet) []Fault {
-	if defaultNeedsNoPassword(before.Spec.Users) || len(after.Spec.Users) > 0 {
-		return nil
-	}
-	return []Fault{{Path: "spec.users", Detail: `with no users, anyone can run every command with no password again; keep the user "default" declared`}}
 }
 
 // databasesRemoved only warns: nobody knows here whether they hold keys, and a refusal would block a revert.

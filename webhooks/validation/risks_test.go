@@ -8,8 +8,8 @@ import (
 var _ = DescribeTable("An update", func(old, sent, path, pattern string) {
 	expectSaid(saidUnder(path, review(cluster("v1alpha2", old), cluster("v1alpha2", sent))), pattern)
 }, EntryDescription("from {%s} to {%s}, under %s: %q"),
-	Entry(nil, "users: [{name: default}]", "users: []", "spec.users", "warns OpenDefaultUser"),
-	Entry(nil, "users: [{name: app}]", "users: []", "spec.users", ""),
+	Entry(nil, "users: [{name: default}]", "users: []", "spec.users", ""),
+	Entry(nil, "", "users: [{name: default, nopass: true, permissions: +@all}]", "spec.users", "warns OpenDefaultUser"),
 	Entry(nil, "replicas: 1", "replicas: 1, config: {min-replicas-to-write: 2}", "spec.config", "warns .*NOREPLICAS"),
 	Entry(nil, "replicas: 1", "replicas: 1, config: {min-replicas-to-write: 1}", "spec.config", ""),
 	Entry(nil, "", "exporter: {enabled: true}, containers: [{name: mine, image: a, ports: [{containerPort: 9121}]}]",

@@ -157,12 +157,11 @@ var setRules = ruleSet[nodeSet]{
 	},
 	warnings: []rule[nodeSet]{
 		{"NoRedundancy", noRedundancy},
-		{"OpenDefaultUser", openDefaultUser},
+		{RuleOpenDefaultUser, openDefaultUser},
 		{"IneffectiveSpread", collected(ineffectiveSpread)},
 	},
 	changeWarnings: []changeRule[nodeSet]{
 		{"RedundancyRemoved", redundancyRemoved},
-		{"OpenDefaultUser", defaultUserOpened},
 	},
 }
 
@@ -228,6 +227,7 @@ var workloadRules = ruleSet[workload]{
 	change: []changeRule[workload]{
 		{"StorageClassChanged", storageClassChanged},
 		{"VolumeShrunk", volumeShrunk},
+		{"MemoryBelowData", memoryBelowData},
 		{"PinningChanged", pinningChanged},
 	},
 	warnings: []rule[workload]{

@@ -32,9 +32,9 @@ An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shar
 
 // pageEntry is one rule of testdata/rules.yaml.
 type pageEntry struct {
-	Rule, About, Kind, Version, Name, Metadata, OldMetadata, Spec string
-	Old                                                           *string
-	Stored, Rival                                                 bool
+	Rule, About, Kind, Version, Name, Metadata, OldMetadata, Spec, Status string
+	Old                                                                   *string
+	Stored, Rival                                                         bool
 	// ClusterOnly marks an example that means nothing, or something else, on a Valkey.
 	ClusterOnly bool
 }
@@ -54,6 +54,7 @@ func (e pageEntry) fault(warning bool) validation.Fault {
 	var old conversion.Object
 	if e.isUpdate() {
 		old = e.build(e.OldMetadata, *cmp.Or(e.Old, new("")))
+		old["status"] = node("v1alpha2", e.Status)["spec"]
 	}
 	verdict, err := validation.Review(validation.Write{Object: sent, Old: old, RivalExists: e.Rival})
 	Expect(err).NotTo(HaveOccurred())
@@ -88,6 +89,7 @@ func (e pageEntry) markdown(warning bool) string {
 	add(e.OldMetadata != "", "# stored: {%s}", e.OldMetadata)
 	add(e.Metadata != "", "metadata: {%s}", e.Metadata)
 	add(e.Old != nil, "# stored: {%s}", *cmp.Or(e.Old, new("")))
+	add(e.Status != "", "# stored status: {%s}", e.Status)
 	add(e.Spec != "" || e.Old != nil, "spec: {%s}", e.Spec)
 	return fmt.Sprintf("\n### %s\n\n%s\n\n```yaml\n%s\n```\n> `%s`\n", e.Rule, e.About, strings.Join(lines, "\n"), e.fault(warning))
 }

@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/aclgrammar"
 )
 
@@ -128,7 +130,7 @@ func afterPermissions(user v1alpha2.User) *aclgrammar.User {
 }
 
 // defaultNeedsNoPassword is what protected mode asks, whether or not the user is enabled.
-func defaultNeedsNoPassword(users []v1alpha2.User) bool {
+func defaultNeedsNoPassword(object metav1.Object, users []v1alpha2.User) bool {
 	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
-	return i < 0 || afterPermissions(users[i]).NoPass
+	return (i < 0 && render.MarkedOpen(object)) || (i >= 0 && afterPermissions(users[i]).NoPass)
 }

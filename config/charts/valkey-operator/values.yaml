@@ -95,11 +95,9 @@ resources:
   limits:
     memory: 512Mi
 
-# Both meet the restricted Pod Security level. Where the platform assigns IDs, set runAsUser and runAsGroup to null.
+# Both meet the restricted Pod Security level. The user is the image's, unless the platform assigns one.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
 securityContext:

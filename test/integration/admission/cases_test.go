@@ -63,11 +63,7 @@ func (e example) holds(ctx context.Context, version string, flags ...string) api
 	default:
 		Expect(e.Want).To(Equal("allow"))
 		Expect(err).NotTo(HaveOccurred())
-		if e.Spec["users"] == nil {
-			Expect(output.Stderr).To(BeEmpty())
-		} else { // no example that declares users closes "default"
-			Expect(output.Stderr).To(MatchRegexp(`^Warning: spec.users: the user "default" is not declared[^\n]*\n$`))
-		}
+		Expect(output.Stderr).To(BeEmpty())
 	}
 	return output
 }

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -60,7 +61,11 @@ func (s *Server) StartOperator(ctx context.Context, opts OperatorOptions) (*Oper
 	if err != nil {
 		return nil, fmt.Errorf("create the manager: %w", err)
 	}
-	webhooks.Register(mgr.GetWebhookServer(), webhooks.Options{OperatorUsername: OperatorUsername, Reader: mgr.GetAPIReader()})
+	direct, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
+	if err != nil {
+		return nil, fmt.Errorf("create the webhooks' client: %w", err)
+	}
+	webhooks.Register(mgr.GetWebhookServer(), webhooks.Options{OperatorUsername: OperatorUsername, Reader: direct, Pods: direct})
 	if opts.Setup != nil {
 		if err := opts.Setup(mgr); err != nil {
 			return nil, fmt.Errorf("set up the controllers: %w", err)

@@ -65,8 +65,9 @@ var _ = Describe("running servers", Ordered, ContinueOnFailure, func() {
 		runner, err := podrunner.Start(ctx, server.Config, server.Scheme)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(runner.Stop)
-		d.apply(ctx, "ValkeyCluster", "shop", "shards: 2, replicas: 1, exporter: {enabled: false}")
-		d.apply(ctx, "Valkey", "sessions", "replicas: 1, exporter: {enabled: false}")
+		const fields = "replicas: 1, exporter: {enabled: false}, users: [{name: default, nopass: true, permissions: +info}]"
+		d.apply(ctx, "ValkeyCluster", "shop", "shards: 2, "+fields)
+		d.apply(ctx, "Valkey", "sessions", fields)
 		DeferCleanup(func(ctx SpecContext) { d.kubectl(ctx, "", "delete", "vk,vkc", "--all") })
 		d.awaitReady(ctx, "vkc/shop")
 	})

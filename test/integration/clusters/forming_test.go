@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -79,7 +80,7 @@ var _ = Describe("A cluster's objects", Ordered, ContinueOnFailure, func() {
 			HaveField("ClusterIP", "None"), HaveField("Selector", map[string]string{"valkey.io/cluster": "db"}),
 			HaveField("Ports", ConsistOf(And(HaveField("Name", "valkey"), HaveField("Port", int32(6379))))),
 		))
-		Expect(get[policyv1.PodDisruptionBudget](ctx, s, "valkey-db").Spec.MaxUnavailable.IntValue()).To(Equal(1))
+		Expect(get[policyv1.PodDisruptionBudget](ctx, s, "valkey-db").Spec.MinAvailable.IntValue()).To(Equal(len(s.pods(ctx)) - 1))
 		Expect(get[corev1.Secret](ctx, s, "internal-db-system-passwords").Data).To(And(HaveKey("_operator"), HaveKey("_replication"), HaveKey("_exporter")))
 	})
 
@@ -116,15 +117,18 @@ var _ = Describe("A cluster's objects", Ordered, ContinueOnFailure, func() {
 		}).Should(Succeed())
 		runs, events := s.runs(ctx), s.events(ctx, "")
 
-		withOperatorStopped(ctx, "example.com/valkey-operator:2", func() {})
-		DeferCleanup(func(ctx SpecContext) { withOperatorStopped(ctx, agentImage, func() {}) })
+		withOperatorStopped(ctx, agentImage, func() {})
 		Consistently(versions).Should(Equal(before))
 		Expect(s.events(ctx, "")).To(Equal(events))
 
-		By("making sure that the new operator has been through every node")
+		By("having an upgraded operator go through every node")
+		const upgraded = "example.com/valkey-operator:2"
+		withOperatorStopped(ctx, upgraded, func() {})
+		DeferCleanup(func(ctx SpecContext) { withOperatorStopped(ctx, agentImage, func() {}) })
 		s.settle(ctx, "{config: {timeout: 300}}")
 		Expect(s.runs(ctx)).To(Equal(runs))
 		Expect(s.pods(ctx)).To(HaveEach(HaveField("Spec.InitContainers", ConsistOf(HaveField("Image", agentImage)))))
+		Expect(get[appsv1.StatefulSet](ctx, s, "valkey-db-0-0").Spec.Template.Spec.InitContainers).To(ConsistOf(HaveField("Image", upgraded)))
 	})
 
 	It("lose the budget when it is disabled", func(ctx SpecContext) {

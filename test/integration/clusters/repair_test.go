@@ -80,7 +80,7 @@ var _ = Describe("Repair", Ordered, ContinueOnFailure, func() {
 		Entry("a port added to a Service", service, "valkey-db", `{"op":"add","path":"/spec/ports/-","value":{"name":"extra","port":80}}`),
 		Entry("a Service's labels removed", service, "valkey-db", `{"op":"remove","path":"/metadata/labels"}`),
 		Entry("a deleted Service", service, "valkey-db-shard-0", ""),
-		Entry("the budget", budget, "valkey-db", `{"op":"replace","path":"/spec/maxUnavailable","value":2}`),
+		Entry("the budget", budget, "valkey-db", `{"op":"replace","path":"/spec/minAvailable","value":99}`),
 		Entry("the budget's labels removed", budget, "valkey-db", `{"op":"remove","path":"/metadata/labels"}`),
 		Entry("a key added to a ConfigMap", configMap, "valkey-db-0-0-config", `{"op":"add","path":"/data/extra","value":"x"}`),
 		Entry("a deleted ConfigMap", configMap, "valkey-db-0-1-config", ""),

@@ -97,8 +97,7 @@ var _ = Describe("the operator's chart", func() {
 	DescribeTable("renders what kustomize does", func(ctx context.Context, base string, flags ...string) {
 		want := objects(kustomize(ctx, filepath.Join(root, "config", base)))
 		delete(want, "Namespace//valkey-operator-system")
-		const assignedIDs = "podSecurityContext: {runAsUser: null, runAsGroup: null}"
-		got := objects(template(ctx, "valkey-operator", operatorChart, assignedIDs, append(flags, "--namespace=valkey-operator-system")...))
+		got := objects(template(ctx, "valkey-operator", operatorChart, "", append(flags, "--namespace=valkey-operator-system")...))
 		Expect(slices.Sorted(maps.Keys(got))).To(Equal(slices.Sorted(maps.Keys(want))))
 
 		for key, object := range got {

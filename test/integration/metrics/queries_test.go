@@ -57,7 +57,11 @@ func scrapeExporter(ctx context.Context, cluster object) scrape {
 	pod, passwords := &corev1.Pod{}, &corev1.Secret{}
 	Expect(server.Client.Get(ctx, client.ObjectKey{Namespace: cluster.GetNamespace(), Name: "valkey-db-0-0-0"}, pod)).To(Succeed())
 	Expect(server.Client.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: render.SystemPasswordsName("db")}, passwords)).To(Succeed())
-	Expect(loopback.Ask(pod.Status.PodIP, "SET", "key", "value")).To(Equal("OK"))
+	session, err := loopback.Dial(pod.Status.PodIP)
+	Expect(err).NotTo(HaveOccurred())
+	defer session.Close()
+	Expect(session.Do("AUTH", string(passwords.Data[podfiles.DefaultUser]))).To(Equal("OK"))
+	Expect(session.Do("SET", "key", "value")).To(Equal("OK"))
 
 	program, err := exec.LookPath("prometheus-redis-exporter")
 	if err != nil {
@@ -81,6 +85,9 @@ func scrapeExporter(ctx context.Context, cluster object) scrape {
 		all = parseScrape(body)
 		return all.sum("redis_up"), err
 	}).Should(Equal(1.0), log.String)
+	// The route that logs in to a caller's address would ask for that address.
+	_, body, err := get("http://"+address+"/scrape", "")
+	Expect(body, err).NotTo(ContainSubstring("'target' parameter"))
 	return all
 }
 

@@ -92,7 +92,7 @@
     about: >-
       A value that parses, but stops the server from starting in its pod (a `logfile` in a read-only folder, `rdma-port` with no device, bad TLS protocols
       or ciphers) or shuts the operator out (`protected-mode` while `default` has no password, too few `maxclients`, neither TLS 1.2 nor 1.3).
-    spec: "config: {protected-mode: yes}"
+    spec: "config: {protected-mode: yes}, users: [{name: default, nopass: true}]"
   - {rule: MaxMemoryAboveLimit, about: "A `maxmemory` at or above the server container's memory limit.", spec: "resources: {limits: {memory: 1Gi}}, config: {maxmemory: 2gb}"}
 - title: Users
   rules:
@@ -111,6 +111,13 @@
       and any size passes while no claim exists. Until the operator has reported a status, the stored size is the floor.
     old: "persistence: {size: 2Gi}"
     spec: "persistence: {size: 1Gi}"
+  - rule: MemoryBelowData
+    about: >-
+      A lower memory limit or `maxmemory` that leaves less room for data than `status.usedMemory`. That figure can be a minute old,
+      so the roll checks again before it restarts a pod.
+    status: "usedMemory: 600Mi"
+    old: "resources: {limits: {memory: 1Gi}}"
+    spec: "resources: {limits: {memory: 512Mi}}"
   - {rule: StorageClassChanged, about: "Another class, unless the status shows that no claim and no server exist yet.", old: "persistence: {size: 1Gi}", spec: "persistence: {size: 1Gi, storageClassName: fast}"}
   - {rule: PersistenceToggled, about: "Adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi, reclaimPolicy: Retain}"}
   - {rule: WorkloadTypeChanged, about: "Another `workloadType`.", old: "", spec: "workloadType: Deployment"}
@@ -137,8 +144,12 @@
   - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}
   - {rule: DatabasesRemoved, clusterOnly: true, about: "Fewer databases than the stored spec has.", old: "config: {cluster-databases: 16}", spec: "config: {cluster-databases: 1}"}
-  - {rule: OpenDefaultUser, about: "Users are declared and `default` is left with every command and no password, or an update removes the last user of a closed cluster or Valkey.", spec: "users: [{name: app}]"}
-  - {rule: OpenService, about: "A Service of type `NodePort` or `LoadBalancer` while `default` needs no password.", kind: Valkey, spec: "services: {primary: {type: LoadBalancer}}"}
+  - rule: OpenDefaultUser
+    about: >-
+      `default` is declared with every command and no password. The audit and `preflight` also give this name to an object that is
+      open through the annotation `valkey.io/open-default-user`, and say how to close it.
+    spec: "users: [{name: default, nopass: true, permissions: +@all}]"
+  - {rule: OpenService, about: "A Service of type `NodePort` or `LoadBalancer` while `default` needs no password.", kind: Valkey, spec: "users: [{name: default, nopass: true}], services: {primary: {type: LoadBalancer}}"}
   - {rule: IneffectiveSpread, about: "`spread.primaries` on a Valkey.", kind: Valkey, spec: "scheduling: {node: {spread: {primaries: {mode: Required}}}}"}
   - {rule: ExporterOff, about: "`exporter` without `enabled`.", spec: "exporter: {args: [--debug]}"}
   - {rule: SpreadWithoutSelector, about: "A spread constraint with no `labelSelector`.", spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule}]}"}

@@ -69,7 +69,7 @@ groups:
         expr: max by (kind, target_namespace, name) (valkey_operator_condition{condition="DataLost"}) == 1
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} lost every copy of some data."
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} lost some data."
           description: Its status.losses says when. Restore the data, then set the annotation valkey.io/acknowledge-loss.
       - alert: ValkeyPrimaryDown
         expr: max by (kind, target_namespace, name) (valkey_operator_reason_info{reason=~"PrimaryDown|PrimaryUnreachable"}) == 1
@@ -78,6 +78,26 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} has a primary that does not answer and was not replaced."
           description: kubectl valkey status shows what blocks the failover.
+      - alert: ValkeyDiskError
+        expr: max by (kind, target_namespace, name) (valkey_operator_reason_info{reason=~"DiskError|DataNotStored"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} has a server that cannot write to its volume."
+          description: Its status.message names the server. Raise persistence.size, or mend the volume.
+      - alert: ValkeyVolumeFilling
+        expr: max by (kind, target_namespace, name) (valkey_operator_condition{condition="VolumeFilling"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} has a volume that is over 85% full."
+          description: A full volume stops writes. Raise persistence.size.
+      - alert: ValkeyOOMKilled
+        expr: max by (kind, target_namespace, name) (valkey_operator_condition{condition="OOMKilled"}) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} had a server killed for lack of memory."
+          description: Its OOMKilled condition names the server. Raise the memory limit, or lower maxmemory.
       - alert: ValkeyStalled
         expr: max by (kind, target_namespace, name) (valkey_operator_condition{condition="Stalled"}) == 1
         for: 5m
@@ -150,10 +170,13 @@ groups:
           summary: The server in {{ $labels.namespace }}/{{ $labels.pod }} reports cluster_state:fail.
           description: It refuses commands, because slots have no live owner or it is cut off. See kubectl valkey status.
       - alert: ValkeyMemoryAlmostFull
-        # A cache that evicts is meant to be full.
+        # A cache that evicts is meant to be full. A volatile policy evicts only keys that expire, so it counts while there are none.
         expr: |
           redis_memory_used_bytes{pod=~"valkey-.+"} / (redis_memory_max_bytes > 0) > 0.9
-          and on (namespace, pod) redis_instance_info{maxmemory_policy="noeviction"}
+          and on (namespace, pod) (
+            redis_instance_info{maxmemory_policy="noeviction"}
+            or redis_instance_info{maxmemory_policy=~"volatile-.+"} unless on (namespace, pod) redis_db_keys_expiring > 0
+          )
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"net"
+	"net/http"
+
+	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+// peerHeader proves that a caller of the agent's port is an agent of the same set.
+const peerHeader = "X-Valkey-Peer"
+
+// peerProof is good for one address, since a stale address may lead to a stranger.
+func peerProof(password, ip string) string {
+	mac := hmac.New(sha256.New, []byte(password))
+	mac.Write(net.ParseIP(ip))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// callers is what tells those that may learn more than health from those that may not.
+type callers struct{ uid, password string }
+
+func (c callers) isPeer(r *http.Request) bool {
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return local != nil && c.password != "" && hmac.Equal([]byte(r.Header.Get(peerHeader)), []byte(peerProof(c.password, local.IP.String())))
+}
+
+func (c callers) readsNode(r *http.Request) bool {
+	return c.uid != "" && hmac.Equal([]byte(r.Header.Get(podfiles.UIDHeader)), []byte(c.uid))
+}
+
+// callPeer returns the start of another agent's answer; nil if there is none.
+func (p *pod) callPeer(ctx context.Context, method, ip, path string) []byte {
+	if ip == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+valkey.Address(ip, podfiles.ProbePort)+path, nil)
+	if err != nil {
+		return nil
+	}
+	request.Header.Set(peerHeader, peerProof(p.operatorPassword, ip))
+	// A transport of its own takes no proxy from the environment.
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
+	return answer
+}

@@ -1,0 +1,190 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"valkey.io/valkey-operator/controllers/valkey"
+)
+
+const (
+	// fastestGrowth, in bytes a second, is how fast writes can have pages copied. It sets how soon to look again.
+	fastestGrowth = 500 << 20
+	// Writes are paused in short steps, so that they go on by themselves if the agent dies.
+	pauseStep, lookStep = 60 * time.Millisecond, 10 * time.Millisecond
+	// stallLimit is how long writes wait for a fork or a replica that makes no progress.
+	stallLimit = 10 * time.Second
+)
+
+// reserve is the memory that is kept between the server and its limit.
+func (m memory) reserve() int64 { return max(8<<20, m.limit/32) }
+
+// pressure is one look at what takes memory beyond maxmemory.
+type pressure struct {
+	memory
+	forked bool
+	// progress is the part of its work that the fork has done, from 0 to 1; 1 with no fork.
+	progress float64
+	// buffered are the writes that wait for the end of a full sync or a migration. At bufferLimit the server gives that up.
+	buffered, bufferLimit int64
+	// stalled means that writes have waited for stallLimit with no progress.
+	stalled bool
+}
+
+type relief int
+
+const (
+	reliefNone relief = iota
+	reliefPause
+	reliefAbandon
+)
+
+// relief hands out the last of the memory and of the buffer in step with the fork's progress, so that writes slow down and do not stop.
+func (p pressure) relief() relief {
+	tight := p.forked && float64(p.free) < float64(p.reserve())*(2-p.progress)
+	switch {
+	case tight && (p.free < p.reserve()/2 || p.stalled):
+		return reliefAbandon
+	case tight, !p.stalled && p.bufferLimit > 0 && float64(p.buffered) > float64(p.bufferLimit)*(0.5+0.25*p.progress):
+		return reliefPause
+	}
+	return reliefNone
+}
+
+// memoryWatch keeps a fork from taking the container to its limit. It has a goroutine and
+// a connection of its own, since the monitor may wait a second for a peer.
+type memoryWatch struct {
+	server int
+	// copying is the monitor's word that the server has a fork, or a replica in a full sync.
+	copying atomic.Bool
+	// pod is replaced when the passwords change.
+	pod atomic.Pointer[pod]
+
+	own, primary *valkey.Conn
+	// waitingSince is when writes began to wait at waitingAt progress; zero while they do not.
+	waitingSince time.Time
+	waitingAt    float64
+	announced    bool
+}
+
+func (w *memoryWatch) run(ctx context.Context) {
+	defer w.disconnect()
+	for {
+		now, limited := w.pod.Load().containerMemory()
+		wait := time.Minute
+		if limited {
+			wait = time.Duration(float64(now.free-2*now.reserve()) / fastestGrowth * float64(time.Second))
+			wait = min(max(wait, lookStep), time.Second)
+		}
+		if limited && (w.copying.Load() || now.free < 2*now.reserve()) {
+			wait = min(wait, pauseStep/2)
+			if err := w.relieve(ctx, now); err != nil {
+				w.disconnect()
+				wait = pollInterval
+			}
+		} else if w.own != nil {
+			w.disconnect()
+			w.waitingSince, w.announced = time.Time{}, false
+		}
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+func (w *memoryWatch) relieve(ctx context.Context, now memory) (err error) {
+	if w.own == nil {
+		if w.own, err = valkey.Dial(ctx, w.pod.Load().localEndpoint()); err != nil {
+			return err
+		}
+	}
+	info, err := w.own.Info(ctx, "replication", "persistence", "memory")
+	if err != nil {
+		return err
+	}
+	p := pressure{memory: now, forked: forked(info), progress: 1}
+	if p.forked {
+		percent, _ := strconv.ParseFloat(info["current_fork_perc"], 64)
+		p.progress = percent / 100
+	}
+	if p.buffered = info.Int("mem_cluster_slot_export"); info.SendingCopy() {
+		p.buffered = max(p.buffered, info.Int("mem_total_replication_buffers"))
+	}
+	if p.buffered > info.Int("repl_backlog_size") {
+		if p.bufferLimit, err = w.replicaBufferLimit(ctx); err != nil {
+			return err
+		}
+	}
+	p.stalled = !w.waitingSince.IsZero() && p.progress == w.waitingAt && time.Since(w.waitingSince) > stallLimit
+	switch p.relief() {
+	case reliefAbandon:
+		slog.Warn("ending the server's fork, since memory is about to run out; raise the limit or lower maxmemory", "free", now.free)
+		if child := childOf(w.server); child != 0 {
+			// The server takes this signal for its own wish, and so does not refuse writes afterwards.
+			_ = syscall.Kill(child, syscall.SIGUSR1) // it may have just ended
+		}
+		w.waitingSince = time.Time{}
+	case reliefPause:
+		if w.waitingSince.IsZero() || p.progress != w.waitingAt {
+			w.waitingSince, w.waitingAt = time.Now(), p.progress
+		}
+		return w.pauseWrites(ctx, info)
+	case reliefNone:
+		if !p.stalled {
+			w.waitingSince = time.Time{}
+		}
+	}
+	return nil
+}
+
+func forked(info valkey.Info) bool {
+	return info["rdb_bgsave_in_progress"] == "1" || info["aof_rewrite_in_progress"] == "1" || info.Int("current_save_keys_total") > 0
+}
+
+// replicaBufferLimit reads the hard limit from a value such as "normal 0 0 0 slave 268435456 67108864 60 pubsub ...".
+func (w *memoryWatch) replicaBufferLimit(ctx context.Context) (int64, error) {
+	value, err := w.own.Config(ctx, "client-output-buffer-limit")
+	words := strings.Fields(value)
+	class := slices.IndexFunc(words, func(word string) bool { return word == "slave" || word == "replica" })
+	if err != nil || class < 0 {
+		return 0, err
+	}
+	return strconv.ParseInt(words[class+1], 10, 64)
+}
+
+// pauseWrites pauses them where they come from: a replica must apply whatever its primary sends.
+func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info) (err error) {
+	if !w.announced {
+		slog.Info("slowing writes, so that a fork or a full sync fits in memory")
+		w.announced = true
+	}
+	if info.Primary() {
+		return w.own.PauseWrites(ctx, pauseStep)
+	}
+	if !info.LinkUp() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, pollInterval)
+	defer cancel()
+	if w.primary == nil {
+		if w.primary, err = w.pod.Load().dialPeer(ctx, info["master_host"]); err != nil {
+			return err
+		}
+	}
+	return w.primary.PauseWrites(ctx, pauseStep)
+}
+
+func (w *memoryWatch) disconnect() {
+	for _, conn := range []*valkey.Conn{w.own, w.primary} {
+		if conn != nil {
+			conn.Close()
+		}
+	}
+	w.own, w.primary = nil, nil
+}
