@@ -24,8 +24,8 @@ func (p *pass) migrate(ctx context.Context, source *nodeset.Member, action plan.
 	if err := target.Conn.LoadLibraries(ctx, libraries, target.Server.Slots.Empty()); err != nil {
 		return fmt.Errorf("copying its functions to %s: %w", target.Node.Name, err)
 	}
-	if action.PauseWrites {
-		return source.Conn.MigrateSlotsPaused(ctx, action.Slots, action.ID)
+	if action.PauseWrites > 0 {
+		return source.Conn.MigrateSlotsPaused(ctx, action.Slots, action.ID, action.PauseWrites)
 	}
 	return source.Conn.MigrateSlots(ctx, action.Slots, action.ID)
 }

@@ -91,6 +91,10 @@ func (c *cluster) migrate(source, target *member, count int) bool {
 		return false
 	}
 	limits := nextJob(source.Server)
+	if limits.pauseWrites > 0 && source.Server.Migrations[0].Age < pauseRest {
+		c.progress(ReasonMigratingSlots, "%d slots to move; %s pauses its writes for each job, since earlier ones failed", c.plan.SlotsToMove, source.Name)
+		return false
+	}
 	slots, weighing := c.chooseSlots(source, target, count, limits)
 	if slots.Empty() {
 		return weighing

@@ -60,19 +60,21 @@ var _ = Describe("Scaling in", func() {
 	It("shrinks a job that fails, pauses writes after three, and grows again", func() {
 		for _, slots := range []int{2048, 512, 128} {
 			s.next()
-			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", false))))
+			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", BeZero()))))
 			source.Migrations = slices.Insert(source.Migrations, 0, failedJob(slots, 6*time.Second))
 		}
 		for _, slots := range []int{32, 64} {
 			s.next()
-			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", true))))
+			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", 2*time.Second))))
 			source.Migrations = slices.Insert(source.Migrations, 0, topology.Migration{Export: true, State: topology.MigrationSucceeded})
+			Expect(s.next()).To(BeEmpty(), "clients write between two pauses")
+			source.Migrations[0].Age = 3 * time.Second
 		}
 		for i := range source.Migrations {
 			source.Migrations[i].Age = time.Hour
 		}
 		Expect(s.next()).To(Equal([]string{firstBatch}))
-		Expect(s.last.Actions[0].PauseWrites).To(BeFalse())
+		Expect(s.last.Actions[0].PauseWrites).To(BeZero())
 	})
 
 	DescribeTable("cancels a job that stays in one phase", func(phase topology.ExportPhase, age time.Duration, cancelled bool) {
@@ -97,12 +99,16 @@ var _ = Describe("Scaling in", func() {
 	It("pauses writes after one failure where the source has I/O threads, and keeps such a job short", func() {
 		source.IOThreads, source.DatasetMemory = 4, 60<<20
 		Expect(s.next()).To(Equal([]string{firstBatch}))
-		Expect(s.last.Actions[0].PauseWrites).To(BeFalse())
+		Expect(s.last.Actions[0].PauseWrites).To(BeZero())
 
 		source.Migrations = []topology.Migration{failedJob(2048, 6*time.Second)}
 		s.member("c-1-0").Weights = &topology.Weights{Bytes: map[int]int64{16383: 30 << 20, 16300: 30 << 20}}
 		Expect(s.next()).To(Equal([]string{"Migrate c-1-0 c-0-0 16301-16383"}))
-		Expect(s.last.Actions[0].PauseWrites).To(BeTrue())
+		for _, pause := range []time.Duration{2, 4, 8, 8} {
+			s.next()
+			Expect(s.last.Actions[0].PauseWrites).To(Equal(pause * time.Second))
+			source.Migrations = append(source.Migrations, failedJob(2048, time.Minute))
+		}
 	})
 
 	It("names a module, on either side, that has not opted in", func() {

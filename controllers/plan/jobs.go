@@ -15,10 +15,15 @@ const (
 	jobBytes = 512 << 20
 	// A job's keys pass through the buffers of the target's replicas, so it takes at most this part of maxmemory.
 	jobsPerMaxMemory = 8
-	// pausedJobBytes take well under the longest pause to move.
+	// pausedJobBytes take well under the first pause to move.
 	pausedJobBytes = 32 << 20
 	// failuresBeforePause smaller and smaller jobs have failed before the source's writes are blamed.
 	failuresBeforePause = 3
+	// A job that fails although it was paused may have outlasted the pause, so the next one may be twice as long.
+	firstPause   = 2 * time.Second
+	longestPause = 8 * time.Second
+	// pauseRest lets the source's clients write between two paused jobs.
+	pauseRest = 2 * time.Second
 
 	// A failed job is tried again after firstRetry. Once it is a single slot, each wait is twice the last.
 	firstRetry = 5 * time.Second
@@ -35,7 +40,7 @@ const (
 type jobLimits struct {
 	slots       int
 	bytes       int64
-	pauseWrites bool
+	pauseWrites time.Duration
 }
 
 // nextJob learns from a source's recent jobs. A shorter job has fewer writes to catch up with,
@@ -57,8 +62,12 @@ func nextJob(source *topology.Server) jobLimits {
 	}
 	// In Valkey 9.0 and 9.1 an I/O thread can put a write into the middle of the snapshot, however small the job.
 	// Lowering io-threads would also prevent that, but aborts a server whose image lacks libgcc.
-	if failures >= failuresBeforePause || (failures > 0 && source.IOThreads > 1) {
-		limits.bytes, limits.pauseWrites = min(limits.bytes, pausedJobBytes), true
+	allowed := failuresBeforePause
+	if source.IOThreads > 1 {
+		allowed = 1
+	}
+	if failures >= allowed {
+		limits.bytes, limits.pauseWrites = min(limits.bytes, pausedJobBytes), min(firstPause<<min(failures-allowed, 10), longestPause)
 	}
 	return limits
 }

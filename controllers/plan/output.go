@@ -1,6 +1,10 @@
 package plan
 
-import "valkey.io/valkey-operator/controllers/topology"
+import (
+	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
+)
 
 // Plan is the outcome of one pass.
 type Plan struct {
@@ -110,8 +114,8 @@ type Action struct {
 	Mode    topology.FailoverMode
 	Charter topology.Charter
 
-	// PauseWrites means that a migration's source holds its clients' writes for the first moments of the job.
-	PauseWrites bool
+	// PauseWrites is how long a migration's source may hold its clients' writes while the job runs.
+	PauseWrites time.Duration
 }
 
 // Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.

@@ -15,12 +15,8 @@ import (
 // directiveIOThreads is the number of threads that read and write sockets, the main one included.
 const directiveIOThreads = "io-threads"
 
-const (
-	// A pause is renewed and never lifted, since CLIENT UNPAUSE would also end one that the agent relies on.
-	pauseStep = 200 * time.Millisecond
-	// longestPause is what a job that could not keep up with its writes may cost the source's clients.
-	longestPause = 2 * time.Second
-)
+// pauseStep is by how much a pause is renewed. It is never lifted, since CLIENT UNPAUSE would also end one that the agent relies on.
+const pauseStep = 400 * time.Millisecond
 
 // MigrateSlots starts an atomic migration from the server to the given node.
 func (c *Conn) MigrateSlots(ctx context.Context, slots topology.Slots, targetID string) error {
@@ -28,28 +24,33 @@ func (c *Conn) MigrateSlots(ctx context.Context, slots topology.Slots, targetID 
 	return c.run(ctx, append(words, "NODE", targetID)...)
 }
 
-// MigrateSlotsPaused is MigrateSlots, but holds the server's writes until the job ends, or for longestPause.
-func (c *Conn) MigrateSlotsPaused(ctx context.Context, slots topology.Slots, targetID string) error {
+// MigrateSlotsPaused is MigrateSlots, but holds the server's writes until the job ends, or for the longest time given.
+// It returns once the job has started.
+func (c *Conn) MigrateSlotsPaused(ctx context.Context, slots topology.Slots, targetID string, longest time.Duration) error {
 	if err := c.PauseWrites(ctx, pauseStep); err != nil {
 		return err
 	}
 	if err := c.MigrateSlots(ctx, slots, targetID); err != nil {
 		return err
 	}
-	// The job has started, so an error from here on only ends the pause early.
-	for end := time.Now().Add(longestPause - pauseStep); time.Now().Before(end); time.Sleep(pauseStep / 8) {
+	go c.renewPause(context.WithoutCancel(ctx), time.Now().Add(longest-pauseStep))
+	return nil
+}
+
+// renewPause gives up at any error, which only ends the pause early.
+func (c *Conn) renewPause(ctx context.Context, until time.Time) {
+	for ; time.Now().Before(until); time.Sleep(pauseStep / 8) {
 		jobs, err := c.Migrations(ctx)
 		if err != nil || len(jobs) == 0 || jobs[0].State != topology.MigrationRunning || c.PauseWrites(ctx, pauseStep) != nil {
-			break
+			return
 		}
 	}
-	return nil
 }
 
 // CancelSlotMigrations ends the server's exports. The target may have been granted the slots just now,
 // so writes are held until the server would have heard of that.
 func (c *Conn) CancelSlotMigrations(ctx context.Context) error {
-	if err := c.PauseWrites(ctx, 2*pauseStep); err != nil {
+	if err := c.PauseWrites(ctx, pauseStep); err != nil {
 		return err
 	}
 	return c.run(ctx, "CLUSTER", "CANCELSLOTMIGRATIONS")

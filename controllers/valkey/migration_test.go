@@ -86,7 +86,7 @@ var _ = Describe("A primary with slots to give", Ordered, func() {
 
 	It("moves keys with its writes paused, and takes writes again by itself", func(ctx SpecContext) {
 		slot := slotOf("many")
-		Expect(from.MigrateSlotsPaused(ctx, topology.Slots{{First: slot, Last: slot}}, targetID)).To(Succeed())
+		Expect(from.MigrateSlotsPaused(ctx, topology.Slots{{First: slot, Last: slot}}, targetID, time.Hour)).To(Succeed())
 		Eventually(lastJob, time.Minute).WithArguments(ctx).Should(HaveField("State", topology.MigrationSucceeded))
 		Expect(loopback.Ask(target.IP, "DBSIZE")).To(Equal("5000"))
 		Expect(ask("SET", "large", "x")).To(Equal("OK"))

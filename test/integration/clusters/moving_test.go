@@ -71,7 +71,7 @@ var _ = Describe("Moving slots", func() {
 
 	It("shrinks and then pauses a job whose writes overflow its buffer", func(ctx SpecContext) {
 		s := newSite(ctx)
-		s.form(ctx, `{shards: 1, config: {client-output-buffer-limit: "replica 64kb 0 0"}, `+openUsers+"}")
+		s.form(ctx, `{shards: 1, config: {client-output-buffer-limit: "replica 64kb 0 0", repl-backlog-size: 16kb}, `+openUsers+"}")
 		first, value := s.pod(ctx, "db-0-0").Status.PodIP, strings.Repeat("x", 100_000)
 		// Each write to the slot that moves first is larger than the buffer, and its snapshot lasts until one has come.
 		const hot = "{39296}"
