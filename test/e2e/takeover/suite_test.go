@@ -26,6 +26,8 @@ const (
 	// suiteLabel is on whatever the suite makes outside its namespaces, and on those.
 	suiteLabel    = "e2e.valkey.io/takeover"
 	operatorLabel = testbed.OperatorLabel
+	// upstreamExporter is the image in the pods of test/fixtures/upstream.
+	upstreamExporter = "oliver006/redis_exporter:v1.80.0"
 )
 
 var (
@@ -52,6 +54,7 @@ var _ = BeforeSuite(func() {
 	config := must(ctrl.GetConfig())
 	Expect(v1alpha2.AddToScheme(scheme.Scheme)).To(Succeed())
 	removeOperator()
+	testbed.OfferExporterAs(upstreamExporter)
 	kubectl("create", "-f", "../../fixtures/legacy-crds")
 	kubectl("wait", "--for", "condition=Established", "-f", "../../fixtures/legacy-crds")
 	api, clientset = must(client.New(config, client.Options{})), must(kubernetes.NewForConfig(config))

@@ -84,7 +84,10 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 
 	about("carries a sole copy with no volume through a temporary replica", &subject{label: "sole", short: true, Install: upstream.Install{
 		Shards: 1, Exporter: true,
-	}}, (*subject).expectTakenOver)
+	}}, func(s *subject) {
+		s.expectTakenOver()
+		Expect(s.kubectl("get", "valkeycluster", s.Name, "-o", "jsonpath={.metadata.annotations}")).To(ContainSubstring(v1alpha2.AnnotationOpenDefaultUser))
+	})
 
 	about("opens root's append-only files on a volume that ignores fsGroup", &subject{label: "hostpath", short: true, hostPathMode: "777", Install: upstream.Install{
 		Shards: 1, Volume: &upstream.Volume{}, Config: appendOnly(),

@@ -39,6 +39,17 @@ func OnNode(node string, args ...string) (string, error) {
 	return Command("", "../localkube", append([]string{"node", strings.TrimPrefix(node, "node")}, args...)...)
 }
 
+// OfferExporterAs gives localkube's exporter another name on Docker Hub too, since nothing can be pulled.
+func OfferExporterAs(image string) {
+	if image == v1alpha2.DefaultExporterImage {
+		return
+	}
+	for _, node := range []string{"node1", "node2", "node3"} {
+		gomega.Expect(OnNode(node, "ctr", "-n", "k8s.io", "images", "tag", "--force", "docker.io/"+v1alpha2.DefaultExporterImage, "docker.io/"+image)).
+			Error().NotTo(gomega.HaveOccurred())
+	}
+}
+
 // SignalContainer signals every process of one container, from outside it. The ID may be as a pod's status gives it.
 func SignalContainer(node, containerID, signal string) (string, error) {
 	return OnNode(node, "ctr", "-n", "k8s.io", "tasks", "kill", "--all", "--signal", signal, strings.TrimPrefix(containerID, "containerd://"))

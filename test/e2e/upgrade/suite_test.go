@@ -8,7 +8,6 @@ import (
 	"context"
 	"os"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -58,17 +57,13 @@ var _ = BeforeSuite(func() {
 	api = must(client.New(must(ctrl.GetConfig()), client.Options{}))
 })
 
-// offerEarlierExporter gives localkube's exporter the name that the earlier operator asks for, since nothing can be pulled.
+// offerEarlierExporter offers the image that the earlier operator asks for.
 func offerEarlierExporter() {
 	GinkgoHelper()
 	source := must(os.ReadFile(earlierTree + "/api/v1alpha2/server_types.go"))
 	match := regexp.MustCompile(`DefaultExporterImage += "(.+)"`).FindSubmatch(source)
 	Expect(match).NotTo(BeNil(), "the earlier commit names no default exporter")
-	if earlier := string(match[1]); earlier != v1alpha2.DefaultExporterImage {
-		for _, node := range strings.Fields(kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}")) {
-			must(testbed.OnNode(node, "ctr", "-n", "k8s.io", "images", "tag", "--force", "docker.io/"+v1alpha2.DefaultExporterImage, "docker.io/"+earlier))
-		}
-	}
+	testbed.OfferExporterAs(string(match[1]))
 }
 
 // installOperator builds a tree's image and installs its chart, with that tree's own phase.
