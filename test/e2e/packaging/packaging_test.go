@@ -196,7 +196,7 @@ var _ = Describe("A release", Ordered, func() {
 			Expect(strings.Contains(output, part)).To(BeTrue(), "the diagnostics lack %s:\n%s", part, output)
 		}
 		passwords := strings.Fields(kubectl("-n", shop, "get", "secrets", "carts-users", "internal-carts-system-passwords", "-o", "jsonpath={.items[*].data.*}"))
-		Expect(passwords).To(HaveLen(4))
+		Expect(passwords).To(HaveLen(5), "three system users' passwords, and the default user's in both Secrets")
 		for _, encoded := range passwords {
 			password, err := base64.StdEncoding.DecodeString(encoded)
 			Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,7 @@
 package takeover_test
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -89,9 +90,11 @@ func (s *subject) expectOrderly() {
 
 func (s *subject) expectSamePasswords() {
 	GinkgoHelper()
-	Expect(s.systemPasswords()).To(Equal(s.passwords))
+	// The Secret may gain a key, for the password that valkey-cli uses in a pod.
+	stored := s.systemPasswords()
 	logins := map[string]string{}
 	for name, password := range s.passwords {
+		Expect(bytes.Equal(stored[name], password)).To(BeTrue(), "the password of %s is as before", name)
 		logins[name] = string(password)
 	}
 	for name, password := range s.Passwords {
