@@ -104,9 +104,9 @@ var _ = Describe("Scaling in", func() {
 		source.Migrations = []topology.Migration{failedJob(2048, 6*time.Second)}
 		s.member("c-1-0").Weights = &topology.Weights{Bytes: map[int]int64{16383: 30 << 20, 16300: 30 << 20}}
 		Expect(s.next()).To(Equal([]string{"Migrate c-1-0 c-0-0 16301-16383"}))
-		for _, pause := range []time.Duration{2, 4, 8, 8} {
+		for _, seconds := range []int{2, 4, 8, 8} {
 			s.next()
-			Expect(s.last.Actions[0].PauseWrites).To(Equal(pause * time.Second))
+			Expect(s.last.Actions[0].PauseWrites).To(Equal(time.Duration(seconds) * time.Second))
 			source.Migrations = append(source.Migrations, failedJob(2048, time.Minute))
 		}
 	})
