@@ -70,6 +70,7 @@ linters:
             - "!$test"
           allow:
             - net/netip
+            - net/url
             - valkey.io/valkey-operator/api/
             - valkey.io/valkey-operator/controllers/podfiles
             - valkey.io/valkey-operator/controllers/render

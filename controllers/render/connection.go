@@ -1,7 +1,6 @@
 package render
 
 import (
-	"net"
 	"net/url"
 	"strconv"
 
@@ -55,7 +54,7 @@ func NodeConnection(node *v1alpha2.ValkeyNode) Connection {
 func (c Connection) Secret() *corev1.Secret {
 	port := strconv.Itoa(podfiles.ClientPort)
 	// Every client library reads these schemes, and few read valkey://.
-	uri := url.URL{Scheme: "redis", Host: net.JoinHostPort(c.host, port)}
+	uri := url.URL{Scheme: "redis", Host: c.host + ":" + port}
 	data := map[string][]byte{"host": []byte(c.host), "port": []byte(port)}
 	if c.tls {
 		uri.Scheme = "rediss"

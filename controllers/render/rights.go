@@ -13,7 +13,7 @@ var SystemUsers = []string{podfiles.OperatorUser, podfiles.ReplicationUser, podf
 
 var systemRights = map[string]string{
 	podfiles.OperatorUser: "+ping +info +config|get +config|set +replicaof +client|pause +client|unpause +client|kill +client|list " +
-		"+client|no-evict +bgsave +bgrewriteaof +memory|purge +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
+		"+bgsave +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations " +
 		"+cluster|delslotsrange +cluster|cancelslotmigrations +function|list +function|load " +

@@ -19,7 +19,7 @@ func noRedundancy(set *nodeSet) []Fault {
 		return nil
 	}
 	return []Fault{{Path: "spec.replicas", Detail: "with no replica and no volume, " + set.say("a shard", "the server") +
-		" loses its data whenever its pod is evicted or crashes; set it to 1 or more, unless this is a cache"}}
+		" loses its data whenever its pod is deleted or crashes; set it to 1 or more, unless this is a cache"}}
 }
 
 func redundancyRemoved(before, after *nodeSet) []Fault {

@@ -72,7 +72,7 @@ var _ = DescribeTableSubtree("An object that declares no users", func(kind, fiel
 		object := s.launch(ctx, s.manifest(kind, "db", "spec: {"+fields+"}"))
 		unmark := mergePatch(`metadata: {annotations: {valkey.io/open-default-user: null}}`)
 		withOperatorStopped(ctx, agentImage, func() {
-			Expect(server.Client.Patch(ctx, object, unmark)).To(Succeed())
+			Expect(unchecked.Patch(ctx, object, unmark)).To(Succeed())
 			Expect(server.Client.Patch(ctx, &corev1.Secret{ObjectMeta: s.named(aclSecret)}, mergePatch(`metadata: {labels: {valkey.io/closed-by-default: null}}`))).To(Succeed())
 		})
 		Eventually(find[corev1.Secret]).WithContext(ctx).WithArguments(s, aclSecret).Should(HaveField("Labels", HaveKey("valkey.io/closed-by-default")))

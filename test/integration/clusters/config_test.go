@@ -37,7 +37,7 @@ var _ = Describe("A change of config", Ordered, ContinueOnFailure, func() {
 		Entry("an unquoted boolean", "appendonly", "true", "appendonly", "yes"),
 		Entry("an alias in capitals", "Slave-Priority", "7", "replica-priority", "7"),
 		Entry("several words", "save", `"900 1 60 500"`, "save", "900 1 60 500"),
-		Entry("nothing", "save", `""`, "save", ""),
+		Entry("nothing", "latency-tracking-info-percentiles", `""`, "latency-tracking-info-percentiles", ""),
 		Entry("one of the operator's defaults", "cluster-node-timeout", "9000", "cluster-node-timeout", "9000"),
 		Entry("maxmemory over the derived one", "maxmemory", "100mb", "maxmemory", "104857600"),
 	)
@@ -47,7 +47,7 @@ var _ = Describe("A change of config", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("resets a class of client-output-buffer-limit that is no longer named", func(ctx SpecContext) {
-		const name, replica = "client-output-buffer-limit", " slave 268435456 67108864 60 "
+		name, replica := "client-output-buffer-limit", fmt.Sprintf(" slave %d 0 0 ", limit/10)
 		s.settle(ctx, "{config: {"+name+": pubsub 1000 500 5}}")
 		s.expectConfig(ctx, map[string]string{name: "normal 0 0 0" + replica + "pubsub 1000 500 5"})
 		s.settle(ctx, "{config: {"+name+": normal 1gb 0 0}}")

@@ -39,7 +39,7 @@ func owner(object metav1.Object) string {
 
 var _ = DescribeTable("A new cluster is whole at the moment that it reports Ready", func(ctx SpecContext, shards, replicas int) {
 	s := newSite(ctx)
-	s.create(ctx, fmt.Sprintf("{shards: %d, replicas: %d}", shards, replicas))
+	s.create(ctx, fmt.Sprintf("{shards: %d, replicas: %d, users: [{name: default, nopass: true, permissions: ~* +@all}]}", shards, replicas))
 	status := s.await(ctx, v1alpha2.StateReady, v1alpha2.ReasonClusterHealthy)
 	expectFormed(s.addresses(ctx), shards, replicas)
 	s.fill(ctx, 20, "")
@@ -66,6 +66,7 @@ var _ = Describe("A cluster's objects", Ordered, ContinueOnFailure, func() {
 		want := map[string]string{"ValkeyCluster/db": ""}
 		for _, name := range []string{
 			"Service/valkey-db", "Service/valkey-db-shard-0", "PodDisruptionBudget/valkey-db", "Secret/internal-db-acl", "Secret/internal-db-system-passwords",
+			"Secret/db-connection",
 		} {
 			want[name] = "ValkeyCluster/db"
 		}
