@@ -40,7 +40,7 @@ func loadOperatorAs(image string) {
 	for _, program := range []string{"manager", "valkey-agent"} {
 		must(testbed.Command("", "cp", filepath.Join("../../../bin", program), rootfs))
 	}
-	must(testbed.Command("", localkube, "image", image, rootfs, "/manager"))
+	must(testbed.Command("", localkube, "image", image, rootfs, "/manager", "65532:65532"))
 }
 
 var _ = Describe("The operator", func() {
