@@ -88,14 +88,16 @@ func (w *busyWatch) speak(ctx context.Context) {
 	}
 }
 
-// waitForBusyPrimary keeps a cluster's replica out of elections. A Valkey's operator reads the report instead.
-func (m *monitor) waitForBusyPrimary(ctx context.Context, info valkey.Info) error {
+// abstain keeps a cluster's replica out of elections while its primary is busy, and a deposed primary until it has synced.
+// A Valkey's operator reads the report instead.
+func (m *monitor) abstain(ctx context.Context, info valkey.Info) error {
 	busy := !info.Primary() && m.health.primaryBusy()
-	if busy != m.report.PrimaryBusy && m.pod.settings.Cluster && m.joined {
-		if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: yesNo(busy)}); err != nil {
+	abstains := busy || (m.joined && info.Unsynced())
+	if abstains != m.abstains && m.pod.settings.Cluster && m.joined {
+		if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: yesNo(abstains)}); err != nil {
 			return err
 		}
 	}
-	m.report.PrimaryBusy = busy
+	m.report.PrimaryBusy, m.abstains = busy, abstains
 	return nil
 }

@@ -28,8 +28,8 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 	}
 	// A word given before this wait began was not about it.
 	_ = os.Remove(p.path(podfiles.RunDir, resumeFile))
-	h.hold(view.Myself())
-	defer h.hold(topology.Peer{})
+	h.hold(heldPrimary{ID: view.Myself().ID, Epoch: view.Myself().Epoch, Name: p.settings.Name})
+	defer h.hold(heldPrimary{})
 	for lastReason := ""; ; {
 		switch v := p.consultPeers(ctx, view, rec); v.kind {
 		case verdictResume:
@@ -37,10 +37,10 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 			return false, nil
 		case verdictFollow:
 			slog.Info("the shard has a new primary; starting as its replica", "primary", v.peer.ID)
-			return true, p.follow(text, v.peer)
+			return true, p.follow(ctx, text, view, v.peer)
 		case verdictPromote:
-			if p.promoteHeir(ctx, v) {
-				return true, p.follow(text, v.peer)
+			if p.promoteHeir(ctx, view, v) {
+				return true, p.follow(ctx, text, view, v.peer)
 			}
 		case verdictWait:
 			if os.Remove(p.path(podfiles.RunDir, resumeFile)) == nil {
@@ -70,16 +70,19 @@ func promoteAfterExit(p *pod, rec record) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), afterExitBudget)
 	defer cancel()
-	if v := p.consultPeers(ctx, view, rec); v.kind == verdictPromote && v.peer.Electable && p.promoteHeir(ctx, v) {
-		if err := p.follow(text, v.peer); err != nil {
+	if v := p.consultPeers(ctx, view, rec); v.kind == verdictPromote && v.peer.Electable && p.promoteHeir(ctx, view, v) {
+		if err := p.follow(ctx, text, view, v.peer); err != nil {
 			slog.Error("could not record the new primary", "error", err)
 		}
 	}
 }
 
 // follow records the successor at once, since it may be out of reach by the next boot.
-func (p *pod) follow(nodesConf string, successor peer) error {
-	return replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
+// Other shards pass our slots on to it only when we return as its replica, so their correction holds up no failover.
+func (p *pod) follow(ctx context.Context, nodesConf string, remembered topology.View, successor peer) error {
+	err := replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
+	p.disownEverywhere(ctx, remembered, successor.View)
+	return err
 }
 
 // readNodesFile returns a nil view where the server has no cluster history.
@@ -123,7 +126,15 @@ func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec re
 	return s.decide()
 }
 
-func (p *pod) promoteHeir(ctx context.Context, v verdict) bool {
+func (p *pod) promoteHeir(ctx context.Context, remembered topology.View, v verdict) bool {
+	for _, replica := range v.misinformed {
+		attempt, cancel := context.WithTimeout(ctx, peerTimeout)
+		corrected := p.disownAt(attempt, remembered, replica.address)
+		cancel()
+		if !corrected && replica.ID == v.peer.ID {
+			return false
+		}
+	}
 	for _, mode := range v.modes {
 		slog.Info("promoting a replica", "replica", v.peer.ID, "mode", mode)
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)

@@ -89,6 +89,7 @@ func (m *monitor) handOver(ctx context.Context) {
 		}
 		// A replica that does not qualify is either about to be linked, or about to stop answering.
 		if heir, found := best(replicas, func(replica peer) bool { return replica.Follows(me.ID) && replica.LinkUp && replica.Electable }); found {
+			m.pod.disownEverywhere(ctx, view, view)
 			m.pod.promote(ctx, heir, topology.FailoverPlanned)
 		}
 		sleep(ctx, 50*time.Millisecond)

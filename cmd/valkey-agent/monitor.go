@@ -41,6 +41,7 @@ type monitor struct {
 	replicationHeld bool
 	syncedAt        time.Time
 	joined          bool
+	abstains        bool
 	// unassigned means that a cluster's server has no role yet, which may last until the slowest pod has started.
 	unassigned    bool
 	loadedTLS     valkey.TLS
@@ -111,7 +112,7 @@ func (m *monitor) poll(ctx context.Context) error {
 	if err := m.finishBootUsers(ctx); err != nil {
 		return err
 	}
-	reportErr := errors.Join(m.waitForBusyPrimary(ctx, info), m.keepReport(ctx, info))
+	reportErr := errors.Join(m.abstain(ctx, info), m.keepReport(ctx, info))
 	m.unassigned = m.pod.settings.Cluster && info.Primary() && !m.joined
 	if m.pod.settings.Replicated {
 		if _, err = m.followReplication(ctx); errors.Is(err, errFenced) {

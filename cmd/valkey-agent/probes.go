@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
 
@@ -57,10 +56,10 @@ func (h *health) set(ready bool, reason string) {
 	h.ready, h.reason = ready, reason
 }
 
-func (h *health) hold(former topology.Peer) {
+func (h *health) hold(former heldPrimary) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.held = heldPrimary{ID: former.ID, Epoch: former.Epoch}
+	h.held = former
 }
 
 func (h *health) trust(p *pod) {

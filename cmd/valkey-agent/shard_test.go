@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -12,6 +15,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -120,6 +125,59 @@ var _ = Describe("A lone shard with no operator", func() {
 		primary.start()
 		replica.start()
 		expectSwappedWithData()
+	})
+
+	// The taker never claims the slot, so gossip does not spread the move.
+	DescribeTable("keeps a slot that the primary gave away from its heir", func(giveAndGo func(takerID string)) {
+		taker := newMember(2)
+		taker.start()
+		for _, known := range []*testPod{primary, replica} {
+			Eventually(taker.ask).WithArguments("CLUSTER", "MEET", known.ip, "6379").Should(Equal("OK"))
+		}
+		takerID, heirID := must(taker.ask("CLUSTER", "MYID")), must(replica.ask("CLUSTER", "MYID"))
+		for _, known := range []*testPod{primary, replica} {
+			Eventually(known.ask).WithArguments("CLUSTER", "NODES").Should(ContainSubstring(takerID))
+		}
+		Eventually(taker.ask).WithArguments("CLUSTER", "NODES").Should(And(ContainSubstring(" 0-16383"), ContainSubstring(" slave ")))
+
+		giveAndGo(takerID)
+		for _, viewer := range []*testPod{replica, taker} {
+			Eventually(func() string {
+				return must(topology.ParseView(must(viewer.ask("CLUSTER", "NODES"))))[heirID].Slots.String()
+			}).Should(Equal("1-16383"))
+		}
+		Eventually(primary.log.String).Should(ContainSubstring("corrected a server"))
+	},
+		Entry("on SIGTERM, where another server missed the move", func(takerID string) {
+			Expect(primary.ask("CLUSTER", "SETSLOT", "0", "NODE", takerID)).To(Equal("OK"))
+			primary.stop()
+		}),
+		Entry("after a crash, where the heir missed it too", func(takerID string) {
+			Expect(primary.ask("CLUSTER", "SAVECONFIG")).To(Equal("OK"))
+			primary.crash()
+			nodes := strings.Replace(string(must(os.ReadFile(primary.dataPath(nodesFile)))), " 0-16383", " 1-16383", 1)
+			primary.write(podfiles.DataDir, nodesFile, regexp.MustCompile(`(?m)^`+takerID+`.*`).ReplaceAllString(nodes, "$0 0"))
+			primary.start()
+		}),
+	)
+
+	It("keeps a deposed primary out of elections until it has synced", func() {
+		electable := func() (electable bool, err error) {
+			err = primary.tell(func(ctx context.Context, conn *valkey.Conn) error {
+				server, err := conn.Observe(ctx)
+				electable = err == nil && server.Electable
+				return err
+			})
+			return electable, err
+		}
+		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "off")).To(Equal("OK"))
+		Expect(replica.ask("CLUSTER", "FAILOVER", "TAKEOVER")).To(Equal("OK"))
+		Eventually(primary.replication).Should(HaveKeyWithValue("role", "slave"))
+		Expect(electable()).To(BeFalse())
+		Eventually(loopback.Config).WithArguments(primary.ip, valkey.DirectiveNoFailover).Should(Equal("yes"))
+
+		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "on")).To(Equal("OK"))
+		Eventually(electable).Should(BeTrue())
 	})
 
 	It("does not sync from a stranger at the primary's address", func() {

@@ -27,8 +27,10 @@ type verdict struct {
 	kind verdictKind
 	peer peer
 	// modes are the ways to try the promotion, in order.
-	modes  []topology.FailoverMode
-	reason string
+	modes []topology.FailoverMode
+	// misinformed are the replicas that missed a move of slots, and must be corrected before the promotion.
+	misinformed []peer
+	reason      string
 }
 
 // succession is everything that the decision rests on.
@@ -64,7 +66,7 @@ func (s succession) decide() verdict {
 	}
 	switch {
 	case found && len(modes) > 0 && (heir.Electable || len(missing) == 0):
-		return verdict{kind: verdictPromote, peer: heir, modes: modes}
+		return verdict{kind: verdictPromote, peer: heir, modes: modes, misinformed: s.misinformed()}
 	case len(missing) > 0:
 		return verdict{reason: fmt.Sprintf("was a primary, and its replica %s may have newer data and has not answered", strings.Join(missing, ", "))}
 	}
@@ -75,6 +77,10 @@ func (s succession) decide() verdict {
 		}
 	}
 	return verdict{kind: verdictResume}
+}
+
+func (s succession) misinformed() []peer {
+	return slices.DeleteFunc(slices.Clone(s.answers), func(answer peer) bool { return s.remembered.GivenAway(answer.View).Empty() })
 }
 
 func (s succession) isNewer(replica peer) bool {
@@ -112,8 +118,13 @@ func (s succession) missingReplicas() []string {
 	return missing
 }
 
-// inShard guards against stale addresses. Members are named CLUSTER-SHARD-INDEX.
+// inShard guards against stale addresses.
 func (s succession) inShard(answer peer) bool {
+	return s.remembered[answer.ID].PrimaryID == s.remembered.Myself().ID || sameShard(answer.Name, s.name)
+}
+
+// sameShard compares the names of members, which are CLUSTER-SHARD-INDEX.
+func sameShard(a, b string) bool {
 	shard := func(name string) string { return name[:strings.LastIndexByte(name, '-')+1] }
-	return s.remembered[answer.ID].PrimaryID == s.remembered.Myself().ID || (answer.Name != "" && shard(answer.Name) == shard(s.name))
+	return a != "" && shard(a) == shard(b)
 }

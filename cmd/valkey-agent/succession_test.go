@@ -53,6 +53,14 @@ func followingHeir(id, heir string) answer {
 	})
 }
 
+// crediting is a synced replica that takes "me" for the owner of these slots at this epoch.
+func crediting(id string, epoch uint64, slots topology.Slots) answer {
+	return func(s *topology.Server) {
+		synced(id, 90)(s)
+		s.View["me"] = topology.Peer{ID: "me", Primary: true, Epoch: epoch, Slots: slots}
+	}
+}
+
 func (a aftermath) verdict() string {
 	view := topology.View{}
 	for shard := range a.shards {
@@ -79,7 +87,11 @@ func (a aftermath) verdict() string {
 	case verdictResume:
 		return "resume"
 	case verdictPromote:
-		return fmt.Sprint("promote ", v.peer.ID, " ", v.modes)
+		corrections := ""
+		for _, replica := range v.misinformed {
+			corrections += fmt.Sprintf("disown %s at %s, ", s.remembered.GivenAway(replica.View), replica.ID)
+		}
+		return fmt.Sprint(corrections, "promote ", v.peer.ID, " ", v.modes)
 	case verdictFollow:
 		return "follow " + v.peer.ID
 	default:
@@ -90,6 +102,7 @@ func (a aftermath) verdict() string {
 var _ = Describe("A former primary", func() {
 	var none ownCopy
 	stale, complete := ownCopy{exists: true, offset: 50}, ownCopy{exists: true, complete: true, offset: 100}
+	beforeMove := topology.Slots{{First: 0, Last: 9000}}
 	waitFor := func(id string) OmegaMatcher { return MatchRegexp(`^wait: .* %s (may|has)`, id) }
 	with := func(shards, replicas int, own ownCopy, answers ...answer) aftermath {
 		return aftermath{shards: shards, replicas: replicas, own: own, answers: answers}
@@ -111,6 +124,11 @@ var _ = Describe("A former primary", func() {
 		Entry("to resume from a clean save that is ahead", with(1, 1, complete, synced("r1", 90)), "resume"),
 		Entry("on a synced replica that is level with a clean save", with(1, 1, complete, synced("r1", 100)), "promote r1 [Takeover]"),
 
+		Entry("to correct an heir that missed a move first", with(2, 1, none, crediting("r1", 5, beforeMove)), "disown 8192-9000 at r1, promote r1 [Takeover]"),
+		Entry("to correct another replica that missed it", with(2, 2, none, synced("r1", 95), crediting("r2", 4, beforeMove)), "disown 8192-9000 at r2, promote r1 [Takeover]"),
+		Entry("not to correct an heir that knows more than its own file", with(2, 1, none, crediting("r1", 6, beforeMove)), "promote r1 [Takeover]"),
+		Entry("not to correct an heir that missed slots it took", with(2, 1, none, crediting("r1", 4, topology.Slots{{First: 0, Last: 9}})), "promote r1 [Takeover]"),
+
 		Entry("never on a replica that restarted empty", with(1, 1, stale, restarted("r1", 90, 0)), "resume"),
 		Entry("on a restarted replica that is ahead of a stale snapshot", with(1, 1, stale, restarted("r1", 90, 1)), "promote r1 [Takeover]"),
 		Entry("not on one that is behind it", with(1, 1, stale, restarted("r1", 40, 1)), "resume"),
@@ -129,5 +147,18 @@ var _ = Describe("A former primary", func() {
 
 		Entry("not to wait for a replica whose pod was replaced", with(1, 1, none, blank("new", "db-0-1")), "resume"),
 		Entry("not to count another shard's pod at a replica's address", with(1, 1, none, blank("new", "db-1-1")), waitFor("r1")),
+	)
+
+	DescribeTable("stops waiting for another that is held back", func(held heldPrimary, want bool) {
+		remembered := topology.View{
+			"me": {ID: "me", Myself: true, Primary: true, Epoch: 5}, "replica": {ID: "replica", PrimaryID: "me"}, "deposed": {ID: "deposed", Primary: true},
+		}
+		Expect(held.yieldsTo(remembered, "db-0-0")).To(Equal(want))
+	},
+		Entry("if that is its replica", heldPrimary{ID: "replica", Epoch: 4}, true),
+		Entry("if that was deposed while it was down", heldPrimary{ID: "deposed", Epoch: 4, Name: "db-0-1"}, true),
+		Entry("not with a later epoch", heldPrimary{ID: "deposed", Epoch: 6, Name: "db-0-1"}, false),
+		Entry("not in another shard", heldPrimary{ID: "deposed", Epoch: 4, Name: "db-1-1"}, false),
+		Entry("not if it never met that one", heldPrimary{ID: "stranger", Epoch: 4, Name: "db-0-1"}, false),
 	)
 })

@@ -118,6 +118,16 @@ func (v View) Assigned() (slots Slots) {
 	return slots
 }
 
+// GivenAway are the slots that another view credits this server with, although it knows them to have a new owner.
+func (v View) GivenAway(other View) Slots {
+	me := v.Myself()
+	seen := other[me.ID]
+	if seen.Epoch > me.Epoch {
+		return nil // this view is an old file, and the server may have taken them since
+	}
+	return seen.Slots.Without(me.Slots).Intersect(v.Assigned())
+}
+
 // Voters counts the primaries that own slots, and those of them that are reachable.
 func (v View) Voters() (all, reachable int) {
 	for _, peer := range v {

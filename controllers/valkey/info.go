@@ -41,6 +41,10 @@ func (i Info) Primary() bool { return i["role"] == "master" }
 // LinkUp reports whether a replica is connected and past its first transfer.
 func (i Info) LinkUp() bool { return i["master_link_status"] == "up" }
 
+// Unsynced reports a replica that has not been linked since it became one. The offset of
+// a deposed primary counts writes that its shard discarded, so it says nothing about its data.
+func (i Info) Unsynced() bool { return !i.Primary() && !i.hasSynced() }
+
 // Loading reports whether the server is reading a dataset, from the persistence section.
 func (i Info) Loading() bool { return i["loading"] == "1" }
 

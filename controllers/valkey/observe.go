@@ -77,7 +77,8 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 	if err != nil {
 		return nil, err
 	}
-	electable := config[DirectiveNoFailover] == "no"
+	// An agent takes a moment to notice that its primary was deposed.
+	electable := config[DirectiveNoFailover] == "no" && !info.Unsynced()
 	if config[DirectiveNodeName] == "" {
 		// No agent speaks for it, so it is judged as an agent would judge it.
 		electable = !last.Slots.Empty() || info.hasSynced()

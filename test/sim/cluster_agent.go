@@ -7,7 +7,7 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// This file follows cmd/valkey-agent: guard.go and succession.go, handover.go, and monitor.go.
+// This file follows cmd/valkey-agent: guard.go and succession.go, handover.go, disown.go and monitor.go.
 
 func (w *world) save(s *server) {
 	if d := s.pod.disk; w.desired.Volumes || w.appendOnly {
@@ -56,13 +56,43 @@ func (w *world) boot(p *pod) {
 
 func (w *world) guardBoot(p *pod) (start bool) {
 	v := w.consultPeers(p)
-	if v.heir != nil && w.promoteHeir(v) {
+	if v.heir != nil && w.promoteHeir(p, v) {
 		v.successor = v.heir.me
 	}
 	if v.successor != nil {
-		demote(p.disk.nodes, v.successor)
+		w.follow(p, v.successor)
 	}
 	return v.resume || v.successor != nil
+}
+
+func (w *world) follow(p *pod, successor *entry) {
+	if i := slices.IndexFunc(w.servers, func(s *server) bool { return s.me == successor }); i >= 0 {
+		w.disownEverywhere(p, w.servers[i])
+	}
+	demote(p.disk.nodes, successor)
+}
+
+// disownAt makes a server forget that p owns slots which it gave away.
+func (w *world) disownAt(p *pod, viewer *server) {
+	n := p.disk.nodes
+	own := topology.View{}
+	for _, e := range n.view {
+		own[w.ids[e.id]] = topology.Peer{ID: w.ids[e.id], Myself: e == n.me, Epoch: e.epoch, Slots: e.slots}
+	}
+	if e := viewer.find(n.me.id); e != nil {
+		if slots := own.GivenAway(topology.View{w.ids[e.id]: w.peer(viewer, e)}); !slots.Empty() {
+			w.event("slots disowned", viewer)
+			e.slots = e.slots.Without(slots)
+		}
+	}
+}
+
+func (w *world) disownEverywhere(p *pod, running *server) {
+	for _, e := range running.view {
+		if viewer := w.dial(p, e.ip); viewer != nil && w.reachable(running, e) && w.now >= viewer.loadedAt {
+			w.disownAt(p, viewer)
+		}
+	}
 }
 
 func demote(n *nodesFile, successor *entry) {
@@ -109,7 +139,7 @@ func (w *world) consultPeers(p *pod) verdict {
 	return verdict{resume: true}
 }
 
-// heldEarlier are p's remembered replicas that are held back as primaries of an earlier epoch.
+// heldEarlier are the members of p's shard that are held back as primaries of an earlier epoch.
 func (w *world) heldEarlier(p *pod) []nodeID {
 	n := p.disk.nodes
 	var ids []nodeID
@@ -117,7 +147,7 @@ func (w *world) heldEarlier(p *pod) []nodeID {
 		if other.member.Shard != p.member.Shard || !other.agent || other.server != nil || other.disk.nodes == nil || !connected(p, other) {
 			continue
 		}
-		if held := other.disk.nodes.me; held.owns() && held.epoch < n.me.epoch && n.find(held.id) != nil && n.find(held.id).follows == n.me.id {
+		if held := other.disk.nodes.me; held.owns() && held.epoch < n.me.epoch && n.find(held.id) != nil {
 			ids = append(ids, held.id)
 		}
 	}
@@ -168,14 +198,20 @@ func (w *world) best(servers []*server, qualifies func(*server) bool) *server {
 	return chosen
 }
 
-func (w *world) promoteHeir(v verdict) bool {
+func (w *world) promoteHeir(p *pod, v verdict) bool {
+	for _, s := range w.shardPeers(p) {
+		w.disownAt(p, s)
+	}
 	return slices.ContainsFunc(v.modes, func(mode topology.FailoverMode) bool { return w.tryFailover(v.heir, mode, byAgent) })
 }
 
-// monitor makes a server electable, and its pod ready, once it has joined.
+// monitor makes a server electable, and its pod ready, once it has joined. A deposed primary must sync first.
 func (w *world) monitor(s *server) {
 	if !s.joined && w.now >= s.loadedAt && (s.me.owns() || s.upstream != nil) && w.chance(0.8) {
 		s.joined, s.electable, s.pod.served = true, true, s.pod.revision.flaw == ""
+	}
+	if s.joined && !s.pod.signalled && (s.me.primary || s.upstream != nil) {
+		s.electable = true
 	}
 }
 
@@ -186,6 +222,7 @@ func (w *world) handOver(s *server) {
 		return
 	}
 	if heir := w.best(w.shardPeers(s.pod), func(r *server) bool { return r.upstream == s && r.electable }); heir != nil {
+		w.disownEverywhere(s.pod, s)
 		w.tryFailover(heir, topology.FailoverPlanned, byAgent)
 	}
 }
@@ -208,8 +245,8 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 		}
 	}
 	if agentLives && s.me.owns() {
-		if v := w.consultPeers(p); v.heir != nil && v.heir.electable && w.promoteHeir(v) {
-			demote(p.disk.nodes, v.heir.me)
+		if v := w.consultPeers(p); v.heir != nil && v.heir.electable && w.promoteHeir(p, v) {
+			w.follow(p, v.heir.me)
 		}
 	}
 }

@@ -183,6 +183,8 @@ func (s *server) follow(primary *entry) {
 	if s.me.shard != primary.shard {
 		s.offset = 0
 	}
+	// A deposed primary counts as unsynced from this instant, not from its agent's next poll.
+	s.electable = s.electable && !s.me.primary
 	s.me.primary, s.me.follows, s.me.shard, s.me.slots = false, primary.id, primary.shard, nil
 	s.upstream, s.syncEndsAt, s.failover = nil, 0, ""
 }
