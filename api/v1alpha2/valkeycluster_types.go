@@ -232,6 +232,11 @@ type ShardStatus struct {
 	// UnconfirmedMove is true from the start of a migration to the shard until every server agrees on who owns the slots.
 	// +optional
 	UnconfirmedMove bool `json:"unconfirmedMove,omitempty"`
+
+	// UnreplicatedOffset is a replication offset that the primary has reached while a replica is out of sync.
+	// A replica that takes over short of it has lost writes.
+	// +optional
+	UnreplicatedOffset int64 `json:"unreplicatedOffset,omitempty"`
 }
 
 // DataLoss records that a shard lost every copy of its data.

@@ -87,17 +87,3 @@ func (w *busyWatch) speak(ctx context.Context) {
 		}
 	}
 }
-
-// abstain keeps a cluster's replica out of elections while its primary is busy, and a deposed primary until it has synced.
-// A Valkey's operator reads the report instead.
-func (m *monitor) abstain(ctx context.Context, info valkey.Info) error {
-	busy := !info.Primary() && m.health.primaryBusy()
-	abstains := busy || (m.joined && info.Unsynced())
-	if abstains != m.abstains && m.pod.settings.Cluster && m.joined {
-		if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: yesNo(abstains)}); err != nil {
-			return err
-		}
-	}
-	m.report.PrimaryBusy, m.abstains = busy, abstains
-	return nil
-}

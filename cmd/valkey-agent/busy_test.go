@@ -35,6 +35,7 @@ var _ = It("A replica stays out of elections while its primary is in a slow comm
 	Expect(fmt.Fprint(conn, `EVAL "local t = os.clock() while os.clock() - t < 4 do end return server.call('SET', 'a', 1)" 1 a`+"\r\n")).Error().NotTo(HaveOccurred())
 	Eventually(noFailover).Should(Equal("yes"))
 	Eventually(replica.health).Should(HaveField("PrimaryBusy", true))
+	Expect(replica.electable()).To(BeTrue(), "it still counts as a copy")
 	Expect(bufio.NewReader(conn).ReadString('\n')).To(Equal("+OK\r\n"))
 	Eventually(noFailover).Should(Equal("no"))
 })

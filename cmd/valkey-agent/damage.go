@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"regexp"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -43,12 +44,20 @@ func (w *damageWatch) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
+// damage describes files that were set aside at this start. It is zero if none were.
+type damage struct {
+	setAside bool
+	// redundant means that they were a replica's, and that a server which has run on has all that they had.
+	redundant bool
+	// lostNewest means that this server had led, and that no copy is known to have its last writes.
+	lostNewest bool
+}
+
 // replaceDamaged sets the data aside once another server of the shard is seen to have a copy. It never touches the last one.
-// lostNewest means that this server had led, and that no copy is known to have its last writes.
-func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (lostNewest bool, err error) {
+func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (damage, error) {
 	refusal := fmt.Errorf("%w, and no other server of the shard has a copy, so it is left as it is; repair or remove it", cause)
 	if p.settings.PeerCount == 0 {
-		return false, refusal
+		return damage{}, refusal
 	}
 	h.notReady("a file is damaged; looking for a whole copy")
 	for deadline := time.Now().Add(wholeCopyWait); time.Now().Before(deadline); {
@@ -56,15 +65,16 @@ func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (lostN
 			rec, _ := p.readRecord()
 			slog.Warn("setting damaged files aside, to sync from another copy", "folder", p.path(podfiles.DataDir, damagedDir), "cause", cause)
 			if err := errors.Join(os.RemoveAll(p.path(podfiles.DataDir, damagedDir)), p.setAside(damagedDir)); err != nil {
-				return false, err
+				return damage{}, err
 			}
-			return !running && !rec.WasReplica, p.writeRecord(record{DiscardToken: rec.DiscardToken})
+			outcome := damage{setAside: true, redundant: running && rec.WasReplica, lostNewest: !running && !rec.WasReplica}
+			return outcome, p.writeRecord(record{DiscardToken: rec.DiscardToken})
 		}
 		if !sleep(ctx, pollInterval) {
-			return false, ctx.Err()
+			return damage{}, ctx.Err()
 		}
 	}
-	return false, refusal
+	return damage{}, refusal
 }
 
 // findWholeCopy reports a peer with data, and whether one has led or been in sync since it started.
@@ -73,12 +83,17 @@ func (p *pod) findWholeCopy(ctx context.Context) (found, running bool) {
 	if p.settings.Replicated {
 		observe = (*valkey.Conn).ObserveReplicated
 	}
-	for _, answer := range p.observePeers(ctx, p.lookUpPeers(ctx), observe) {
+	ips := p.lookUpPeers(ctx)
+	for _, answer := range p.observePeers(ctx, ips, observe) {
 		if holdsCopy(answer.Server) {
 			found, running = true, running || answer.Electable
 		}
 	}
-	return found, running
+	// A former primary is held back until its replicas answer, so it cannot be waited for.
+	return found || slices.ContainsFunc(ips, func(ip string) bool {
+		held := p.askHeld(ctx, ip)
+		return held.HasData && held.Name != p.settings.Name && sameShard(held.Name, p.settings.Name)
+	}), running
 }
 
 // holdsCopy leaves out a server that came back empty, even if it has been made to lead.
@@ -102,7 +117,7 @@ func (p *pod) setAside(dir string) error {
 
 // dropDamaged frees their room once the server is in sync, unless they may hold writes that no other copy has.
 func (m *monitor) dropDamaged() {
-	if m.report.LostNewest || !m.setAsideDamaged {
+	if !m.damaged.redundant {
 		return
 	}
 	if err := os.RemoveAll(m.pod.path(podfiles.DataDir, damagedDir)); err != nil {

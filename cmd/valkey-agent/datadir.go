@@ -29,7 +29,7 @@ type record struct {
 	Clean bool `json:"clean,omitempty"`
 	// StopOffset is the replication offset at that exit.
 	StopOffset int64 `json:"stopOffset,omitempty"`
-	// WasReplica is true when the server had synced as a replica, as of its last planned stop.
+	// WasReplica is true when the server has synced as a replica since it last led.
 	WasReplica bool `json:"wasReplica,omitempty"`
 	// DiscardToken is the last token that was acted on.
 	DiscardToken string `json:"discardToken,omitempty"`

@@ -28,7 +28,7 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 	}
 	// A word given before this wait began was not about it.
 	_ = os.Remove(p.path(podfiles.RunDir, resumeFile))
-	h.hold(heldPrimary{ID: view.Myself().ID, Epoch: view.Myself().Epoch, Name: p.settings.Name})
+	h.hold(heldPrimary{ID: view.Myself().ID, Epoch: view.Myself().Epoch, Name: p.settings.Name, HasData: p.ownCopy(rec).exists})
 	defer h.hold(heldPrimary{})
 	for lastReason := ""; ; {
 		switch v := p.consultPeers(ctx, view, rec); v.kind {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/controllers/valkey"
 )
@@ -28,7 +29,8 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	}
 	if m.pod.settings.Cluster {
 		// This also tells a stopping primary not to hand over to us.
-		check(m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "yes"}))
+		m.report.PrimaryBusy = false
+		check(m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "yes", podfiles.ReportDirective: m.report.String()}))
 		if info.Primary() && !info.Loading() {
 			m.handOver(ctx)
 		}
@@ -48,12 +50,12 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 		return false
 	}
 	m.record.StopOffset, m.record.WasReplica, m.startAppendOnly = info.Offset(), !info.Primary() && m.joined, false
-	if m.pod.settings.Replicated {
-		// A server that never had a replica saves no offset to check this against.
+	if m.pod.settings.Replicated || info.Int("repl_backlog_active") == 0 {
+		// A server with no backlog saves no offset to check this against, and a Valkey's has its lineage.
 		m.record.StopOffset = 0
-		if m.live {
-			m.record.Lineage.Offset = info.StreamOffset()
-		}
+	}
+	if m.pod.settings.Replicated && m.live {
+		m.record.Lineage.Offset = info.StreamOffset()
 	}
 	check(m.trackAppendOnly(ctx, info))
 	return true

@@ -17,6 +17,13 @@ type heldPrimary struct {
 	ID    string `json:"id"`
 	Epoch uint64 `json:"epoch"`
 	Name  string `json:"name"`
+	// HasData means that it has a file to load.
+	HasData bool `json:"hasData"`
+}
+
+func (p *pod) askHeld(ctx context.Context, ip string) (held heldPrimary) {
+	_ = json.Unmarshal(p.callPeer(ctx, http.MethodGet, ip, heldPath), &held) // anything else holds nobody
+	return held
 }
 
 // yieldsTo reports whether the held primary led the shard of the named member before that one did.
@@ -32,9 +39,7 @@ func (h heldPrimary) yieldsTo(remembered topology.View, name string) bool {
 func (p *pod) outranked(ctx context.Context, remembered topology.View, ips []string) []string {
 	var ids []string
 	for _, ip := range ips {
-		var held heldPrimary
-		_ = json.Unmarshal(p.callPeer(ctx, http.MethodGet, ip, heldPath), &held) // anything else holds nobody
-		if held.yieldsTo(remembered, p.settings.Name) && !slices.Contains(ids, held.ID) {
+		if held := p.askHeld(ctx, ip); held.yieldsTo(remembered, p.settings.Name) && !slices.Contains(ids, held.ID) {
 			ids = append(ids, held.ID)
 		}
 	}

@@ -31,7 +31,7 @@ type monitor struct {
 
 	// report is to be published, and reported has been.
 	report, reported topology.Report
-	setAsideDamaged  bool
+	damaged          damage
 	// These pace what is too costly for every poll.
 	linkedAt, measuredAt, triedRescue, madeRoom time.Time
 
@@ -41,7 +41,11 @@ type monitor struct {
 	replicationHeld bool
 	syncedAt        time.Time
 	joined          bool
-	abstains        bool
+	// abstains is the value last given to cluster-replica-no-failover, since the server joined.
+	abstains bool
+	// stale means that the primary was seen to go on while the link was down, which it has been since unlinkedAt.
+	stale      bool
+	unlinkedAt time.Time
 	// unassigned means that a cluster's server has no role yet, which may last until the slowest pod has started.
 	unassigned    bool
 	loadedTLS     valkey.TLS
@@ -165,7 +169,7 @@ func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
 	enabled := info.AppendOnly()
 	rewriting := info["aof_rewrite_in_progress"] == "1" || info["aof_rewrite_scheduled"] == "1" || info["aof_last_bgrewrite_status"] != "ok"
 	next := m.record
-	if next.WasReplica = next.WasReplica && !info.Primary(); !enabled || !rewriting {
+	if next.WasReplica = !info.Primary() && (next.WasReplica || info.LinkUp()); !enabled || !rewriting {
 		next.AppendOnly = enabled
 	}
 	if next == m.record {

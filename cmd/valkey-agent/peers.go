@@ -104,7 +104,7 @@ func (p *pod) promote(ctx context.Context, replica peer, mode topology.FailoverM
 			return err == nil
 		}
 		// A server with no name has no agent to say that it is stopping.
-		if !replica.Electable || replica.Name == "" {
+		if !replica.Electable || replica.Health.PrimaryBusy || replica.Name == "" {
 			continue
 		}
 		if noFailover, _ := conn.Config(ctx, valkey.DirectiveNoFailover); noFailover != "no" {

@@ -64,7 +64,8 @@ type memoryWatch struct {
 	// copying is the monitor's word that the server has a fork, or a replica in a full sync.
 	copying atomic.Bool
 	// pod is replaced when the passwords change.
-	pod atomic.Pointer[pod]
+	pod       atomic.Pointer[pod]
+	endedFork atomic.Pointer[time.Time]
 
 	own, primary *valkey.Conn
 	// waitingSince is when writes began to wait at waitingAt progress; zero while they do not.
@@ -82,15 +83,14 @@ func (w *memoryWatch) run(ctx context.Context) {
 			wait = time.Duration(float64(now.free-2*now.reserve()) / fastestGrowth * float64(time.Second))
 			wait = min(max(wait, lookStep), time.Second)
 		}
-		if limited && (w.copying.Load() || now.free < 2*now.reserve()) {
-			wait = min(wait, pauseStep/2)
-			if err := w.relieve(ctx, now); err != nil {
-				w.disconnect()
-				wait = pollInterval
+		if limited {
+			if w.copying.Load() || now.free < 2*now.reserve() {
+				wait = min(wait, pauseStep/2)
 			}
-		} else if w.own != nil {
-			w.disconnect()
-			w.waitingSince, w.announced = time.Time{}, false
+			if err := w.look(ctx, now); err != nil {
+				w.disconnect()
+				wait = min(max(wait, pauseStep), pollInterval)
+			}
 		}
 		if !sleep(ctx, wait) {
 			return
@@ -98,12 +98,42 @@ func (w *memoryWatch) run(ctx context.Context) {
 	}
 }
 
-func (w *memoryWatch) relieve(ctx context.Context, now memory) (err error) {
+// look connects ahead of need, since a server under pressure may take no new client.
+func (w *memoryWatch) look(ctx context.Context, now memory) (err error) {
+	if now.free < now.reserve()/2 {
+		// The server may be too busy to say whether it has a fork.
+		w.endFork(now)
+	}
 	if w.own == nil {
 		if w.own, err = valkey.Dial(ctx, w.pod.Load().localEndpoint()); err != nil {
 			return err
 		}
 	}
+	if w.copying.Load() || now.free < 2*now.reserve() {
+		return w.relieve(ctx, now)
+	}
+	w.waitingSince, w.announced = time.Time{}, false
+	w.leavePrimary()
+	return nil
+}
+
+func (w *memoryWatch) endFork(now memory) {
+	w.waitingSince = time.Time{}
+	if child := childOf(w.server); child != 0 {
+		slog.Warn("ending the server's fork, since memory is about to run out; raise the limit or lower maxmemory", "free", now.free)
+		// The server takes this signal for its own wish, and so does not refuse writes afterwards.
+		_ = syscall.Kill(child, syscall.SIGUSR1) // it may have just ended
+		w.endedFork.Store(new(time.Now()))
+	}
+}
+
+// endsForks reports a fork that was ended so recently that the next try may meet the same fate.
+func (w *memoryWatch) endsForks() bool {
+	at := w.endedFork.Load()
+	return at != nil && time.Since(*at) < time.Minute
+}
+
+func (w *memoryWatch) relieve(ctx context.Context, now memory) error {
 	info, err := w.own.Info(ctx, "replication", "persistence", "memory")
 	if err != nil {
 		return err
@@ -124,12 +154,7 @@ func (w *memoryWatch) relieve(ctx context.Context, now memory) (err error) {
 	p.stalled = !w.waitingSince.IsZero() && p.progress == w.waitingAt && time.Since(w.waitingSince) > stallLimit
 	switch p.relief() {
 	case reliefAbandon:
-		slog.Warn("ending the server's fork, since memory is about to run out; raise the limit or lower maxmemory", "free", now.free)
-		if child := childOf(w.server); child != 0 {
-			// The server takes this signal for its own wish, and so does not refuse writes afterwards.
-			_ = syscall.Kill(child, syscall.SIGUSR1) // it may have just ended
-		}
-		w.waitingSince = time.Time{}
+		w.endFork(now)
 	case reliefPause:
 		if w.waitingSince.IsZero() || p.progress != w.waitingAt {
 			w.waitingSince, w.waitingAt = time.Now(), p.progress
@@ -180,11 +205,17 @@ func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info) (err er
 	return w.primary.PauseWrites(ctx, pauseStep)
 }
 
-func (w *memoryWatch) disconnect() {
-	for _, conn := range []*valkey.Conn{w.own, w.primary} {
-		if conn != nil {
-			conn.Close()
-		}
+func (w *memoryWatch) leavePrimary() {
+	if w.primary != nil {
+		w.primary.Close()
+		w.primary = nil
 	}
-	w.own, w.primary = nil, nil
+}
+
+func (w *memoryWatch) disconnect() {
+	w.leavePrimary()
+	if w.own != nil {
+		w.own.Close()
+		w.own = nil
+	}
 }

@@ -23,6 +23,7 @@ func (m *monitor) keepReport(ctx context.Context, info valkey.Info) error {
 		}
 		m.report.LostNewest = m.report.LostNewest && time.Since(m.linkedAt) < lostNewestFor
 	}
+	m.report.ForkEnded = m.memory.endsForks()
 	if m.pod.settings.Volume {
 		m.measureVolume()
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -162,22 +161,14 @@ var _ = Describe("A lone shard with no operator", func() {
 	)
 
 	It("keeps a deposed primary out of elections until it has synced", func() {
-		electable := func() (electable bool, err error) {
-			err = primary.tell(func(ctx context.Context, conn *valkey.Conn) error {
-				server, err := conn.Observe(ctx)
-				electable = err == nil && server.Electable
-				return err
-			})
-			return electable, err
-		}
 		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "off")).To(Equal("OK"))
 		Expect(replica.ask("CLUSTER", "FAILOVER", "TAKEOVER")).To(Equal("OK"))
 		Eventually(primary.replication).Should(HaveKeyWithValue("role", "slave"))
-		Expect(electable()).To(BeFalse())
+		Expect(primary.electable()).To(BeFalse())
 		Eventually(loopback.Config).WithArguments(primary.ip, valkey.DirectiveNoFailover).Should(Equal("yes"))
 
 		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "on")).To(Equal("OK"))
-		Eventually(electable).Should(BeTrue())
+		Eventually(primary.electable).Should(BeTrue())
 	})
 
 	It("does not sync from a stranger at the primary's address", func() {

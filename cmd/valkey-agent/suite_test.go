@@ -92,6 +92,15 @@ func (p *testPod) health() (health topology.Health, err error) {
 	return health, err
 }
 
+func (p *testPod) electable() (electable bool, err error) {
+	err = p.tell(func(ctx context.Context, conn *valkey.Conn) error {
+		server, err := conn.Observe(ctx)
+		electable = err == nil && server.Electable
+		return err
+	})
+	return electable, err
+}
+
 // newMember is a pod of a cluster with one shard and one replica.
 func newMember(index int) *testPod {
 	cluster := &v1alpha2.ValkeyCluster{}

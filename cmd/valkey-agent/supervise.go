@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,21 +28,21 @@ func supervise(stopping context.Context, p *pod, args []string) error {
 	}
 	defer closeProbes()
 
-	err = runServer(stopping, p, health, args, nil)
+	err = runServer(stopping, p, health, args, damage{})
 	if !errors.Is(err, errDamaged) {
 		return err
 	}
-	lostNewest, err := p.replaceDamaged(stopping, health, err)
+	damaged, err := p.replaceDamaged(stopping, health, err)
 	if stopping.Err() != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return runServer(stopping, p, health, args, &topology.Report{Behind: true, LostNewest: lostNewest})
+	return runServer(stopping, p, health, args, damaged)
 }
 
 // prepareBoot settles what the server will load and as what it will start. It returns the server's monitor and its whole config.
-func prepareBoot(stopping context.Context, p *pod, health *health, afterDamage *topology.Report) (*monitor, string, error) {
+func prepareBoot(stopping context.Context, p *pod, health *health, damaged damage) (*monitor, string, error) {
 	config, err := p.mountedConfig()
 	if err != nil {
 		return nil, "", err
@@ -71,7 +70,8 @@ func prepareBoot(stopping context.Context, p *pod, health *health, afterDamage *
 	p.removeTemporaryFiles(aofDir + "/temp-*")
 
 	m := newMonitor(p, health, rec, wantsAppendOnly(config) || hadAppendOnly, wasReplica)
-	m.booted, m.report, m.setAsideDamaged = own, *cmp.Or(afterDamage, &topology.Report{Behind: used && !own.complete}), afterDamage != nil
+	m.booted, m.damaged = own, damaged
+	m.report = topology.Report{Behind: damaged.setAside || (used && !own.complete), LostNewest: damaged.lostNewest}
 	m.reported = m.report
 	if m.users, err = p.prepareUsers(rec); err != nil {
 		return nil, "", err
@@ -79,9 +79,9 @@ func prepareBoot(stopping context.Context, p *pod, health *health, afterDamage *
 	return m, config + p.bootConfig(rec, wasReplica, m.users, m.report), nil
 }
 
-// runServer returns errDamaged if the server could not load its files. afterDamage is nil on the first try.
-func runServer(stopping context.Context, p *pod, health *health, args []string, afterDamage *topology.Report) error {
-	m, config, err := prepareBoot(stopping, p, health, afterDamage)
+// runServer returns errDamaged if the server could not load its files.
+func runServer(stopping context.Context, p *pod, health *health, args []string, damaged damage) error {
+	m, config, err := prepareBoot(stopping, p, health, damaged)
 	if stopping.Err() != nil {
 		return nil // stopped before the server started
 	} else if err != nil {

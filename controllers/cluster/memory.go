@@ -26,14 +26,15 @@ func (p *pass) MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan 
 	for _, index := range slices.Sorted(maps.Keys(next.Memory.Shards)) {
 		shard := next.Memory.Shards[index]
 		status.Topology = append(status.Topology, v1alpha2.ShardStatus{
-			Index:            int32(index),
-			Slots:            shard.Slots.String(),
-			Primary:          shard.Primary,
-			PrimaryRun:       shard.PrimaryRun,
-			ServerIDs:        shard.IDs,
-			RetiredIDs:       shard.Retired,
-			TemporaryReplica: shard.TemporaryReplica,
-			UnconfirmedMove:  shard.UnconfirmedMove,
+			Index:              int32(index),
+			Slots:              shard.Slots.String(),
+			Primary:            shard.Primary,
+			PrimaryRun:         shard.PrimaryRun,
+			ServerIDs:          shard.IDs,
+			RetiredIDs:         shard.Retired,
+			TemporaryReplica:   shard.TemporaryReplica,
+			UnconfirmedMove:    shard.UnconfirmedMove,
+			UnreplicatedOffset: shard.UnreplicatedOffset,
 		})
 	}
 	if next.Memory.Formed {
@@ -55,13 +56,14 @@ func memoryOf(status *v1alpha2.ValkeyClusterStatus) plan.Memory {
 	for _, shard := range status.Topology {
 		slots, _ := topology.ParseSlots(shard.Slots) // a hand-edited record is as good as none
 		memory.Shards[int(shard.Index)] = plan.ShardMemory{
-			Slots:            slots,
-			Primary:          shard.Primary,
-			PrimaryRun:       shard.PrimaryRun,
-			IDs:              shard.ServerIDs,
-			Retired:          shard.RetiredIDs,
-			TemporaryReplica: shard.TemporaryReplica,
-			UnconfirmedMove:  shard.UnconfirmedMove,
+			Slots:              slots,
+			Primary:            shard.Primary,
+			PrimaryRun:         shard.PrimaryRun,
+			IDs:                shard.ServerIDs,
+			Retired:            shard.RetiredIDs,
+			TemporaryReplica:   shard.TemporaryReplica,
+			UnconfirmedMove:    shard.UnconfirmedMove,
+			UnreplicatedOffset: shard.UnreplicatedOffset,
 		}
 	}
 	return memory

@@ -46,9 +46,9 @@ var states = []v1alpha2.ClusterState{
 var (
 	nodeConditions = []string{
 		v1alpha2.ConditionReady, v1alpha2.ConditionStalled, v1alpha2.ConditionConfigurationWarning,
-		v1alpha2.ConditionVolumeFilling, v1alpha2.ConditionOOMKilled,
+		v1alpha2.ConditionVolumeFilling, v1alpha2.ConditionOOMKilled, v1alpha2.ConditionDataLost,
 	}
-	setConditions = slices.Concat(nodeConditions, []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionStrayNodes})
+	setConditions = slices.Concat(nodeConditions, []string{v1alpha2.ConditionStrayNodes})
 )
 
 // describe says target_namespace, because Prometheus sets namespace to that of the operator's pod.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podfiles"
@@ -80,12 +78,16 @@ func (p *pass) adoptVolumeDefaults(s *server, withheld map[string]string) {
 	// An earlier agent neither watches a fork's memory, nor loads transactions under any default user.
 	inPod := render.HasDefaults(p.pod.Annotations) ||
 		((limit == 0 || 2*s.info.Int("used_memory_rss") < limit) && p.acl != nil && podfiles.LoadsEverything(p.acl.DefaultRules()))
-	if len(withheld) > 0 && (!onDisk || !inPod) {
-		p.setNotice(v1alpha2.ConditionDefaultsDeferred, true, "")
-		return
+	deferred := false
+	for name, value := range withheld {
+		// Compression is what fills the memory of a fork, so a tight pod needs that change the most.
+		if onDisk && (inPod || name == "rdbcompression") {
+			p.rendered.Directives.Live[name] = value
+		} else {
+			deferred = true
+		}
 	}
-	meta.RemoveStatusCondition(&p.status.Conditions, v1alpha2.ConditionDefaultsDeferred)
-	maps.Copy(p.rendered.Directives.Live, withheld)
+	p.setNotice(v1alpha2.ConditionDefaultsDeferred, deferred, "")
 	p.manageDirectives()
 }
 

@@ -33,6 +33,9 @@ func (p *pass) watchOwnServer(ctx context.Context) (err error) {
 	}
 	p.status.UsedMemory = owned.Approximate(p.status.UsedMemory, p.health.DataMemory)
 	p.setNotice(v1alpha2.ConditionVolumeFilling, p.health.VolumeFilling(), fmt.Sprintf(" (%d%%)", p.health.VolumePercent))
+	started := time.Now().Add(-time.Duration(p.server.info.Int("uptime_in_seconds")+1) * time.Second)
+	acknowledged, _ := time.Parse(time.RFC3339, p.node.Annotations[v1alpha2.AnnotationAcknowledgeLoss]) // any other text acknowledges nothing
+	p.setNotice(v1alpha2.ConditionDataLost, p.health.Behind && acknowledged.Before(started), "")
 	if failed := p.health.DiskError; failed != "" {
 		p.serverFault = podstate.Cause{Reason: v1alpha2.ReasonDiskError, Message: fmt.Sprintf(
 			"the server failed at %s; see its log, and raise persistence.size if its volume is full", failed)}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/podstate"
@@ -95,7 +97,7 @@ func (p *pass) ensureLogin(ctx context.Context, declared render.ACL) (secrets.Lo
 	user := secrets.DefaultUser{
 		Owner: p.node, Connection: render.NodeConnection(p.node), Declared: declared, Internal: own, Persistence: p.node.Spec.Persistence,
 		// An earlier operator wrote no file for a node that was given one.
-		RanOpen: ranOpen || (len(last) == 0 && p.workload != nil && p.ranWithoutOwnSecret()),
+		RanOpen: ranOpen || (len(last) == 0 && p.ranWithoutOwnSecret()),
 		IsOpen:  len(last) > 0 && last.Open(),
 	}
 	if tls := p.node.Spec.TLS; tls != nil {
@@ -106,6 +108,9 @@ func (p *pass) ensureLogin(ctx context.Context, declared render.ACL) (secrets.Lo
 
 // ranWithoutOwnSecret reports a workload that an earlier operator made, and for which it kept no Secret.
 func (p *pass) ranWithoutOwnSecret() bool {
+	if p.workload == nil || !metav1.IsControlledBy(p.workload, p.node) {
+		return false
+	}
 	annotations := templateOf(p.workload).Annotations
 	return annotations[v1alpha2.AnnotationRevision] == "" ||
 		(!render.HasDefaults(annotations) && render.ACLSecretOf(p.node) != render.NodeSecretName(p.node.Name))

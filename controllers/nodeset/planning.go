@@ -10,6 +10,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/owned"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/podstate"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -38,10 +39,19 @@ func (p *Pass) desired() plan.Desired {
 }
 
 // lostDuringChange reports a recorded loss from the time in which the set has been making its present change.
+// A pause resets the condition, so the time since the last pod was rolled counts too.
 func (p *Pass) lostDuringChange() bool {
+	var lastRolled time.Time
+	for _, m := range p.Members {
+		if m.Pod != nil && podstate.Revision(m.Pod) == m.revision && m.Pod.CreationTimestamp.After(lastRolled) {
+			lastRolled = m.Pod.CreationTimestamp.Time
+		}
+	}
 	progressing := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionProgressing)
-	return progressing != nil && progressing.Status == metav1.ConditionTrue &&
-		slices.ContainsFunc(p.status.Losses, func(loss v1alpha2.DataLoss) bool { return loss.Time.After(progressing.LastTransitionTime.Time) })
+	changing := progressing != nil && progressing.Status == metav1.ConditionTrue
+	return slices.ContainsFunc(p.status.Losses, func(loss v1alpha2.DataLoss) bool {
+		return (changing && loss.Time.After(progressing.LastTransitionTime.Time)) || (!lastRolled.IsZero() && !loss.Time.Time.Before(lastRolled))
+	})
 }
 
 // makePlan runs the planner on the memory in the status, and puts its new memory there.

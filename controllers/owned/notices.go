@@ -14,6 +14,7 @@ import (
 var notices = map[string]string{
 	v1alpha2.ConditionVolumeFilling: "these volumes are nearly full, and a full one stops writes; raise persistence.size: ",
 	v1alpha2.ConditionOOMKilled:     "the kernel killed these servers for lack of memory; raise the memory limit, or lower maxmemory: ",
+	v1alpha2.ConditionDataLost:      "these servers started without their newest data; restore it, then set the annotation " + v1alpha2.AnnotationAcknowledgeLoss + ": ",
 	v1alpha2.ConditionRollAdvisable: "these pods lack the present agent and defaults; change the annotation " + v1alpha2.AnnotationRestart + " to roll them: ",
 	v1alpha2.ConditionDefaultsDeferred: "these servers keep their earlier appendonly, save and rdbcompression for lack of room; " +
 		"make persistence.size four times the data and roll any pod that RollAdvisable lists, or set those directives in config: ",

@@ -23,7 +23,7 @@ func (m *member) canLead() bool {
 // rollObstacle is a fault that holds up a shard's roll until a person acts; zero if there is none.
 func (c *cluster) rollObstacle(s *shard) Problem {
 	switch {
-	case c.LossUnacknowledged:
+	case c.LossUnacknowledged, len(c.plan.Losses) > 0 && c.anyMember(func(m *member) bool { return !m.Outdated }):
 		return Problem{ReasonRollStopped, "data was lost during this roll, so it has stopped; find the cause, then set the annotation valkey.io/acknowledge-loss to go on"}
 	case s.holdsLess(c.MaxMemory):
 		return Problem{ReasonDataWouldNotFit, fmt.Sprintf("%s holds %d MiB, and its new pods would have room for %d MiB; raise the memory limit again, or remove data",
@@ -79,13 +79,16 @@ func (c *cluster) leaveFailingPrimaries() {
 
 const fullPercent = 97
 
-// checkCapacity reports a server that has run out of disk or of connections.
+// checkCapacity reports a server that has run out of disk, memory or connections.
 func (c *cluster) checkCapacity(m *member) {
 	if m.Server == nil {
 		return
 	}
 	if failed := m.Server.Health.DiskError; failed != "" {
 		c.fault(ReasonDiskError, "%s failed at %s; see its log, and raise persistence.size if its volume is full", m.Name, failed)
+	}
+	if m.Server.Health.ForkEnded && m.shard.find(func(other *member) bool { return other.usable() && !other.holdsData() }) != nil {
+		c.fault(ReasonNoMemoryToFork, "%s ran out of memory while it made a copy of its data; raise the memory limit, or lower maxmemory", m.Name)
 	}
 	if m.Server.Health.ClientsFull {
 		c.fault(ReasonTooManyClients, "%s is at maxclients, and turns new clients and replicas away; raise maxclients", m.Name)

@@ -60,6 +60,25 @@ var _ = Describe("A roll", func() {
 		Expect(s.last.Findings[0]).To(beFault(plan.ReasonRollStopped, "acknowledge-loss"))
 	})
 
+	It("stops in the very pass that finds a loss", func() {
+		s := settled(2, 0)
+		s.Volumes, s.MaxParallelShards, s.member("c-1-0").Outdated = true, 2, true
+		server := s.member("c-0-0").Server
+		server.RunID, server.Health.Behind = "2", true
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonRollStopped, "acknowledge-loss"))
+	})
+
+	It("names a fork that was ended only while a replica waits for it", func() {
+		s := settled(1, 1)
+		s.member("c-0-0").Server.Health.ForkEnded = true
+		s.next()
+		Expect(s.last.Findings).To(BeEmpty())
+		s.member("c-0-1").Server.LinkUp = false
+		s.next()
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonNoMemoryToFork, "c-0-0"))
+	})
+
 	It("keeps a replica that a full primary would not let back in", func() {
 		s := settled(1, 1)
 		s.outdate()

@@ -14,6 +14,7 @@ import (
 func (c *cluster) replaceDeadPrimaries() {
 	for _, s := range c.shards {
 		c.noticeSilentRestart(s)
+		c.noticeStaleSuccessor(s)
 		for _, id := range s.absentOwners {
 			if why := c.mayBeAlive(s, id); why != "" {
 				c.fault(ReasonPrimaryUnreachable, "the primary of shard %d does not answer and is not known to be dead: %s", s.index, why)
@@ -177,6 +178,33 @@ func (c *cluster) noticeSilentRestart(s *shard) {
 	emptied := !c.Volumes && !s.primary.Server.AppendOnly && id == lastID && (term == lastTerm || s.wasAlone)
 	if lastProcess != "" && process != lastProcess && (emptied || s.startedBehind(s.primary)) {
 		c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.primary.Server.Slots})
+	}
+}
+
+// noticeStaleSuccessor reports a replica that took over without writes that its primary was seen to have.
+// The servers elect by themselves, and one that was cut off cannot know what it missed.
+func (c *cluster) noticeStaleSuccessor(s *shard) {
+	if s.primary == nil {
+		return
+	}
+	now, reached := s.primary.Server, &s.memory.UnreplicatedOffset
+	id, _, process := splitRun(runOf(now))
+	if lastID, _, lastProcess := splitRun(s.memory.PrimaryRun); id != lastID || process != lastProcess {
+		if id != lastID && now.PromotedAt > 0 && now.PromotedAt <= *reached {
+			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: now.Slots})
+		}
+		*reached = 0
+	}
+	unlinked := func(m *member) bool {
+		return m != s.primary && !m.Pod.ServerDown && (m.Server == nil || !m.Server.LinkUp)
+	}
+	// The offset is stored, so it is raised only when it no longer shows that a replica is behind.
+	outrun := func(m *member) bool { return unlinked(m) && m.Server != nil && m.Server.Offset >= *reached }
+	switch {
+	case s.find(unlinked) == nil:
+		*reached = 0
+	case *reached == 0 || s.find(outrun) != nil:
+		*reached = now.Offset
 	}
 }
 

@@ -71,3 +71,25 @@ var _ = Describe("Repair", func() {
 		Entry("is no loss with a volume", true, 0),
 	)
 })
+
+var _ = DescribeTable("A replica that takes over after it was cut off", func(promotedAt int64, losses int) {
+	s := settled(3, 1)
+	primary, replica := s.member("c-0-0").Server, s.member("c-0-1").Server
+	primary.Offset, replica.Offset, replica.LinkUp = 100, 100, false
+	s.next()
+	for _, primary.Offset = range []int64{200, 300} {
+		s.next()
+		Expect(s.memory.Shards[0].UnreplicatedOffset).To(BeEquivalentTo(200), "the status is not written for every write")
+	}
+	slots := primary.Slots
+	s.kill("c-0-0")
+	s.join("c-0-1", topology.Peer{Primary: true, Slots: slots, Epoch: 2})
+	replica.PromotedAt = promotedAt
+	s.next()
+	Expect(s.last.Losses).To(HaveLen(losses))
+	s.next()
+	Expect(s.last.Losses).To(BeEmpty())
+},
+	Entry("is a loss, once", int64(101), 1),
+	Entry("is none if it caught up between two passes", int64(301), 0),
+)

@@ -151,4 +151,6 @@ type ShardMemory struct {
 	TemporaryReplica bool
 	// UnconfirmedMove means that the shard may have taken slots of which some server has not heard.
 	UnconfirmedMove bool
+	// UnreplicatedOffset is an offset that the primary has reached while a replica is out of sync; 0 while none is.
+	UnreplicatedOffset int64
 }

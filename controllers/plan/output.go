@@ -167,6 +167,7 @@ const (
 	ReasonDiskError            = "DiskError"
 	ReasonDataNotStored        = "DataNotStored"
 	ReasonDataWouldNotFit      = "DataWouldNotFit"
+	ReasonNoMemoryToFork       = "NoMemoryToFork"
 	ReasonRollStopped          = "RollStopped"
 	ReasonTooManyClients       = "TooManyClients"
 	ReasonStaleKeys            = "StaleKeys"

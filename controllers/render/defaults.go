@@ -64,11 +64,11 @@ func storageDefaults(node *v1alpha2.ValkeyNode, given map[string]string) map[str
 // defaultDirectives are what a server gets where its spec is silent.
 func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given map[string]string) map[string]string {
 	values := storageDefaults(node, given)
-	if node.Spec.ServerConfigMapName != "" {
-		// That file lies beneath ours, and is where its author decides what is stored.
-		clear(values)
-	}
 	maps.Copy(values, memoryBudget(server.Resources.Limits.Memory().Value()))
+	if node.Spec.ServerConfigMapName != "" {
+		// That file lies beneath ours, and is where its author decides what is stored and buffered.
+		maps.DeleteFunc(values, func(name, _ string) bool { return name != "maxmemory" })
+	}
 	if Clustered(node) {
 		// Past this a script lets the server answer its peers, who would depose it after cluster-node-timeout.
 		values["busy-reply-threshold"] = "1000"

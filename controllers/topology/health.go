@@ -56,12 +56,14 @@ type Report struct {
 	VolumeFree    int64 `json:"volumeFree,omitempty"`
 	// SnapshotSize is the size of the last snapshot in bytes; 0 if there is none.
 	SnapshotSize int64 `json:"snapshotSize,omitempty"`
-	// Behind means that the server started without some of what it had held, and has not synced since.
+	// Behind means that the server started without some of what it had held, or missed some of its primary's writes, and has not synced since.
 	Behind bool `json:"behind,omitempty"`
 	// LostNewest means that the server had led, that its files were damaged, and that no running replica had its last writes.
 	LostNewest bool `json:"lostNewest,omitempty"`
 	// PrimaryBusy means that this replica's primary is alive and in a slow command, whose write it will acknowledge.
 	PrimaryBusy bool `json:"primaryBusy,omitempty"`
+	// ForkEnded means that the agent has just ended a sync, a save or a migration for lack of memory.
+	ForkEnded bool `json:"forkEnded,omitempty"`
 }
 
 func (r Report) String() string {

@@ -17,8 +17,10 @@ type Server struct {
 	LinkUp bool
 	// Electable means that the server's agent vouches for its data: it has synced, or owned
 	// slots, since it started, and it is not stopping.
-	Electable  bool
-	Offset     int64
+	Electable bool
+	Offset    int64
+	// PromotedAt is the first offset that the server did not get from its former primary; 0 if it had none.
+	PromotedAt int64
 	Keys       int64
 	AppendOnly bool
 	// UsedMemory, DatasetMemory and MaxMemory are bytes. MaxMemory is 0 without a limit.

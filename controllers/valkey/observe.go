@@ -77,8 +77,9 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 	if err != nil {
 		return nil, err
 	}
-	// An agent takes a moment to notice that its primary was deposed.
-	electable := config[DirectiveNoFailover] == "no" && !info.Unsynced()
+	health := info.health(config)
+	// A replica that only waits for a busy primary is still a whole copy. An agent takes a moment to notice that its server was deposed.
+	electable := (config[DirectiveNoFailover] == "no" || health.PrimaryBusy) && !info.Unsynced()
 	if config[DirectiveNodeName] == "" {
 		// No agent speaks for it, so it is judged as an agent would judge it.
 		electable = !last.Slots.Empty() || info.hasSynced()
@@ -98,9 +99,10 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		UsedMemory:    info.Int("used_memory"),
 		DatasetMemory: info.Int("used_memory_dataset"),
 		MaxMemory:     info.Int("maxmemory"),
-		Health:        info.health(config),
+		Health:        health,
 		Migrations:    migrations,
 
+		PromotedAt:          max(0, info.Int("second_repl_offset")),
 		UnmigratableModules: unmigratableModules(infoText),
 		IOThreads:           int(Info(config).Int(directiveIOThreads)),
 		BacklogRoom:         info.backlogRoom(),

@@ -2476,6 +2476,9 @@ spec:
                       type: boolean
                     unconfirmedMove:
                       type: boolean
+                    unreplicatedOffset:
+                      format: int64
+                      type: integer
                   required:
                   - index
                   type: object
@@ -4692,6 +4695,12 @@ spec:
                       description: UnconfirmedMove is true from the start of a migration
                         to the shard until every server agrees on who owns the slots.
                       type: boolean
+                    unreplicatedOffset:
+                      description: |-
+                        UnreplicatedOffset is a replication offset that the primary has reached while a replica is out of sync.
+                        A replica that takes over short of it has lost writes.
+                      format: int64
+                      type: integer
                   required:
                   - index
                   type: object

@@ -65,7 +65,7 @@ func (c *cluster) apply(spec string) {
 	if !strings.Contains(spec, "exporter") {
 		spec += ", exporter: {enabled: false}"
 	}
-	if full {
+	if full && !strings.Contains(spec, "resources") {
 		spec += fullLimit
 	}
 	apply(fmt.Sprintf("apiVersion: valkey.io/v1alpha2\nkind: %s\nmetadata: {name: %s}\nspec: {%s}\n", c.object().KindName(), c.name, spec))
@@ -76,6 +76,16 @@ func form(spec string) *cluster {
 	c := declare("c", spec)
 	c.awaitReady()
 	return c
+}
+
+// forBothKinds declares the specs for a cluster of one shard, and again for a Valkey. Only the Valkey's get the label short.
+func forBothKinds(subject string, specs func(form func(spec string) *cluster, short Labels)) bool {
+	Describe(subject+", in a cluster,", func() {
+		specs(func(spec string) *cluster { return form("shards: 1, " + spec) }, nil)
+	})
+	return Describe(subject+", in a Valkey,", Label("instance"), func() {
+		specs(func(spec string) *cluster { return formInstance(spec).cluster }, Label("short"))
+	})
 }
 
 func (c *cluster) tryPatch(spec string) error {
@@ -128,7 +138,7 @@ func serverContainerID(pod corev1.Pod) string {
 func (c *cluster) shardPods(shard int) []corev1.Pod {
 	var pods []corev1.Pod
 	for _, pod := range c.pods() {
-		if pod.Labels[v1alpha2.LabelShardIndex] == fmt.Sprint(shard) {
+		if pod.Labels[v1alpha2.LabelShardIndex] == fmt.Sprint(shard) || c.plain {
 			pods = append(pods, pod)
 		}
 	}
@@ -195,6 +205,23 @@ func addressOf(service string) string {
 	return fmt.Sprintf("%s.%s.svc.cluster.local:6379", service, namespace)
 }
 
+// address is where a client that writes connects.
+func (c *cluster) address() string {
+	if c.plain {
+		return addressOf(render.PrimaryServiceName(c.name))
+	}
+	return addressOf(render.ObjectName(c.name))
+}
+
+// condition is the message of a condition that is True, or else empty.
+func (c *cluster) condition(kind string) string {
+	GinkgoHelper()
+	if conditions := c.summary().Conditions; meta.IsStatusConditionTrue(conditions, kind) {
+		return meta.FindStatusCondition(conditions, kind).Message
+	}
+	return ""
+}
+
 // book is a running ledger.
 type book struct {
 	*ledger.Ledger
@@ -206,11 +233,7 @@ type book struct {
 // Under FULL=1 the first call also fills the servers.
 func (c *cluster) write() *book {
 	GinkgoHelper()
-	service := render.ObjectName(c.name)
-	if c.plain {
-		service = render.PrimaryServiceName(c.name)
-	}
-	options := ledger.Options{Seeds: []string{addressOf(service)}, Plain: c.plain, Preload: topology.SlotCount, Username: c.Username, Password: c.Password, TLS: c.TLS}
+	options := ledger.Options{Seeds: []string{c.address()}, Plain: c.plain, Preload: topology.SlotCount, Username: c.Username, Password: c.Password, TLS: c.TLS}
 	if full && !c.filled {
 		options.Ballast, c.filled = c.ballast, true
 	}

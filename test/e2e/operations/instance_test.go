@@ -171,7 +171,7 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 		v := formInstance(spec)
 		b, before := v.write(), v.processes()
 		reuseAddresses()
-		kubectl("annotate", "valkey", v.name, v1alpha2.AnnotationRestart+"=now")
+		v.restart()
 		v.awaitRolled(before)
 		b.expectNothingLost()
 	},

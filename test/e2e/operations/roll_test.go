@@ -66,7 +66,7 @@ func followOutages() *outages {
 
 func (c *cluster) restart() {
 	GinkgoHelper()
-	kubectl("annotate", "--overwrite", "valkeycluster", c.name, v1alpha2.AnnotationRestart+"="+time.Now().Format(time.RFC3339Nano))
+	kubectl("annotate", "--overwrite", c.object().KindName(), c.name, v1alpha2.AnnotationRestart+"="+time.Now().Format(time.RFC3339Nano))
 }
 
 var _ = Describe("A roll", func() {

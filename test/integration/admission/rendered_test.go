@@ -62,7 +62,7 @@ func nodeObjects(node *v1alpha2.ValkeyNode) ([]client.Object, error) {
 	// The class may be created later. The workload shows whether its name is valid.
 	pod.Namespace, pod.Spec.PriorityClassName = node.Namespace, ""
 
-	objects := []client.Object{pod, workload, render.ConfigMap(node, rendered.Directives.File()), render.NodeSecret(node, nil)}
+	objects := []client.Object{pod, workload, render.ConfigMap(node, rendered.Directives.File(), nil), render.NodeSecret(node, nil)}
 	if node.Spec.Persistence != nil {
 		objects = append(objects, render.Claim(node))
 	}
@@ -93,7 +93,7 @@ func setObjects(set v1alpha2.NodeSet) ([]client.Object, error) {
 			objects = append(objects, service)
 		}
 	}
-	objects = append(objects, render.Budget(set), render.InternalSecret(set, render.SystemPasswordsName(set.GetName()), nil))
+	objects = append(objects, render.Budget(set, 1), render.InternalSecret(set, render.SystemPasswordsName(set.GetName()), nil))
 	if certificate := render.Certificate(set, names); certificate != nil {
 		objects = append(objects, certificate)
 	}

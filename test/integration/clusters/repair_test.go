@@ -171,3 +171,15 @@ var _ = It("Someone else's objects under the cluster's names are reported and le
 	Expect(server.Client.Delete(ctx, configMap, client.Preconditions{ResourceVersion: &configMap.ResourceVersion})).To(Succeed(), "it is unchanged")
 	s.awaitReady(ctx)
 })
+
+var _ = It("A bare node that starts without its newest data says so, until that is acknowledged", func(ctx SpecContext) {
+	s := newSite(ctx)
+	object := s.launch(ctx, s.manifest("ValkeyNode", "db", "spec: {}"))
+	lost := ContainElement(HaveKeyWithValue("type", v1alpha2.ConditionDataLost))
+	Expect(conditionsOf(ctx, object)).NotTo(lost)
+	Expect(loopback.Ask(s.ips(ctx)[0], "SHUTDOWN", "NOSAVE")).Error().To(HaveOccurred())
+	Eventually(conditionsOf).WithContext(ctx).WithArguments(object).Should(lost)
+	acknowledge := `metadata: {annotations: {valkey.io/acknowledge-loss: "` + time.Now().Add(time.Second).Format(time.RFC3339) + `"}}`
+	Expect(server.Client.Patch(ctx, object, mergePatch(acknowledge))).To(Succeed())
+	Eventually(conditionsOf).WithContext(ctx).WithArguments(object).ShouldNot(lost)
+})

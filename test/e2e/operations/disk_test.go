@@ -1,0 +1,80 @@
+//go:build e2e
+
+package operations_test
+
+import (
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/plan"
+)
+
+// smallVolumes offers file systems that a spec can fill, and returns the persistence field that claims them.
+func smallVolumes(count int) string {
+	GinkgoHelper()
+	size := "64m"
+	if full {
+		size = "1g"
+	}
+	for _, node := range kubeNodes[:count] {
+		name := namespace + "-" + node
+		onNode(node, "sh", "-c", fmt.Sprintf("mkdir -p /tmp/%[1]s && mount -t tmpfs -o size=%[2]s,mode=777 tmpfs /tmp/%[1]s", name, size))
+		apply(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %[1]s}, spec: {
+  capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: %[2]s, local: {path: /tmp/%[1]s},
+  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%[3]s]}]}]}}}}`, name, namespace, node))
+		DeferCleanup(func() {
+			kubectl("delete", "pv", name, "--wait=false")
+			onNode(node, "umount", "--lazy", "/tmp/"+name)
+		})
+	}
+	return fmt.Sprintf("persistence: {size: 1Gi, storageClassName: %s, reclaimPolicy: Delete}", namespace)
+}
+
+// fillVolume writes from the node, so that the pages are not charged to the pod.
+func fillVolume(pod corev1.Pod) (empty func()) {
+	GinkgoHelper()
+	filler := fmt.Sprintf("/tmp/%s-%s/filler", namespace, pod.Spec.NodeName)
+	Expect(onNode(pod.Spec.NodeName, "sh", "-c", "cat /dev/zero 2>&1 >"+filler+"; true")).To(ContainSubstring("No space left"))
+	return func() { onNode(pod.Spec.NodeName, "rm", filler) }
+}
+
+var _ = forBothKinds("A disk", func(form func(string) *cluster, short Labels) {
+	It("that is full holds back the restart of a sole copy", func() {
+		c := form("replicas: 0, config: {appendonly: no, save: ''}, " + smallVolumes(1))
+		b, before := c.write(), c.processes()
+		empty := fillVolume(c.primary(0))
+		Eventually(c.condition).WithArguments(v1alpha2.ConditionVolumeFilling).Should(ContainSubstring("100%"))
+		c.restart()
+		c.awaitReason(plan.ReasonDataNotStored, "no room")
+		Consistently(c.processes, 3*time.Second).Should(Equal(before))
+		empty()
+		c.awaitRolled(before)
+		b.expectNothingLost()
+	})
+
+	It("that is full under the primary ends in a hand-over", short, func() {
+		c := form("replicas: 1, " + smallVolumes(2))
+		b, failing := c.write(), c.primary(0)
+		empty := fillVolume(failing)
+		c.awaitReason(v1alpha2.ReasonDiskError, "append-only file")
+		Eventually(c.Ask).WithArguments(failing, "INFO", "replication").Should(ContainSubstring("role:slave"))
+		Eventually(b.Acknowledged).Should(BeNumerically(">", b.Acknowledged()+100))
+		empty()
+		c.awaitReady()
+		b.expectNothingLost()
+	})
+
+	It("that is slower than the grace period gets the time for a sole copy's snapshot", func() {
+		c := form("replicas: 0, terminationGracePeriodSeconds: 15, persistence: {size: 1Gi}, config: {appendonly: no}" + withAdmin)
+		b, before := c.write(), c.processes()
+		must(c.admin().Ask(c.primary(0), "CONFIG", "SET", "rdb-key-save-delay", fmt.Sprint(20_000_000/c.keys())))
+		c.restart()
+		c.awaitRolled(before)
+		b.expectNothingLost()
+	})
+})
