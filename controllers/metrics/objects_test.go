@@ -18,6 +18,6 @@ var _ = DescribeTable("a node has series of its own", func(apiVersion, kind stri
 },
 	Entry("not under a Valkey", "valkey.io/v1alpha2", "Valkey", 0),
 	Entry("not under a cluster that upstream's operator ran", "valkey.io/v1alpha1", "ValkeyCluster", 0),
-	Entry("under any other kind", "example.com/v1", "Cache", 5),
-	Entry("under another group's Valkey", "example.com/v1", "Valkey", 5),
+	Entry("under any other kind", "example.com/v1", "Cache", 6),
+	Entry("under another group's Valkey", "example.com/v1", "Valkey", 6),
 )

@@ -16,7 +16,7 @@ import (
 var _ = DescribeTable("A server from an earlier release, with 100 MB of data,", func(volume, limit string, adopted ...string) {
 	node := &v1alpha2.ValkeyNode{}
 	node.Name, node.Spec.Persistence, node.Status.ObservedGeneration = "old", &v1alpha2.Persistence{}, 1
-	node.Spec.Resources.Limits = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(limit)}
+	node.Spec.Resources = &corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(limit)}}
 	rendered, err := render.NodePod(node)
 	Expect(err).NotTo(HaveOccurred())
 	p := &pass{

@@ -49,6 +49,6 @@ var _ = Describe("A pod's defaults", func() {
 	})
 
 	It("turn off the exporter's route to other addresses", func() {
-		Expect(withDefaults("{shards: 1}").Containers[1].Env).To(ContainElement(corev1.EnvVar{Name: "REDIS_EXPORTER_DISABLE_SCRAPE_ENDPOINT", Value: "true"}))
+		Expect(withDefaults("{shards: 1, exporter: {enabled: true}}").Containers[1].Env).To(ContainElement(corev1.EnvVar{Name: "REDIS_EXPORTER_DISABLE_SCRAPE_ENDPOINT", Value: "true"}))
 	})
 })

@@ -18,8 +18,12 @@ import (
 // renderUsers goes the whole way: the cluster's reconciler writes the file, and a node's reads it back.
 func renderUsers(users []v1alpha2.User) (render.ACL, error) {
 	passwords := map[string][]string{}
-	for _, user := range users {
+	users = slices.Clone(users)
+	for i, user := range users {
 		passwords[user.Name] = []string{render.PasswordRule([]byte("from the Secret"))}
+		if user.Name == "default" {
+			users[i].Enabled = nil // its rules reach a server only while it is on, and admission judges them for that day
+		}
 	}
 	acl, err := render.UsersACL(users, passwords)
 	if err != nil {

@@ -63,7 +63,8 @@ var _ = Describe("preflight, from upstream's CRDs to ours", Ordered, func() {
 		Expect(lines).NotTo(ContainElement(HavePrefix("misconfigured-0-0")))
 		Expect(code).To(Equal(1))
 		Expect(d.run("preflight").Stdout).To(And(
-			ContainSubstring("checked 8 objects in all namespaces: 6 errors, 3 warnings"), ContainSubstring("must be one of volatile-lru")))
+			ContainSubstring("checked 8 objects in all namespaces: 6 errors, 9 warnings"), ContainSubstring("[OpenDefaultUser]"),
+			ContainSubstring("must be one of volatile-lru")))
 		Expect(versions()).To(Equal(before))
 	})
 
