@@ -64,7 +64,8 @@ linters:
         pure:
           list-mode: lax
           files:
-            - "**/controllers/{plan,podfiles,render,topology}/**"
+            - "**/controllers/{plan,render,topology}/**"
+            - "**/api/agent/**"
             - "**/conversion/*.go"
             - "**/webhooks/validation/**"
             - "!$test"
@@ -72,7 +73,7 @@ linters:
             - net/netip
             - net/url
             - valkey.io/valkey-operator/api/
-            - valkey.io/valkey-operator/controllers/podfiles
+            - valkey.io/valkey-operator/api/agent
             - valkey.io/valkey-operator/controllers/render
             - valkey.io/valkey-operator/controllers/topology
             - valkey.io/valkey-operator/conversion
@@ -94,39 +95,39 @@ linters:
           files: ["**/controllers/*/**", "!$test"]
           deny:
             - {pkg: valkey.io/valkey-operator/controllers$, desc: &independent reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/audit, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/cluster, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/instance, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/migration, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/node$, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/stored/audit, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/valkeycluster, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/valkey, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/stored/storageversion, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers/valkeynode$, desc: *independent}
         nodeset-serves-two-kinds:
           files: ["**/controllers/*/**", "!**/controllers/{cluster,instance}/**", "!$test"]
           deny:
-            - {pkg: valkey.io/valkey-operator/controllers/nodeset, desc: only controllers/cluster and controllers/instance build on it}
+            - {pkg: valkey.io/valkey-operator/controllers/internal/nodeset, desc: only controllers/valkeycluster and controllers/valkey build on it}
         reconcilers-see-one-version:
           files: ["**/controllers/**", "!$test"]
           deny:
             - {pkg: valkey.io/valkey-operator/api/v1alpha1, desc: reconcilers see only v1alpha2}
             - {pkg: valkey.io/valkey-operator/conversion, desc: reconcilers see only v1alpha2}
         reconcilers-do-not-validate:
-          files: ["**/controllers/**", "!**/controllers/audit/*.go", "!$test"]
+          files: ["**/controllers/**", "!**/controllers/stored/audit/*.go", "!$test"]
           deny:
-            - {pkg: valkey.io/valkey-operator/webhooks, desc: only controllers/audit imports the rules}
+            - {pkg: valkey.io/valkey-operator/webhooks, desc: only controllers/stored/audit imports the rules}
         audit-imports-only-the-rules:
-          files: ["**/controllers/audit/*.go", "!$test"]
+          files: ["**/controllers/stored/audit/*.go", "!$test"]
           deny:
             - {pkg: valkey.io/valkey-operator/webhooks$, desc: import webhooks/validation}
         valkey-client:
-          files: [$all, "!**/controllers/valkey/*.go", "!**/test/**"]
+          files: [$all, "!**/controllers/servers/*.go", "!**/test/**"]
           deny:
-            - {pkg: github.com/valkey-io/valkey-go, desc: connect through controllers/valkey}
+            - {pkg: github.com/valkey-io/valkey-go, desc: connect through controllers/servers}
         agent:
           list-mode: lax
-          files: ["**/cmd/valkey-agent/**", "**/controllers/{podfiles,valkey}/**", "!$test"]
+          files: ["**/cmd/valkey-agent/**", "**/api/agent/**", "**/controllers/servers/**", "!$test"]
           allow:
-            - valkey.io/valkey-operator/controllers/podfiles
+            - valkey.io/valkey-operator/api/agent
             - valkey.io/valkey-operator/controllers/topology
-            - valkey.io/valkey-operator/controllers/valkey
+            - valkey.io/valkey-operator/controllers/servers
           deny:
             - {pkg: k8s.io, desc: &small the agent stays small and has no Kubernetes credentials}
             - {pkg: sigs.k8s.io, desc: *small}

@@ -17,16 +17,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/cluster"
-	"valkey.io/valkey-operator/controllers/instance"
-	"valkey.io/valkey-operator/controllers/metrics"
-	"valkey.io/valkey-operator/controllers/node"
-	"valkey.io/valkey-operator/controllers/nodeset"
-	"valkey.io/valkey-operator/controllers/pulse"
+	"valkey.io/valkey-operator/controllers/internal/metrics"
+	"valkey.io/valkey-operator/controllers/internal/nodeset"
+	"valkey.io/valkey-operator/controllers/internal/observer"
+	"valkey.io/valkey-operator/controllers/internal/secrets"
+	"valkey.io/valkey-operator/controllers/internal/wake"
 	"valkey.io/valkey-operator/controllers/render"
-	"valkey.io/valkey-operator/controllers/secrets"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/valkey"
-	"valkey.io/valkey-operator/controllers/wake"
+	"valkey.io/valkey-operator/controllers/valkeycluster"
+	"valkey.io/valkey-operator/controllers/valkeynode"
 )
 
 // Options configure the reconcilers.
@@ -68,8 +68,8 @@ func CacheOptions(namespaces []string) cache.Options {
 
 // Setup adds the reconcilers, and what they share, to the manager.
 func Setup(mgr ctrl.Manager, opts Options) error {
-	store, pool := &secrets.Store{API: mgr.GetAPIReader()}, &valkey.Pool{}
-	observer := &pulse.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}, Instances: &wake.Source{}}
+	store, pool := &secrets.Store{API: mgr.GetAPIReader()}, &servers.Pool{}
+	observer := &observer.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}, Instances: &wake.Source{}}
 	api, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -88,9 +88,9 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	return errors.Join(
 		mgr.Add(pool),
-		node.Setup(mgr, node.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
-		cluster.Setup(mgr, cluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
-		instance.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Instances, Observer: observer}),
+		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
+		valkeycluster.Setup(mgr, valkeycluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
+		valkey.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Instances, Observer: observer}),
 		metrics.Setup(mgr),
 	)
 }

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/eviction"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/member/eviction"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 )
 
 // PathValidateEviction is where the API server asks about evictions.

@@ -10,7 +10,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/live"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/overview"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 )
 
 func restartCommand(cluster *connection) *cobra.Command {

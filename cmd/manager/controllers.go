@@ -15,8 +15,8 @@ import (
 
 	"valkey.io/valkey-operator/certs"
 	"valkey.io/valkey-operator/controllers"
-	"valkey.io/valkey-operator/controllers/audit"
-	"valkey.io/valkey-operator/controllers/migration"
+	"valkey.io/valkey-operator/controllers/stored/audit"
+	"valkey.io/valkey-operator/controllers/stored/storageversion"
 )
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,roleName=manager-local-role,resources=leases,verbs=get;create;update
@@ -57,7 +57,7 @@ func runControllers(ctx context.Context, config *rest.Config, scheme *runtime.Sc
 		mgr.AddReadyzCheck("webhook", ready),
 		controllers.Setup(mgr, controllers.Options{AgentImage: self.agentImage, WatchNamespaces: opts.watchNamespaces}),
 		audit.Setup(mgr),
-		migration.Setup(mgr, migration.Options{WatchNamespaces: opts.watchNamespaces}),
+		storageversion.Setup(mgr, storageversion.Options{WatchNamespaces: opts.watchNamespaces}),
 	)
 	if err != nil {
 		return fmt.Errorf("set up the controllers: %w", err)

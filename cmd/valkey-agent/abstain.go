@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // staleAfter is longer than a replica needs to reconnect and resume after a failover.
@@ -14,7 +14,7 @@ const staleAfter = 2 * time.Second
 
 // abstain keeps a cluster's replica out of elections while it lacks writes that its primary has, or may have.
 // A Valkey's operator reads the report instead.
-func (m *monitor) abstain(ctx context.Context, info valkey.Info) error {
+func (m *monitor) abstain(ctx context.Context, info servers.Info) error {
 	busy := !info.Primary() && m.health.primaryBusy()
 	if !m.pod.settings.Cluster {
 		m.report.PrimaryBusy = busy
@@ -26,7 +26,7 @@ func (m *monitor) abstain(ctx context.Context, info valkey.Info) error {
 	m.trackStaleness(ctx, info)
 	behind := m.stale || info.Unsynced()
 	if abstains := busy || behind; abstains != m.abstains {
-		if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: yesNo(abstains)}); err != nil {
+		if err := m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: yesNo(abstains)}); err != nil {
 			return err
 		}
 		m.abstains = abstains
@@ -37,7 +37,7 @@ func (m *monitor) abstain(ctx context.Context, info valkey.Info) error {
 
 // trackStaleness notices a primary that goes on taking writes while the link to it is down, as in a full sync.
 // Should that primary then crash, its own volume is a better copy than this one.
-func (m *monitor) trackStaleness(ctx context.Context, info valkey.Info) {
+func (m *monitor) trackStaleness(ctx context.Context, info servers.Info) {
 	switch {
 	case info.Primary() || info.LinkUp():
 		m.stale, m.unlinkedAt = false, time.Time{}
@@ -49,7 +49,7 @@ func (m *monitor) trackStaleness(ctx context.Context, info valkey.Info) {
 	}
 }
 
-func (m *monitor) primaryWentOn(ctx context.Context, info valkey.Info) bool {
+func (m *monitor) primaryWentOn(ctx context.Context, info servers.Info) bool {
 	ctx, cancel := context.WithTimeout(ctx, pollInterval)
 	defer cancel()
 	view, err := m.conn.View(ctx)

@@ -4,8 +4,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // startStoredShard is a cluster's shard with volumes, whose append-only files are current.
@@ -29,7 +29,7 @@ func startStoredShard() (primary, replica *testPod) {
 
 var _ = It("A replica that has missed writes gives way to its crashed primary's append-only file", func() {
 	primary, replica := startStoredShard()
-	Expect(primary.ask("ACL", "SETUSER", podfiles.ReplicationUser, "-psync", "-sync")).To(Equal("OK"))
+	Expect(primary.ask("ACL", "SETUSER", agent.ReplicationUser, "-psync", "-sync")).To(Equal("OK"))
 	Expect(primary.ask("CLIENT", "KILL", "TYPE", "replica")).To(Equal("1"))
 	primary.fill(50, 60)
 	Eventually(replica.electable).Should(BeFalse())

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // appendFileName is the appendfilename that was last in use; empty if there is no append-only file.
 func (p *pod) appendFileName() (name string) {
-	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
+	entries, _ := os.ReadDir(p.path(agent.DataDir, aofDir))
 	var newest time.Time
 	for _, entry := range entries {
 		base, isManifest := strings.CutSuffix(entry.Name(), ".manifest")
@@ -23,7 +23,7 @@ func (p *pod) appendFileName() (name string) {
 
 // appendStamp is when an append-only file was last written; 0 if there is none.
 func (p *pod) appendStamp() (stamp int64) {
-	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
+	entries, _ := os.ReadDir(p.path(agent.DataDir, aofDir))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), "temp-") {
 			stamp = max(stamp, info.ModTime().UnixNano())
@@ -35,7 +35,7 @@ func (p *pod) appendStamp() (stamp int64) {
 // appendOnlyAbandoned reports an append-only file that the server had stopped writing to. After a full
 // sync it builds a new one, and until that is done its writes go to a temporary file that no boot reads.
 func (p *pod) appendOnlyAbandoned() bool {
-	entries, _ := os.ReadDir(p.path(podfiles.DataDir, aofDir))
+	entries, _ := os.ReadDir(p.path(agent.DataDir, aofDir))
 	var temporary int64
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), "temp-") && strings.HasSuffix(entry.Name(), ".incr") {

@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // heldUser is a user that no server has. A replica that logs in as it cannot sync.
@@ -15,11 +15,11 @@ const heldUser = "_held"
 
 // mountedConfig is the optional base file with the operator's file on top.
 func (p *pod) mountedConfig() (string, error) {
-	base, err := p.read(podfiles.BaseConfigDir, podfiles.ConfigFile)
+	base, err := p.read(agent.BaseConfigDir, agent.ConfigFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	own, err := p.read(podfiles.ConfigDir, podfiles.ConfigFile)
+	own, err := p.read(agent.ConfigDir, agent.ConfigFile)
 	return base + "\n" + own + "\n", err
 }
 
@@ -37,8 +37,8 @@ func wantsAppendOnly(config string) bool {
 // the server on its standard input, so that the password is in no file and no argument.
 func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, report topology.Report) string {
 	var config strings.Builder
-	set := func(name, value string) { config.WriteString(podfiles.ConfigLine(name, value)) }
-	set("dir", p.path(podfiles.DataDir))
+	set := func(name, value string) { config.WriteString(agent.ConfigLine(name, value)) }
+	set("dir", p.path(agent.DataDir))
 	set("dbfilename", rdbFile)
 	set("appenddirname", aofDir)
 	set("appendonly", yesNo(rec.AppendOnly))
@@ -47,8 +47,8 @@ func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, repo
 		set("appendfilename", name)
 	}
 	set("aclfile", users.path)
-	set(podfiles.ReportDirective, report.String())
-	set("unixsocket", p.path(podfiles.RunDir, podfiles.SocketFile))
+	set(agent.ReportDirective, report.String())
+	set("unixsocket", p.path(agent.RunDir, agent.SocketFile))
 	// Sidecars may run as other users. The folder is the pod's own, and ACLs apply as on TCP.
 	set("unixsocketperm", "666")
 	if p.bindOwnIP {
@@ -63,8 +63,8 @@ func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, repo
 	if p.settings.Cluster {
 		set("cluster-config-file", nodesFile)
 		set("cluster-announce-ip", p.ip)
-		set(valkey.DirectiveNodeName, p.settings.Name)
-		set(valkey.DirectiveNoFailover, "yes")
+		set(servers.DirectiveNodeName, p.settings.Name)
+		set(servers.DirectiveNoFailover, "yes")
 	}
 	if p.settings.Cluster || p.settings.Replicated {
 		set("primaryuser", replicationUser(holdReplication))
@@ -72,29 +72,29 @@ func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, repo
 	}
 	if p.settings.Replicated && !rec.Lineage.Alone {
 		// Whatever it loads, it can neither take writes nor pass that on, until the operator has compared the copies.
-		set("replicaof", valkey.NobodyHost+" "+valkey.NobodyPort)
+		set("replicaof", servers.NobodyHost+" "+servers.NobodyPort)
 	}
 	return config.String()
 }
 
 func (p *pod) certificateConfig() map[string]string {
 	return map[string]string{
-		"tls-ca-cert-file": p.path(podfiles.TLSDir, podfiles.CAFile),
-		"tls-cert-file":    p.path(podfiles.TLSDir, podfiles.CertFile),
-		"tls-key-file":     p.path(podfiles.TLSDir, podfiles.KeyFile),
+		"tls-ca-cert-file": p.path(agent.TLSDir, agent.CAFile),
+		"tls-cert-file":    p.path(agent.TLSDir, agent.CertFile),
+		"tls-key-file":     p.path(agent.TLSDir, agent.KeyFile),
 	}
 }
 
 // serverArgs have the server read its config from standard input, and then the user's arguments.
 func serverArgs(args []string) []string {
-	return append([]string{"-"}, podfiles.OwnArguments(args)...)
+	return append([]string{"-"}, agent.OwnArguments(args)...)
 }
 
 func replicationUser(held bool) string {
 	if held {
 		return heldUser
 	}
-	return podfiles.ReplicationUser
+	return agent.ReplicationUser
 }
 
 func yesNo(value bool) string {

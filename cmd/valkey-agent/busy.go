@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // A primary that is inside one slow command answers nobody, and acknowledges that command when it ends.
@@ -38,7 +38,7 @@ func newBusyWatch(server int) *busyWatch {
 }
 
 // hear notes an answer of the server. info is nil where that answer was an error.
-func (w *busyWatch) hear(p *pod, info valkey.Info) {
+func (w *busyWatch) hear(p *pod, info servers.Info) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.pod, w.heard = *p, time.Now(); info != nil {

@@ -9,10 +9,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -24,13 +24,13 @@ var _ = It("A replica stays out of elections while its primary is in a slow comm
 	primary.start()
 	replica.start()
 	joinShard(primary.ip, primary.ip, replica.ip)
-	noFailover := func() (string, error) { return loopback.Config(replica.ip, valkey.DirectiveNoFailover) }
+	noFailover := func() (string, error) { return loopback.Config(replica.ip, servers.DirectiveNoFailover) }
 	Eventually(noFailover).Should(Equal("no"))
 	Eventually(primary.ready).Should(Succeed())
 	// The primary's agent must have seen the replica.
 	Consistently(noFailover, 4*pollInterval).Should(Equal("no"))
 
-	conn := must((&net.Dialer{}).DialContext(ctx, "tcp", valkey.Address(primary.ip, podfiles.ClientPort)))
+	conn := must((&net.Dialer{}).DialContext(ctx, "tcp", servers.Address(primary.ip, agent.ClientPort)))
 	defer func() { Expect(conn.Close()).To(Succeed()) }()
 	Expect(fmt.Fprint(conn, `EVAL "local t = os.clock() while os.clock() - t < 4 do end return server.call('SET', 'a', 1)" 1 a`+"\r\n")).Error().NotTo(HaveOccurred())
 	Eventually(noFailover).Should(Equal("yes"))

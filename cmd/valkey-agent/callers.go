@@ -9,8 +9,8 @@ import (
 	"net"
 	"net/http"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // peerHeader proves that a caller of the agent's port is an agent of the same set.
@@ -32,7 +32,7 @@ func (c callers) isPeer(r *http.Request) bool {
 }
 
 func (c callers) readsNode(r *http.Request) bool {
-	return c.uid != "" && hmac.Equal([]byte(r.Header.Get(podfiles.UIDHeader)), []byte(c.uid))
+	return c.uid != "" && hmac.Equal([]byte(r.Header.Get(agent.UIDHeader)), []byte(c.uid))
 }
 
 // callPeer returns the start of another agent's answer; nil if there is none.
@@ -42,7 +42,7 @@ func (p *pod) callPeer(ctx context.Context, method, ip, path string) []byte {
 	}
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+valkey.Address(ip, podfiles.ProbePort)+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+servers.Address(ip, agent.ProbePort)+path, nil)
 	if err != nil {
 		return nil
 	}

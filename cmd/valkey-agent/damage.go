@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 const (
@@ -63,8 +63,8 @@ func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (damag
 	for deadline := time.Now().Add(wholeCopyWait); time.Now().Before(deadline); {
 		if found, running := p.findWholeCopy(ctx); found {
 			rec, _ := p.readRecord()
-			slog.Warn("setting damaged files aside, to sync from another copy", "folder", p.path(podfiles.DataDir, damagedDir), "cause", cause)
-			if err := errors.Join(os.RemoveAll(p.path(podfiles.DataDir, damagedDir)), p.setAside(damagedDir)); err != nil {
+			slog.Warn("setting damaged files aside, to sync from another copy", "folder", p.path(agent.DataDir, damagedDir), "cause", cause)
+			if err := errors.Join(os.RemoveAll(p.path(agent.DataDir, damagedDir)), p.setAside(damagedDir)); err != nil {
 				return damage{}, err
 			}
 			outcome := damage{setAside: true, redundant: running && rec.WasReplica, lostNewest: !running && !rec.WasReplica}
@@ -79,9 +79,9 @@ func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (damag
 
 // findWholeCopy reports a peer with data, and whether one has led or been in sync since it started.
 func (p *pod) findWholeCopy(ctx context.Context) (found, running bool) {
-	observe := (*valkey.Conn).Observe
+	observe := (*servers.Conn).Observe
 	if p.settings.Replicated {
-		observe = (*valkey.Conn).ObserveReplicated
+		observe = (*servers.Conn).ObserveReplicated
 	}
 	ips := p.lookUpPeers(ctx)
 	for _, answer := range p.observePeers(ctx, ips, observe) {
@@ -103,12 +103,12 @@ func holdsCopy(server *topology.Server) bool {
 
 // setAside moves the server's files into a folder of the volume.
 func (p *pod) setAside(dir string) error {
-	if err := os.MkdirAll(p.path(podfiles.DataDir, dir), 0o750); err != nil {
+	if err := os.MkdirAll(p.path(agent.DataDir, dir), 0o750); err != nil {
 		return err
 	}
 	// A server with keys and no nodes.conf would claim their slots, so that file goes last.
 	for _, name := range []string{rdbFile, aofDir, nodesFile} {
-		if err := os.Rename(p.path(podfiles.DataDir, name), p.path(podfiles.DataDir, dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Rename(p.path(agent.DataDir, name), p.path(agent.DataDir, dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func (m *monitor) dropDamaged() {
 	if !m.damaged.redundant {
 		return
 	}
-	if err := os.RemoveAll(m.pod.path(podfiles.DataDir, damagedDir)); err != nil {
+	if err := os.RemoveAll(m.pod.path(agent.DataDir, damagedDir)); err != nil {
 		slog.Warn("could not remove the damaged files", "error", err)
 	}
 }

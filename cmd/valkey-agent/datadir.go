@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // The files of the data folder. The operator owns the directives that would rename them.
@@ -38,12 +38,12 @@ type record struct {
 }
 
 func (p *pod) hasData(name string) bool {
-	_, err := os.Stat(p.path(podfiles.DataDir, name))
+	_, err := os.Stat(p.path(agent.DataDir, name))
 	return err == nil
 }
 
 func (p *pod) readRecord() (rec record, err error) {
-	text, err := p.read(podfiles.DataDir, recordFile)
+	text, err := p.read(agent.DataDir, recordFile)
 	if err == nil && json.Unmarshal([]byte(text), &rec) != nil {
 		return record{}, errDamaged
 	}
@@ -90,12 +90,12 @@ func (p *pod) discardData() error {
 	}
 	if !p.settings.Emptied {
 		dir := "set-aside-" + time.Now().UTC().Format("20060102T150405Z")
-		slog.Warn("setting aside what an earlier node left on this volume; remove it once you know that it is not needed", "folder", p.path(podfiles.DataDir, dir))
+		slog.Warn("setting aside what an earlier node left on this volume; remove it once you know that it is not needed", "folder", p.path(agent.DataDir, dir))
 		return p.setAside(dir)
 	}
 	slog.Info("removing what an earlier node left on this volume; its data is served elsewhere")
 	for _, name := range files {
-		if err := os.RemoveAll(p.path(podfiles.DataDir, name)); err != nil {
+		if err := os.RemoveAll(p.path(agent.DataDir, name)); err != nil {
 			return err
 		}
 	}
@@ -105,9 +105,9 @@ func (p *pod) discardData() error {
 // removeTemporaryFiles removes what a killed save, sync or rewrite left. No boot reads them.
 func (p *pod) removeTemporaryFiles(patterns ...string) {
 	for _, pattern := range patterns {
-		names, _ := fs.Glob(os.DirFS(p.path(podfiles.DataDir)), pattern) // the patterns are well formed
+		names, _ := fs.Glob(os.DirFS(p.path(agent.DataDir)), pattern) // the patterns are well formed
 		for _, name := range names {
-			if err := os.Remove(p.path(podfiles.DataDir, name)); err != nil {
+			if err := os.Remove(p.path(agent.DataDir, name)); err != nil {
 				slog.Warn("could not remove a temporary file", "error", err)
 			}
 		}
@@ -119,12 +119,12 @@ func (p *pod) writeRecord(rec record) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(p.path(podfiles.DataDir, recordFile), text, 0o644)
+	return replaceFile(p.path(agent.DataDir, recordFile), text, 0o644)
 }
 
 // snapshotStamp changes whenever the snapshot is saved; 0 if there is none.
 func (p *pod) snapshotStamp() int64 {
-	info, err := os.Stat(p.path(podfiles.DataDir, rdbFile))
+	info, err := os.Stat(p.path(agent.DataDir, rdbFile))
 	if err != nil {
 		return 0
 	}
@@ -144,7 +144,7 @@ func (p *pod) ownCopy(rec record) ownCopy {
 		exists := p.hasData(aofDir)
 		return ownCopy{exists: exists, complete: exists, offset: rec.StopOffset}
 	}
-	file, err := os.Open(p.path(podfiles.DataDir, rdbFile))
+	file, err := os.Open(p.path(agent.DataDir, rdbFile))
 	if err != nil {
 		return ownCopy{}
 	}

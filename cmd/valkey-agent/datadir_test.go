@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
@@ -23,7 +23,7 @@ func appendOnly(value string) v1alpha2.Config {
 
 func (p *testPod) awaitRecord(appendOnly bool) {
 	GinkgoHelper()
-	Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, podfiles.DataDir, recordFile)).Should(ContainSubstring(`"appendOnly":%t`, appendOnly))
+	Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, agent.DataDir, recordFile)).Should(ContainSubstring(`"appendOnly":%t`, appendOnly))
 }
 
 var _ = Describe("The data folder", func() {
@@ -79,7 +79,7 @@ var _ = Describe("The data folder", func() {
 		Expect(loopback.Ask(source.IP, "MSET", "a", "1", "b", "2")).To(Equal("OK"))
 		Expect(loopback.Ask(source.IP, "SAVE")).To(Equal("OK"))
 		p := newPlainPod(appendOnly("yes"))
-		p.write(podfiles.DataDir, rdbFile, string(must(os.ReadFile(filepath.Join(source.Dir, rdbFile)))))
+		p.write(agent.DataDir, rdbFile, string(must(os.ReadFile(filepath.Join(source.Dir, rdbFile)))))
 		p.boot()
 		Expect(p.keys()).To(Equal("2"))
 
@@ -137,7 +137,7 @@ var _ = Describe("The data folder", func() {
 		p.boot()
 		p.fill(0, 10)
 		p.crash()
-		p.write(podfiles.DataDir, recordFile, "{")
+		p.write(agent.DataDir, recordFile, "{")
 		p.boot()
 		Expect(p.keys()).To(Equal("10"))
 	})
@@ -147,7 +147,7 @@ var _ = Describe("The data folder", func() {
 		p.boot()
 		p.crash()
 		for _, name := range []string{"temp-12.rdb", "temp-rewriteaof-bg-12.aof", aofDir + "/temp-appendonly.aof.manifest", "notes.txt"} {
-			p.write(podfiles.DataDir, name, "x")
+			p.write(agent.DataDir, name, "x")
 		}
 		p.boot()
 		Expect(append(must(filepath.Glob(p.dataPath("temp-*"))), must(filepath.Glob(p.dataPath("*", "temp-*")))...)).To(BeEmpty())
@@ -175,7 +175,7 @@ var _ = It("Installing copies the agent whole, also over an earlier copy", func(
 	for range 2 {
 		Expect(exec.Command(agentPath, "install", dir).Run()).To(Succeed())
 	}
-	installed := filepath.Join(dir, podfiles.AgentFile)
+	installed := filepath.Join(dir, agent.AgentFile)
 	Expect(bytes.Equal(must(os.ReadFile(installed)), must(os.ReadFile(agentPath)))).To(BeTrue())
 	Expect(must(os.Stat(installed)).Mode().Perm() & 0o100).NotTo(BeZero())
 	Expect(os.ReadDir(dir)).To(HaveLen(1))

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 const (
@@ -80,7 +80,7 @@ func (m *monitor) fence(ctx context.Context) error {
 	}
 	m.joined = false
 	m.health.notReady(errFenced.Error())
-	return errors.Join(errFenced, m.conn.DisconnectClients(ctx, podfiles.OperatorUser))
+	return errors.Join(errFenced, m.conn.DisconnectClients(ctx, agent.OperatorUser))
 }
 
 // awaitSwitchOver tells the operator that the pod is stopping, and gives it time to move the primary's role.
@@ -91,7 +91,7 @@ func (m *monitor) awaitSwitchOver(ctx context.Context) {
 		server, err := m.followReplication(ctx)
 		silence, silenceErr := m.conn.MemberSilence(ctx)
 		done := server != nil && (!server.Primary || (silenceErr == nil && silence > topology.StaleLink))
-		if done || errors.Is(err, valkey.ErrLoading) || !sleep(ctx, 20*time.Millisecond) {
+		if done || errors.Is(err, servers.ErrLoading) || !sleep(ctx, 20*time.Millisecond) {
 			return
 		}
 	}

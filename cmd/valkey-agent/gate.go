@@ -5,13 +5,13 @@ import (
 	"log/slog"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // gateReplication lets a disconnected replica sync only from its own primary. The server
 // reconnects by address alone, and pod addresses are reused: it would replace its data
 // with that of an empty new pod, or of another shard.
-func (m *monitor) gateReplication(ctx context.Context, info valkey.Info) error {
+func (m *monitor) gateReplication(ctx context.Context, info servers.Info) error {
 	if !m.pod.settings.Cluster {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -27,7 +27,7 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 		return !me.Primary, nil
 	}
 	// A word given before this wait began was not about it.
-	_ = os.Remove(p.path(podfiles.RunDir, resumeFile))
+	_ = os.Remove(p.path(agent.RunDir, resumeFile))
 	h.hold(heldPrimary{ID: view.Myself().ID, Epoch: view.Myself().Epoch, Name: p.settings.Name, HasData: p.ownCopy(rec).exists})
 	defer h.hold(heldPrimary{})
 	for lastReason := ""; ; {
@@ -43,7 +43,7 @@ func guardBoot(ctx context.Context, p *pod, rec record, h *health) (replica bool
 				return true, p.follow(ctx, text, view, v.peer)
 			}
 		case verdictWait:
-			if os.Remove(p.path(podfiles.RunDir, resumeFile)) == nil {
+			if os.Remove(p.path(agent.RunDir, resumeFile)) == nil {
 				slog.Warn("told to resume; starting as the primary")
 				return false, nil
 			}
@@ -80,7 +80,7 @@ func promoteAfterExit(p *pod, rec record) {
 // follow records the successor at once, since it may be out of reach by the next boot.
 // Other shards pass our slots on to it only when we return as its replica, so their correction holds up no failover.
 func (p *pod) follow(ctx context.Context, nodesConf string, remembered topology.View, successor peer) error {
-	err := replaceFile(p.path(podfiles.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
+	err := replaceFile(p.path(agent.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
 	p.disownEverywhere(ctx, remembered, successor.View)
 	return err
 }
@@ -90,7 +90,7 @@ func (p *pod) readNodesFile() (string, topology.View, error) {
 	if !p.settings.Cluster {
 		return "", nil, nil
 	}
-	text, err := p.read(podfiles.DataDir, nodesFile)
+	text, err := p.read(agent.DataDir, nodesFile)
 	if err == nil && text == "" && (p.hasData(rdbFile) || p.appendStamp() > 0) {
 		// The server would come up as a new one, and claim the slots of whatever keys it loads.
 		return "", nil, fmt.Errorf("%w: %s is empty", errDamaged, nodesFile)

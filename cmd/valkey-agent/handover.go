@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // prepareStop readies the server for SIGTERM, and reports whether it knows the offset at which the
@@ -30,7 +30,7 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	if m.pod.settings.Cluster {
 		// This also tells a stopping primary not to hand over to us.
 		m.report.PrimaryBusy = false
-		check(m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "yes", podfiles.ReportDirective: m.report.String()}))
+		check(m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: "yes", agent.ReportDirective: m.report.String()}))
 		if info.Primary() && !info.Loading() {
 			m.handOver(ctx)
 		}

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/test/fixtures/upstream"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
@@ -23,7 +23,7 @@ var _ = DescribeTable("A volume with no record is opened from its newest files, 
 	source.Terminate()
 	Eventually(source.Done()).Should(BeClosed())
 	p := newPlainPod(appendOnly("no"))
-	data := filepath.Join(p.root, podfiles.DataDir)
+	data := filepath.Join(p.root, agent.DataDir)
 	Expect(os.Remove(data)).To(Succeed())
 	Expect(os.Symlink(source.Dir, data)).To(Succeed())
 	p.boot()

@@ -13,11 +13,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -31,13 +31,13 @@ func startInInstance(index int, config v1alpha2.Config) *testPod {
 	return p
 }
 
-func (p *testPod) endpoint() valkey.Endpoint {
-	return valkey.Endpoint{Address: valkey.Address(p.ip, podfiles.ClientPort), Username: podfiles.OperatorUser, Password: "secret" + podfiles.OperatorUser}
+func (p *testPod) endpoint() servers.Endpoint {
+	return servers.Endpoint{Address: servers.Address(p.ip, agent.ClientPort), Username: agent.OperatorUser, Password: "secret" + agent.OperatorUser}
 }
 
 // tell does something as the operator's user, but not as the operator: the agent takes it for no sign of life.
-func (p *testPod) tell(do func(context.Context, *valkey.Conn) error) error {
-	conn, err := valkey.Dial(context.Background(), p.endpoint())
+func (p *testPod) tell(do func(context.Context, *servers.Conn) error) error {
+	conn, err := servers.Dial(context.Background(), p.endpoint())
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (p *testPod) tell(do func(context.Context, *valkey.Conn) error) error {
 }
 
 func (p *testPod) observe() (server *topology.Server, err error) {
-	err = p.tell(func(ctx context.Context, conn *valkey.Conn) (err error) {
+	err = p.tell(func(ctx context.Context, conn *servers.Conn) (err error) {
 		server, err = conn.ObserveReplicated(ctx)
 		return err
 	})
@@ -55,14 +55,14 @@ func (p *testPod) observe() (server *topology.Server, err error) {
 
 func (p *testPod) lead(charter topology.Charter) {
 	GinkgoHelper()
-	Expect(p.tell(func(ctx context.Context, conn *valkey.Conn) error { return conn.Promote(ctx, charter) })).To(Succeed())
+	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error { return conn.Promote(ctx, charter) })).To(Succeed())
 	Eventually(p.observe).Should(haveWord(And(HaveField("Term", charter.Term), HaveField("Final", true), HaveField("Alone", charter.Alone))))
 }
 
 func (p *testPod) copyFrom(primary *testPod) {
 	GinkgoHelper()
-	Expect(p.tell(func(ctx context.Context, conn *valkey.Conn) error {
-		return conn.Follow(ctx, primary.ip, podfiles.ClientPort)
+	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error {
+		return conn.Follow(ctx, primary.ip, agent.ClientPort)
 	})).To(Succeed())
 	Eventually(p.observe).Should(haveWord(Equal(topology.Word{Term: must(primary.observe()).Term(), Live: true})))
 	Eventually(p.keys).Should(Equal(must(primary.keys())))
@@ -100,7 +100,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		p.lead(topology.Charter{Term: 2})
 		p.fill(0, 10)
 		Expect(p.ask("SAVE")).To(Equal("OK"))
-		Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, podfiles.DataDir, recordFile)).Should(ContainSubstring(`"snapshotTerm":2`))
+		Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, agent.DataDir, recordFile)).Should(ContainSubstring(`"snapshotTerm":2`))
 		p.lead(topology.Charter{Term: 4})
 		p.fill(10, 20)
 		end(p)
@@ -115,8 +115,8 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Entry("after a crash, with an append-only file", "yes", (*testPod).crash, topology.Word{Term: 4, Final: true}),
 		Entry("after a power cut, with an append-only file", "yes", func(p *testPod) {
 			p.crash()
-			text := must(os.ReadFile(filepath.Join(p.root, podfiles.DataDir, recordFile)))
-			p.write(podfiles.DataDir, recordFile, strings.Replace(string(text), `"bootID":"`, `"bootID":"earlier`, 1))
+			text := must(os.ReadFile(filepath.Join(p.root, agent.DataDir, recordFile)))
+			p.write(agent.DataDir, recordFile, strings.Replace(string(text), `"bootID":"`, `"bootID":"earlier`, 1))
 		}, topology.Word{Term: 4, Final: true, PowerCut: true}),
 		Entry("after a crash, with a snapshot of the same term", "no", func(p *testPod) {
 			Expect(p.ask("SAVE")).To(Equal("OK"))
@@ -184,7 +184,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		}
 		replica.copyFrom(withReplica)
 		faithful.copyFrom(frozen)
-		operator := must((&valkey.Pool{}).Get(ctx, withOperator.endpoint()))
+		operator := must((&servers.Pool{}).Get(ctx, withOperator.endpoint()))
 		DeferCleanup(operator.Close)
 		client := must(loopback.Dial(forsaken.ip))
 		DeferCleanup(client.Close)
@@ -212,7 +212,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
 		primary.lead(topology.Charter{Term: 1})
 		replica.copyFrom(primary)
-		from, to := must(valkey.Dial(ctx, primary.endpoint())), must(valkey.Dial(ctx, replica.endpoint()))
+		from, to := must(servers.Dial(ctx, primary.endpoint())), must(servers.Dial(ctx, replica.endpoint()))
 		DeferCleanup(from.Close)
 		DeferCleanup(to.Close)
 
@@ -220,7 +220,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Eventually(primary.observe).Should(haveWord(HaveField("Stopping", true)))
 		primary.fill(0, 20)
 		Expect(replica.writable()).To(beReadOnly())
-		Expect(valkey.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(Succeed())
+		Expect(servers.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(Succeed())
 		Expect(replica.keys()).To(Equal("20"))
 		Expect(replica.writable()).To(Succeed())
 		Eventually(primary.Done()).Should(BeClosed())
@@ -231,13 +231,13 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
 		primary.lead(topology.Charter{Term: 1})
 		replica.copyFrom(primary)
-		from, to := must(valkey.Dial(ctx, primary.endpoint())), must(valkey.Dial(ctx, replica.endpoint()))
+		from, to := must(servers.Dial(ctx, primary.endpoint())), must(servers.Dial(ctx, replica.endpoint()))
 		DeferCleanup(from.Close)
 		DeferCleanup(to.Close)
 		Expect(to.PauseWrites(ctx, time.Minute)).To(Succeed())
 		primary.fill(0, 20)
 
-		Expect(valkey.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(MatchError(ContainSubstring("behind")))
+		Expect(servers.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(MatchError(ContainSubstring("behind")))
 		Expect(primary.writable()).To(Succeed())
 		Expect(replica.observe()).To(HaveField("Primary", false))
 	})

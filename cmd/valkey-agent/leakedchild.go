@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // leakInterval is far longer than a server takes to reap a child that has done its work.
@@ -36,7 +36,7 @@ func killLeakedChildren(running context.Context, p *atomic.Pointer[pod], server 
 
 // onlyFailedJobHasChild means that an export has failed, and that the server names no other use for a child process.
 func onlyFailedJobHasChild(ctx context.Context, p *pod) bool {
-	conn, err := valkey.Dial(ctx, p.localEndpoint())
+	conn, err := servers.Dial(ctx, p.localEndpoint())
 	if err != nil {
 		return false
 	}

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 const usage = `usage:
@@ -42,13 +42,13 @@ func dispatch(args []string) error {
 	case len(args) == 2 && args[0] == "install":
 		return install(args[1])
 	case len(args) == 1 && args[0] == "resume":
-		return os.WriteFile(filepath.Join(podfiles.RunDir, resumeFile), nil, 0o600)
+		return os.WriteFile(filepath.Join(agent.RunDir, resumeFile), nil, 0o600)
 	}
 	return errors.New(usage)
 }
 
 func run(args []string) error {
-	p := &pod{ip: os.Getenv(podfiles.PodIPVariable)}
+	p := &pod{ip: os.Getenv(agent.PodIPVariable)}
 	flags := flag.NewFlagSet("run", flag.ExitOnError)
 	flags.DurationVar(&p.grace, "grace-period", 30*time.Second, "the pod's termination grace period")
 	flags.StringVar(&p.root, "root", "/", "the folder that holds the mounts, to run outside a container")
@@ -57,7 +57,7 @@ func run(args []string) error {
 		return err
 	}
 	if p.ip == "" {
-		return fmt.Errorf("the environment variable %s must hold the pod's address", podfiles.PodIPVariable)
+		return fmt.Errorf("the environment variable %s must hold the pod's address", agent.PodIPVariable)
 	}
 	if err := p.load(); err != nil {
 		return err
@@ -77,7 +77,7 @@ func install(dir string) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, podfiles.AgentFile)
+	path := filepath.Join(dir, agent.AgentFile)
 	copied, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
 	if err != nil {
 		return errors.Join(err, program.Close())

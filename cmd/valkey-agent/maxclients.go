@@ -5,12 +5,12 @@ import (
 	"log/slog"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 // makeRoom lets the operator and the replicas into a server that is at maxclients. Valkey keeps no place for them.
-func (m *monitor) makeRoom(ctx context.Context, info valkey.Info) error {
+func (m *monitor) makeRoom(ctx context.Context, info servers.Info) error {
 	if !info.ClientsFull() {
 		return nil
 	}

@@ -6,9 +6,9 @@ import (
 	"log/slog"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 const (
@@ -23,7 +23,7 @@ type monitor struct {
 	pod    *pod
 	health *health
 	record record
-	conn   *valkey.Conn
+	conn   *servers.Conn
 	memory *memoryWatch
 	busy   *busyWatch
 	damage *damageWatch
@@ -48,7 +48,7 @@ type monitor struct {
 	unlinkedAt time.Time
 	// unassigned means that a cluster's server has no role yet, which may last until the slowest pod has started.
 	unassigned    bool
-	loadedTLS     valkey.TLS
+	loadedTLS     servers.TLS
 	checkedMounts time.Time
 	lastProblem   string
 
@@ -101,7 +101,7 @@ func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 
 func (m *monitor) poll(ctx context.Context) error {
 	info, err := m.info(ctx)
-	if valkey.LoginRefused(err) {
+	if servers.LoginRefused(err) {
 		return errors.Join(err, m.restoreOperator(ctx))
 	} else if err != nil {
 		return err
@@ -127,21 +127,21 @@ func (m *monitor) poll(ctx context.Context) error {
 		m.makeRoom(ctx, info), m.followMounts(ctx))
 }
 
-func (m *monitor) info(ctx context.Context) (valkey.Info, error) {
+func (m *monitor) info(ctx context.Context) (servers.Info, error) {
 	if m.conn == nil {
-		conn, err := valkey.Dial(ctx, m.pod.localEndpoint())
+		conn, err := servers.Dial(ctx, m.pod.localEndpoint())
 		if err != nil {
 			return nil, err
 		}
 		m.conn = conn
 	}
 	info, err := m.conn.Info(ctx, "replication", "persistence", "memory", "clients")
-	if err == nil || valkey.Refused(err) {
+	if err == nil || servers.Refused(err) {
 		m.health.hear()
 		m.busy.hear(m.pod, info)
 	}
 	if err == nil {
-		m.health.describe(podfiles.State{
+		m.health.describe(agent.State{
 			Name: m.pod.settings.Name, Primary: info.Primary(), LinkUp: info.LinkUp(), Offset: info.Offset(),
 			UsedMemory: info.Int("used_memory"), MaxMemory: info.Int("maxmemory"),
 		})
@@ -158,7 +158,7 @@ func (m *monitor) disconnect() {
 
 // trackAppendOnly records which file holds the newest data. The directive changes live and
 // its mounted copy lags, and a boot with the wrong value loads stale data or none.
-func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
+func (m *monitor) trackAppendOnly(ctx context.Context, info servers.Info) error {
 	if m.startAppendOnly {
 		if err := m.conn.SetConfig(ctx, map[string]string{"appendonly": "yes"}); err != nil {
 			return err
@@ -183,7 +183,7 @@ func (m *monitor) trackAppendOnly(ctx context.Context, info valkey.Info) error {
 }
 
 // trackReadiness makes the pod ready, and the server electable, once it has joined.
-func (m *monitor) trackReadiness(ctx context.Context, info valkey.Info) error {
+func (m *monitor) trackReadiness(ctx context.Context, info servers.Info) error {
 	if !m.joined {
 		missing, err := m.missingToJoin(ctx, info)
 		if err != nil {
@@ -194,7 +194,7 @@ func (m *monitor) trackReadiness(ctx context.Context, info valkey.Info) error {
 			return nil
 		}
 		if m.pod.settings.Cluster {
-			if err := m.conn.SetConfig(ctx, map[string]string{valkey.DirectiveNoFailover: "no"}); err != nil {
+			if err := m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: "no"}); err != nil {
 				return err
 			}
 		}
@@ -205,7 +205,7 @@ func (m *monitor) trackReadiness(ctx context.Context, info valkey.Info) error {
 	return nil
 }
 
-func (m *monitor) missingToJoin(ctx context.Context, info valkey.Info) (string, error) {
+func (m *monitor) missingToJoin(ctx context.Context, info servers.Info) (string, error) {
 	if !info.Primary() && !info.LinkUp() {
 		return "has not synced since it started", nil
 	}

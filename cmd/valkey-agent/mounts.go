@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 const mountsInterval = time.Second
@@ -42,9 +42,9 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 	}
 	if next.operatorPassword != m.pod.operatorPassword || next.replicationPassword != m.pod.replicationPassword {
 		err := errors.Join(
-			m.conn.AddPassword(ctx, podfiles.OperatorUser, next.operatorPassword),
-			m.conn.AddPassword(ctx, podfiles.ReplicationUser, next.replicationPassword),
-			m.conn.AddPassword(ctx, podfiles.RescueUser, next.operatorPassword),
+			m.conn.AddPassword(ctx, agent.OperatorUser, next.operatorPassword),
+			m.conn.AddPassword(ctx, agent.ReplicationUser, next.replicationPassword),
+			m.conn.AddPassword(ctx, agent.RescueUser, next.operatorPassword),
 		)
 		if err == nil && (next.settings.Cluster || next.settings.Replicated) {
 			err = m.conn.SetConfig(ctx, map[string]string{"primaryauth": next.replicationPassword})

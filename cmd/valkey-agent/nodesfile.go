@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // demote rewrites a former primary's nodes.conf so that it starts as its successor's replica.
@@ -25,7 +25,7 @@ func demote(nodesConf string, successor peer) string {
 	// The rest of our own address field carries the TLS port and the shard ID, which the successor shares.
 	host, rest, _ := strings.Cut(mine[1], "@")
 	port := host[strings.LastIndexByte(host, ':')+1:]
-	address := fmt.Sprintf("%s:%s@%d,", successor.address, port, podfiles.BusPort)
+	address := fmt.Sprintf("%s:%s@%d,", successor.address, port, agent.BusPort)
 	for extra := range strings.SplitSeq(rest, ",") {
 		if name, _, _ := strings.Cut(extra, "="); name == "shard-id" || name == "tls-port" || name == "tcp-port" {
 			address += "," + extra

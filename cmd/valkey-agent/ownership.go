@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // copySuffix marks a copy that is not in place yet.
@@ -19,12 +19,12 @@ const copySuffix = ".copy"
 // ownData replaces the files that the server writes in place with copies of its own, where another user left them.
 // Upstream's servers run as root, and not every volume heeds fsGroup. A snapshot is only ever read or renamed over.
 func (p *pod) ownData() error {
-	err := ownFile(p.path(podfiles.DataDir, nodesFile))
+	err := ownFile(p.path(agent.DataDir, nodesFile))
 	if err == nil {
-		err = ownFolder(p.path(podfiles.DataDir, aofDir))
+		err = ownFolder(p.path(agent.DataDir, aofDir))
 	}
 	if err == nil {
-		err = checkWritable(p.path(podfiles.DataDir))
+		err = checkWritable(p.path(agent.DataDir))
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("user %d may not write to the volume; chown its files, or set podSecurityContext.runAsUser to their owner: %w", os.Getuid(), err)

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -30,7 +30,7 @@ func unprivileged(step func() error) error {
 var _ = Describe("Files that another user left", func() {
 	const manifest, increment = aofDir + "/a.aof.manifest", aofDir + "/a.aof.1.incr.aof"
 	var p *pod
-	data := func(name string) string { return p.path(podfiles.DataDir, name) }
+	data := func(name string) string { return p.path(agent.DataDir, name) }
 	BeforeEach(func() {
 		p = &pod{root: must(loopback.ShortTempDir())}
 		DeferCleanup(func() error {

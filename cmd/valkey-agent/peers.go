@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 )
 
 const peerTimeout = time.Second
@@ -20,14 +20,14 @@ type peer struct {
 	address string
 }
 
-func (p *pod) dialPeer(ctx context.Context, ip string) (*valkey.Conn, error) {
+func (p *pod) dialPeer(ctx context.Context, ip string) (*servers.Conn, error) {
 	tls, err := p.tls()
 	if err != nil {
 		return nil, err
 	}
-	return valkey.Dial(ctx, valkey.Endpoint{
-		Address:  valkey.Address(ip, podfiles.ClientPort),
-		Username: podfiles.OperatorUser,
+	return servers.Dial(ctx, servers.Endpoint{
+		Address:  servers.Address(ip, agent.ClientPort),
+		Username: agent.OperatorUser,
 		Password: p.operatorPassword,
 		TLS:      tls,
 	})
@@ -46,10 +46,10 @@ func (p *pod) lookUpPeers(ctx context.Context) []string {
 
 // askPeers observes the servers at these addresses, side by side, and returns each one that answers once.
 func (p *pod) askPeers(ctx context.Context, ips []string) []peer {
-	return p.observePeers(ctx, ips, (*valkey.Conn).Observe)
+	return p.observePeers(ctx, ips, (*servers.Conn).Observe)
 }
 
-func (p *pod) observePeers(ctx context.Context, ips []string, observe func(*valkey.Conn, context.Context) (*topology.Server, error)) []peer {
+func (p *pod) observePeers(ctx context.Context, ips []string, observe func(*servers.Conn, context.Context) (*topology.Server, error)) []peer {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	var (
@@ -107,7 +107,7 @@ func (p *pod) promote(ctx context.Context, replica peer, mode topology.FailoverM
 		if !replica.Electable || replica.Health.PrimaryBusy || replica.Name == "" {
 			continue
 		}
-		if noFailover, _ := conn.Config(ctx, valkey.DirectiveNoFailover); noFailover != "no" {
+		if noFailover, _ := conn.Config(ctx, servers.DirectiveNoFailover); noFailover != "no" {
 			return false
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // pod is the agent's surroundings: its flags and what is mounted for it.
@@ -19,7 +19,7 @@ type pod struct {
 	bindOwnIP bool
 	grace     time.Duration
 
-	settings            podfiles.Settings
+	settings            agent.Settings
 	operatorPassword    string
 	replicationPassword string
 }
@@ -35,37 +35,37 @@ func (p *pod) read(parts ...string) (string, error) {
 
 // load reads the settings and passwords.
 func (p *pod) load() error {
-	text, settingsErr := p.read(podfiles.ConfigDir, podfiles.SettingsFile)
-	operator, operatorErr := p.read(podfiles.PasswordsDir, podfiles.OperatorUser)
-	replication, replicationErr := p.read(podfiles.PasswordsDir, podfiles.ReplicationUser)
+	text, settingsErr := p.read(agent.ConfigDir, agent.SettingsFile)
+	operator, operatorErr := p.read(agent.PasswordsDir, agent.OperatorUser)
+	replication, replicationErr := p.read(agent.PasswordsDir, agent.ReplicationUser)
 	if err := errors.Join(settingsErr, operatorErr, replicationErr); err != nil {
 		return err
 	}
-	var settings podfiles.Settings
+	var settings agent.Settings
 	if err := json.Unmarshal([]byte(text), &settings); err != nil {
-		return fmt.Errorf("reading %s: %w", podfiles.SettingsFile, err)
+		return fmt.Errorf("reading %s: %w", agent.SettingsFile, err)
 	}
 	p.settings, p.operatorPassword, p.replicationPassword = settings, operator, replication
 	return nil
 }
 
 // tls is the mounted certificate, read anew each time since it is renewed in place.
-func (p *pod) tls() (valkey.TLS, error) {
+func (p *pod) tls() (servers.TLS, error) {
 	if p.settings.TLSServerName == "" {
-		return valkey.TLS{}, nil
+		return servers.TLS{}, nil
 	}
-	ca, caErr := p.read(podfiles.TLSDir, podfiles.CAFile)
-	cert, certErr := p.read(podfiles.TLSDir, podfiles.CertFile)
-	key, keyErr := p.read(podfiles.TLSDir, podfiles.KeyFile)
-	return valkey.TLS{ServerName: p.settings.TLSServerName, CA: ca, Cert: cert, Key: key}, errors.Join(caErr, certErr, keyErr)
+	ca, caErr := p.read(agent.TLSDir, agent.CAFile)
+	cert, certErr := p.read(agent.TLSDir, agent.CertFile)
+	key, keyErr := p.read(agent.TLSDir, agent.KeyFile)
+	return servers.TLS{ServerName: p.settings.TLSServerName, CA: ca, Cert: cert, Key: key}, errors.Join(caErr, certErr, keyErr)
 }
 
 // localEndpoint is the Unix socket, so that a bad certificate never cuts the agent from its server.
-func (p *pod) localEndpoint() valkey.Endpoint {
-	return valkey.Endpoint{
-		Address:  p.path(podfiles.RunDir, podfiles.SocketFile),
+func (p *pod) localEndpoint() servers.Endpoint {
+	return servers.Endpoint{
+		Address:  p.path(agent.RunDir, agent.SocketFile),
 		Unix:     true,
-		Username: podfiles.OperatorUser,
+		Username: agent.OperatorUser,
 		Password: p.operatorPassword,
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 const (
@@ -67,7 +67,7 @@ type memoryWatch struct {
 	pod       atomic.Pointer[pod]
 	endedFork atomic.Pointer[time.Time]
 
-	own, primary *valkey.Conn
+	own, primary *servers.Conn
 	// waitingSince is when writes began to wait at waitingAt progress; zero while they do not.
 	waitingSince time.Time
 	waitingAt    float64
@@ -105,7 +105,7 @@ func (w *memoryWatch) look(ctx context.Context, now memory) (err error) {
 		w.endFork(now)
 	}
 	if w.own == nil {
-		if w.own, err = valkey.Dial(ctx, w.pod.Load().localEndpoint()); err != nil {
+		if w.own, err = servers.Dial(ctx, w.pod.Load().localEndpoint()); err != nil {
 			return err
 		}
 	}
@@ -168,7 +168,7 @@ func (w *memoryWatch) relieve(ctx context.Context, now memory) error {
 	return nil
 }
 
-func forked(info valkey.Info) bool {
+func forked(info servers.Info) bool {
 	return info["rdb_bgsave_in_progress"] == "1" || info["aof_rewrite_in_progress"] == "1" || info.Int("current_save_keys_total") > 0
 }
 
@@ -184,7 +184,7 @@ func (w *memoryWatch) replicaBufferLimit(ctx context.Context) (int64, error) {
 }
 
 // pauseWrites pauses them where they come from: a replica must apply whatever its primary sends.
-func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info) (err error) {
+func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info) (err error) {
 	if !w.announced {
 		slog.Info("slowing writes, so that a fork or a full sync fits in memory")
 		w.announced = true

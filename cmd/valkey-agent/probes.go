@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 const (
@@ -39,7 +39,7 @@ type health struct {
 	// held is the former primary that is being held back; zero if there is none.
 	held heldPrimary
 	// state is as of described.
-	state     podfiles.State
+	state     agent.State
 	described time.Time
 	// busyUntil is the end of the last request to wait for a busy primary.
 	busyUntil time.Time
@@ -82,7 +82,7 @@ func (h *health) hear() {
 	}
 }
 
-func (h *health) describe(state podfiles.State) {
+func (h *health) describe(state agent.State) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.state, h.described = state, time.Now()
@@ -118,7 +118,7 @@ func (h *health) askForPoll() {
 }
 
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == podfiles.ReadinessPath {
+	if r.URL.Path == agent.ReadinessPath {
 		h.awaitJoining(r.Context())
 	}
 	h.mu.Lock()
@@ -131,23 +131,23 @@ func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.mu.Unlock()
 	silentFor := func(limit time.Duration) bool { return !heard.IsZero() && time.Since(heard) > limit }
 	switch {
-	case (r.URL.Path == heldPath || r.URL.Path == busyPath) && !fromPeer, r.URL.Path == podfiles.StatePath && !fromReader:
+	case (r.URL.Path == heldPath || r.URL.Path == busyPath) && !fromPeer, r.URL.Path == agent.StatePath && !fromReader:
 		http.Error(w, "only the probes are public", http.StatusForbidden)
 	case r.URL.Path == busyPath:
 		h.askForPoll()
 	case r.URL.Path == heldPath:
 		_ = json.NewEncoder(w).Encode(held)
-	case r.URL.Path == podfiles.StatePath && recent:
+	case r.URL.Path == agent.StatePath && recent:
 		state.NotReady = reason
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(state)
-	case r.URL.Path == podfiles.StatePath:
+	case r.URL.Path == agent.StatePath:
 		http.Error(w, cmp.Or(reason, "the server does not answer"), http.StatusServiceUnavailable)
-	case r.URL.Path != podfiles.LivenessPath && r.URL.Path != podfiles.ReadinessPath:
+	case r.URL.Path != agent.LivenessPath && r.URL.Path != agent.ReadinessPath:
 		http.NotFound(w, r)
-	case silentFor(liveSilence), r.URL.Path == podfiles.ReadinessPath && silentFor(readySilence):
+	case silentFor(liveSilence), r.URL.Path == agent.ReadinessPath && silentFor(readySilence):
 		http.Error(w, "the server does not answer", http.StatusServiceUnavailable)
-	case r.URL.Path == podfiles.ReadinessPath && !ready:
+	case r.URL.Path == agent.ReadinessPath && !ready:
 		http.Error(w, "not ready: "+reason, http.StatusServiceUnavailable)
 	default:
 		_, _ = fmt.Fprintln(w, "ok")
@@ -159,7 +159,7 @@ func serveProbes(ctx context.Context, p *pod, h *health) (stop func(), err error
 	if p.bindOwnIP {
 		host = p.ip
 	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", valkey.Address(host, podfiles.ProbePort))
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", servers.Address(host, agent.ProbePort))
 	if err != nil {
 		return nil, fmt.Errorf("serving probes: %w", err)
 	}

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -29,7 +29,7 @@ func probeJoining(age time.Duration, joinsAt int) int {
 		}
 	}()
 	answer := httptest.NewRecorder()
-	h.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, podfiles.ReadinessPath, nil))
+	h.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, agent.ReadinessPath, nil))
 	return answer.Code
 }
 

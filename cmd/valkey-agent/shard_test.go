@@ -13,9 +13,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -93,7 +93,7 @@ var _ = Describe("A lone shard with no operator", func() {
 		primary.start()
 		Eventually(primary.ready).Should(MatchError(ContainSubstring("may have newer data")))
 		Expect(primary.ask("PING")).Error().To(MatchError(syscall.ECONNREFUSED))
-		Expect(loopback.Probe(primary.ip, podfiles.ProbePort, podfiles.LivenessPath)).To(Succeed())
+		Expect(loopback.Probe(primary.ip, agent.ProbePort, agent.LivenessPath)).To(Succeed())
 
 		Expect(syscall.Kill(frozen, syscall.SIGCONT)).To(Succeed())
 		expectSwappedWithData()
@@ -104,14 +104,14 @@ var _ = Describe("A lone shard with no operator", func() {
 		primary.crash()
 		primary.start()
 		Eventually(primary.ready).Should(MatchError(ContainSubstring("may have newer data")))
-		primary.write(podfiles.RunDir, resumeFile, "")
+		primary.write(agent.RunDir, resumeFile, "")
 		Eventually(primary.ready).Should(Succeed())
 		Expect(primary.replication()).To(HaveKeyWithValue("role", "master"))
 	})
 
 	It("starts the later of two former primaries that each remember the other as a replica", func() {
 		Expect(primary.ask("CLUSTER", "SAVECONFIG")).To(Equal("OK"))
-		beforeFailover := must(os.ReadFile(filepath.Join(primary.root, podfiles.DataDir, nodesFile)))
+		beforeFailover := must(os.ReadFile(filepath.Join(primary.root, agent.DataDir, nodesFile)))
 		Expect(replica.ask("CLUSTER", "FAILOVER")).To(Equal("OK"))
 		Eventually(primary.replication).Should(follow(replica.ip))
 		Eventually(replica.ask).WithArguments("CLUSTER", "NODES").Should(ContainSubstring(" slave "))
@@ -120,7 +120,7 @@ var _ = Describe("A lone shard with no operator", func() {
 		primary.crash()
 		replica.crash()
 
-		primary.write(podfiles.DataDir, nodesFile, string(beforeFailover))
+		primary.write(agent.DataDir, nodesFile, string(beforeFailover))
 		primary.start()
 		replica.start()
 		expectSwappedWithData()
@@ -155,19 +155,19 @@ var _ = Describe("A lone shard with no operator", func() {
 			Expect(primary.ask("CLUSTER", "SAVECONFIG")).To(Equal("OK"))
 			primary.crash()
 			nodes := strings.Replace(string(must(os.ReadFile(primary.dataPath(nodesFile)))), " 0-16383", " 1-16383", 1)
-			primary.write(podfiles.DataDir, nodesFile, regexp.MustCompile(`(?m)^`+takerID+`.*`).ReplaceAllString(nodes, "$0 0"))
+			primary.write(agent.DataDir, nodesFile, regexp.MustCompile(`(?m)^`+takerID+`.*`).ReplaceAllString(nodes, "$0 0"))
 			primary.start()
 		}),
 	)
 
 	It("keeps a deposed primary out of elections until it has synced", func() {
-		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "off")).To(Equal("OK"))
+		Expect(replica.ask("ACL", "SETUSER", agent.ReplicationUser, "off")).To(Equal("OK"))
 		Expect(replica.ask("CLUSTER", "FAILOVER", "TAKEOVER")).To(Equal("OK"))
 		Eventually(primary.replication).Should(HaveKeyWithValue("role", "slave"))
 		Expect(primary.electable()).To(BeFalse())
-		Eventually(loopback.Config).WithArguments(primary.ip, valkey.DirectiveNoFailover).Should(Equal("yes"))
+		Eventually(loopback.Config).WithArguments(primary.ip, servers.DirectiveNoFailover).Should(Equal("yes"))
 
-		Expect(replica.ask("ACL", "SETUSER", podfiles.ReplicationUser, "on")).To(Equal("OK"))
+		Expect(replica.ask("ACL", "SETUSER", agent.ReplicationUser, "on")).To(Equal("OK"))
 		Eventually(primary.electable).Should(BeTrue())
 	})
 

@@ -16,11 +16,11 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
-	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -63,7 +63,7 @@ func newPod(node *v1alpha2.ValkeyNode) *testPod {
 		GinkgoWriter.Printf("--- %s at %s\n%s", node.Name, p.ip, &p.log)
 		return os.RemoveAll(p.root)
 	})
-	for _, dir := range []string{podfiles.DataDir, podfiles.RunDir, podfiles.UsersDir, podfiles.PasswordsDir} {
+	for _, dir := range []string{agent.DataDir, agent.RunDir, agent.UsersDir, agent.PasswordsDir} {
 		Expect(os.MkdirAll(filepath.Join(p.root, dir), 0o700)).To(Succeed())
 	}
 	p.mountUsers(render.ACL{}.WithOpenDefault())
@@ -75,17 +75,17 @@ func (p *testPod) mountUsers(acl render.ACL) {
 	passwords := map[string][]byte{}
 	for _, user := range render.SystemUsers {
 		passwords[user] = []byte("secret" + user)
-		p.write(podfiles.PasswordsDir, user, "secret"+user)
+		p.write(agent.PasswordsDir, user, "secret"+user)
 	}
-	p.write(podfiles.UsersDir, podfiles.ACLFile, acl.WithSystemUsers(passwords).File())
+	p.write(agent.UsersDir, agent.ACLFile, acl.WithSystemUsers(passwords).File())
 }
 
 func (p *testPod) dataPath(parts ...string) string {
-	return filepath.Join(append([]string{p.root, podfiles.DataDir}, parts...)...)
+	return filepath.Join(append([]string{p.root, agent.DataDir}, parts...)...)
 }
 
 func (p *testPod) health() (health topology.Health, err error) {
-	err = p.tell(func(ctx context.Context, conn *valkey.Conn) (err error) {
+	err = p.tell(func(ctx context.Context, conn *servers.Conn) (err error) {
 		health, err = conn.Health(ctx)
 		return err
 	})
@@ -93,7 +93,7 @@ func (p *testPod) health() (health topology.Health, err error) {
 }
 
 func (p *testPod) electable() (electable bool, err error) {
-	err = p.tell(func(ctx context.Context, conn *valkey.Conn) error {
+	err = p.tell(func(ctx context.Context, conn *servers.Conn) error {
 		server, err := conn.Observe(ctx)
 		electable = err == nil && server.Electable
 		return err
@@ -125,17 +125,17 @@ func (p *testPod) write(dir, name, content string) {
 func (p *testPod) mount() {
 	GinkgoHelper()
 	files := render.ConfigMap(p.node, must(render.NodeDirectives(p.node)).File(), p.claim).Data
-	p.write(podfiles.ConfigDir, podfiles.ConfigFile, files[podfiles.ConfigFile])
-	var settings podfiles.Settings
-	Expect(json.Unmarshal([]byte(files[podfiles.SettingsFile]), &settings)).To(Succeed())
+	p.write(agent.ConfigDir, agent.ConfigFile, files[agent.ConfigFile])
+	var settings agent.Settings
+	Expect(json.Unmarshal([]byte(files[agent.SettingsFile]), &settings)).To(Succeed())
 	settings.PeerService = p.peer
-	p.write(podfiles.ConfigDir, podfiles.SettingsFile, string(must(json.Marshal(settings))))
+	p.write(agent.ConfigDir, agent.SettingsFile, string(must(json.Marshal(settings))))
 }
 
 func (p *testPod) start() {
 	GinkgoHelper()
 	command := exec.Command(agentPath, "run", "--root="+p.root, "--bind-pod-ip", "--grace-period=60s", "--")
-	command.Env = append(os.Environ(), podfiles.PodIPVariable+"="+p.ip)
+	command.Env = append(os.Environ(), agent.PodIPVariable+"="+p.ip)
 	p.Process = must(loopback.Start(command, &p.log))
 }
 
@@ -164,7 +164,7 @@ func (p *testPod) serverPID() int {
 }
 
 func (p *testPod) ready() error {
-	return loopback.Probe(p.ip, podfiles.ProbePort, podfiles.ReadinessPath)
+	return loopback.Probe(p.ip, agent.ProbePort, agent.ReadinessPath)
 }
 
 func (p *testPod) ask(words ...string) (string, error) { return loopback.Ask(p.ip, words...) }

@@ -9,16 +9,16 @@ import (
 	"strings"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // mountedUsers are the users of the mounted ACL file.
-func (p *pod) mountedUsers() (users []valkey.User, err error) {
-	file, err := p.read(podfiles.UsersDir, podfiles.ACLFile)
+func (p *pod) mountedUsers() (users []servers.User, err error) {
+	file, err := p.read(agent.UsersDir, agent.ACLFile)
 	for line := range strings.Lines(file) {
 		if words := strings.Fields(line); len(words) >= 2 {
-			users = append(users, valkey.User{Name: words[1], Rules: words[2:]})
+			users = append(users, servers.User{Name: words[1], Rules: words[2:]})
 		}
 	}
 	return users, err
@@ -28,30 +28,30 @@ func (p *pod) mountedUsers() (users []valkey.User, err error) {
 type bootUsers struct {
 	path string
 	// afterLoad is the default user as it must be once the data is loaded; nil if the file has it so.
-	afterLoad *valkey.User
+	afterLoad *servers.User
 }
 
 // prepareUsers keeps the mounted file unless its default user would lose data or be open unasked.
 // Then that user starts with every right and turned off, so that only the loading server acts as it.
 func (p *pod) prepareUsers(rec record) (bootUsers, error) {
-	boot := bootUsers{path: p.path(podfiles.UsersDir, podfiles.ACLFile)}
+	boot := bootUsers{path: p.path(agent.UsersDir, agent.ACLFile)}
 	users, err := p.mountedUsers()
 	if err != nil {
 		return boot, err
 	}
-	switch i := slices.IndexFunc(users, func(user valkey.User) bool { return user.Name == podfiles.DefaultUser }); {
+	switch i := slices.IndexFunc(users, func(user servers.User) bool { return user.Name == agent.DefaultUser }); {
 	case i < 0 && p.settings.Closed: // the operator gives it its password
-	case i >= 0 && rec.AppendOnly && !podfiles.LoadsEverything(users[i].Rules):
+	case i >= 0 && rec.AppendOnly && !agent.LoadsEverything(users[i].Rules):
 		boot.afterLoad = new(users[i])
 		users = slices.Delete(users, i, i+1)
 	default:
 		return boot, nil
 	}
 	var file strings.Builder
-	for _, user := range append(users, valkey.User{Name: podfiles.DefaultUser, Rules: append([]string{"off"}, podfiles.LoadingRights...)}) {
+	for _, user := range append(users, servers.User{Name: agent.DefaultUser, Rules: append([]string{"off"}, agent.LoadingRights...)}) {
 		file.WriteString("user " + user.Name + " " + strings.Join(user.Rules, " ") + "\n")
 	}
-	boot.path = p.path(podfiles.RunDir, podfiles.ACLFile)
+	boot.path = p.path(agent.RunDir, agent.ACLFile)
 	return boot, replaceFile(boot.path, []byte(file.String()), 0o600)
 }
 
@@ -60,13 +60,13 @@ func (m *monitor) finishBootUsers(ctx context.Context) error {
 	if m.users.afterLoad == nil {
 		return nil
 	}
-	if err := m.conn.ApplyUser(ctx, *m.users.afterLoad); err != nil && !valkey.Refused(err) {
+	if err := m.conn.ApplyUser(ctx, *m.users.afterLoad); err != nil && !servers.Refused(err) {
 		return err
 	} else if err != nil {
 		slog.Error("the default user stays off, since the server refuses its rules; see the condition ACLApplied")
 	}
 	m.users.afterLoad = nil
-	return errors.Join(os.Remove(m.users.path), os.Symlink(m.pod.path(podfiles.UsersDir, podfiles.ACLFile), m.users.path))
+	return errors.Join(os.Remove(m.users.path), os.Symlink(m.pod.path(agent.UsersDir, agent.ACLFile), m.users.path))
 }
 
 // restoreSystemUsers puts back those that someone has deleted. The operator repairs any other change.
@@ -75,7 +75,7 @@ func (m *monitor) restoreSystemUsers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	missing := slices.DeleteFunc([]string{podfiles.ReplicationUser, podfiles.ExporterUser}, func(name string) bool { return slices.Contains(present, name) })
+	missing := slices.DeleteFunc([]string{agent.ReplicationUser, agent.ExporterUser}, func(name string) bool { return slices.Contains(present, name) })
 	return m.pod.restoreUsers(ctx, m.conn, missing...)
 }
 
@@ -86,16 +86,16 @@ func (m *monitor) restoreOperator(ctx context.Context) error {
 	}
 	m.triedRescue = time.Now()
 	endpoint := m.pod.localEndpoint()
-	endpoint.Username = podfiles.RescueUser
-	conn, err := valkey.Dial(ctx, endpoint)
+	endpoint.Username = agent.RescueUser
+	conn, err := servers.Dial(ctx, endpoint)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	return m.pod.restoreUsers(ctx, conn, podfiles.OperatorUser)
+	return m.pod.restoreUsers(ctx, conn, agent.OperatorUser)
 }
 
-func (p *pod) restoreUsers(ctx context.Context, conn *valkey.Conn, names ...string) error {
+func (p *pod) restoreUsers(ctx context.Context, conn *servers.Conn, names ...string) error {
 	if len(names) == 0 {
 		return nil
 	}

@@ -6,9 +6,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
-	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -54,15 +54,15 @@ var _ = DescribeTable("A deleted system user comes back", func(user string) {
 	Expect(p.ask("ACL", "DELUSER", user)).To(Equal("1"))
 	Eventually(p.ask).WithArguments("AUTH", user, "secret"+user).Should(Equal("OK"))
 	Eventually(p.ready).Should(Succeed())
-}, Entry(nil, podfiles.OperatorUser), Entry(nil, podfiles.ReplicationUser), Entry(nil, podfiles.ExporterUser))
+}, Entry(nil, agent.OperatorUser), Entry(nil, agent.ReplicationUser), Entry(nil, agent.ExporterUser))
 
 var _ = It("A server at maxclients lets the operator in", func(ctx SpecContext) {
 	p := newPlainPod(nil)
 	p.boot()
 	application := p.session()
 	Expect(application.Do("CONFIG", "SET", "maxclients", "2")).To(Equal("OK"))
-	var pool valkey.Pool
-	var conn *valkey.Conn
+	var pool servers.Pool
+	var conn *servers.Conn
 	Eventually(func() (err error) { conn, err = pool.Get(ctx, p.endpoint()); return err }).Should(Succeed())
 	defer conn.Close()
 	Expect(conn.Health(ctx)).To(HaveField("ClientsFull", true))
@@ -74,17 +74,17 @@ var _ = It("The agent's port tells an anonymous caller nothing but health", func
 	p.mount()
 	p.boot()
 	status := func(path, header, value string) int {
-		request := must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+valkey.Address(p.ip, podfiles.ProbePort)+path, nil))
+		request := must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+servers.Address(p.ip, agent.ProbePort)+path, nil))
 		request.Header.Set(header, value)
 		response := must((&http.Transport{DisableKeepAlives: true}).RoundTrip(request))
 		Expect(response.Body.Close()).To(Succeed())
 		return response.StatusCode
 	}
-	Expect(status(podfiles.StatePath, podfiles.UIDHeader, "uid")).To(Equal(http.StatusOK))
-	Expect(status(podfiles.StatePath, podfiles.UIDHeader, "")).To(Equal(http.StatusForbidden))
+	Expect(status(agent.StatePath, agent.UIDHeader, "uid")).To(Equal(http.StatusOK))
+	Expect(status(agent.StatePath, agent.UIDHeader, "")).To(Equal(http.StatusForbidden))
 	for _, path := range []string{heldPath, busyPath} {
-		Expect(status(path, peerHeader, peerProof("secret"+podfiles.OperatorUser, p.ip))).To(Equal(http.StatusOK))
-		Expect(status(path, peerHeader, peerProof("secret"+podfiles.OperatorUser, "127.0.0.1"))).To(Equal(http.StatusForbidden))
-		Expect(status(path, podfiles.UIDHeader, "uid")).To(Equal(http.StatusForbidden))
+		Expect(status(path, peerHeader, peerProof("secret"+agent.OperatorUser, p.ip))).To(Equal(http.StatusOK))
+		Expect(status(path, peerHeader, peerProof("secret"+agent.OperatorUser, "127.0.0.1"))).To(Equal(http.StatusForbidden))
+		Expect(status(path, agent.UIDHeader, "uid")).To(Equal(http.StatusForbidden))
 	}
 })

@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // ACLUser is one line of an ACL file.
@@ -90,9 +90,9 @@ func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, er
 			return nil, stalled(field+".permissions", "%s", problem)
 		}
 		rules = append(rules, permissions...)
-		if user.Name == podfiles.DefaultUser && rules[0] == "off" && !slices.ContainsFunc(permissions, isOn) {
+		if user.Name == agent.DefaultUser && rules[0] == "off" && !slices.ContainsFunc(permissions, isOn) {
 			// Nobody can log in to use these rights, and an append-only file loads with them.
-			rules = append([]string{"off"}, podfiles.LoadingRights...)
+			rules = append([]string{"off"}, agent.LoadingRights...)
 		}
 		acl = append(acl, ACLUser{Name: user.Name, Rules: rules})
 	}
@@ -107,7 +107,7 @@ func ParseACL(file string) (ACL, error) {
 		if len(words) == 0 {
 			continue
 		}
-		field := fmt.Sprintf("%s, line %d", podfiles.ACLFile, i+1)
+		field := fmt.Sprintf("%s, line %d", agent.ACLFile, i+1)
 		if len(words) < 2 || words[0] != "user" || !isWord(words[1]) {
 			return nil, stalled(field, `must begin with "user" and a name; the file has no comments`)
 		}
@@ -126,14 +126,14 @@ func ParseACL(file string) (ACL, error) {
 // changes nothing, so a cluster and its nodes arrive at one revision.
 func (a ACL) WithSystemUsers(passwords map[string][]byte) ACL {
 	complete := slices.DeleteFunc(slices.Clone(a), func(user ACLUser) bool {
-		return user.Name == podfiles.RescueUser || slices.Contains(SystemUsers, user.Name)
+		return user.Name == agent.RescueUser || slices.Contains(SystemUsers, user.Name)
 	})
 	for _, name := range SystemUsers {
 		rules := append([]string{"on", hashRule(passwords[name]), "resetchannels", "-@all"}, strings.Fields(systemRights[name])...)
 		complete = append(complete, ACLUser{Name: name, Rules: rules})
 	}
-	rescue := []string{"on", hashRule(passwords[podfiles.OperatorUser]), "resetchannels", "-@all", "+acl|setuser", "+acl|getuser"}
-	return append(complete, ACLUser{Name: podfiles.RescueUser, Rules: rescue})
+	rescue := []string{"on", hashRule(passwords[agent.OperatorUser]), "resetchannels", "-@all", "+acl|setuser", "+acl|getuser"}
+	return append(complete, ACLUser{Name: agent.RescueUser, Rules: rescue})
 }
 
 // PasswordRules are the hashes that a user has in this file.
@@ -150,7 +150,7 @@ func (a ACL) PasswordRules(name string) []string {
 // LetsOperatorSetUsers reports whether the operator could change the users of a server with this file. With upstream's it could not.
 func (a ACL) LetsOperatorSetUsers() bool {
 	return slices.ContainsFunc(a, func(user ACLUser) bool {
-		return user.Name == podfiles.OperatorUser && slices.Contains(user.Rules, "+acl|setuser")
+		return user.Name == agent.OperatorUser && slices.Contains(user.Rules, "+acl|setuser")
 	})
 }
 

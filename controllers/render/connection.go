@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // KeyPassword is the key of the password in a connection Secret.
@@ -52,7 +52,7 @@ func NodeConnection(node *v1alpha2.ValkeyNode) Connection {
 
 // Secret holds the connection under the keys that the manual lists.
 func (c Connection) Secret() *corev1.Secret {
-	port := strconv.Itoa(podfiles.ClientPort)
+	port := strconv.Itoa(agent.ClientPort)
 	// Every client library reads these schemes, and few read valkey://.
 	uri := url.URL{Scheme: "redis", Host: c.host + ":" + port}
 	data := map[string][]byte{"host": []byte(c.host), "port": []byte(port)}
@@ -60,11 +60,11 @@ func (c Connection) Secret() *corev1.Secret {
 		uri.Scheme = "rediss"
 	}
 	if len(c.CA) > 0 {
-		data[podfiles.CAFile] = c.CA
+		data[agent.CAFile] = c.CA
 	}
 	if len(c.Password) > 0 {
-		data["username"], data[KeyPassword] = []byte(podfiles.DefaultUser), c.Password
-		uri.User = url.UserPassword(podfiles.DefaultUser, string(c.Password))
+		data["username"], data[KeyPassword] = []byte(agent.DefaultUser), c.Password
+		uri.User = url.UserPassword(agent.DefaultUser, string(c.Password))
 	}
 	data["uri"] = []byte(uri.String())
 	return &corev1.Secret{ObjectMeta: c.meta, Type: corev1.SecretTypeOpaque, Data: data}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // The names of a pod's own containers.
@@ -114,26 +114,26 @@ func mergeInto[T any](merged *T, base, patch T) error {
 }
 
 func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
-	ports := []corev1.ContainerPort{{Name: "client", ContainerPort: podfiles.ClientPort}}
+	ports := []corev1.ContainerPort{{Name: "client", ContainerPort: agent.ClientPort}}
 	if Clustered(node) {
-		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: podfiles.BusPort})
+		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: agent.BusPort})
 	}
 	_, mounts := volumes(node)
 	return corev1.Container{
 		Name:  ServerContainer,
 		Image: node.Spec.ServerImage(),
 		Command: []string{
-			path.Join(podfiles.AgentDir, podfiles.AgentFile), "run", fmt.Sprintf("--grace-period=%ds", node.Spec.GracePeriodSeconds()), "--",
+			path.Join(agent.AgentDir, agent.AgentFile), "run", fmt.Sprintf("--grace-period=%ds", node.Spec.GracePeriodSeconds()), "--",
 		},
 		Env: []corev1.EnvVar{{
-			Name:      podfiles.PodIPVariable,
+			Name:      agent.PodIPVariable,
 			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
 		}},
-		Ports:           append(ports, corev1.ContainerPort{Name: "probes", ContainerPort: podfiles.ProbePort}),
+		Ports:           append(ports, corev1.ContainerPort{Name: "probes", ContainerPort: agent.ProbePort}),
 		Resources:       *cmp.Or(node.Spec.Resources, &corev1.ResourceRequirements{}).DeepCopy(),
 		VolumeMounts:    mounts,
-		LivenessProbe:   probe(podfiles.LivenessPath, 10),
-		ReadinessProbe:  probe(podfiles.ReadinessPath, 1),
+		LivenessProbe:   probe(agent.LivenessPath, 10),
+		ReadinessProbe:  probe(agent.ReadinessPath, 1),
 		SecurityContext: restricted(),
 		// A bad directive is reported on the server's output, and status should show it.
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -142,7 +142,7 @@ func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 
 func probe(path string, periodSeconds int32) *corev1.Probe {
 	return &corev1.Probe{
-		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(podfiles.ProbePort)}},
+		ProbeHandler:     corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromInt32(agent.ProbePort)}},
 		PeriodSeconds:    periodSeconds,
 		TimeoutSeconds:   3,
 		FailureThreshold: 3,
@@ -158,17 +158,17 @@ func exporterContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 		Args:  slices.Clone(exporter.Args),
 		Env: []corev1.EnvVar{
 			// The socket needs no certificate, and so no restart when one is renewed.
-			{Name: "REDIS_ADDR", Value: "unix://" + path.Join(podfiles.RunDir, podfiles.SocketFile)},
-			{Name: "REDIS_USER", Value: podfiles.ExporterUser},
+			{Name: "REDIS_ADDR", Value: "unix://" + path.Join(agent.RunDir, agent.SocketFile)},
+			{Name: "REDIS_USER", Value: agent.ExporterUser},
 			{Name: "REDIS_PASSWORD", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
 				LocalObjectReference: corev1.LocalObjectReference{Name: PasswordsSecretOf(node)},
-				Key:                  podfiles.ExporterUser,
+				Key:                  agent.ExporterUser,
 			}}},
 			{Name: "REDIS_EXPORTER_CONFIG_COMMAND", Value: "-"},
 		},
-		Ports:           []corev1.ContainerPort{{Name: "metrics", ContainerPort: podfiles.ExporterPort}},
+		Ports:           []corev1.ContainerPort{{Name: "metrics", ContainerPort: agent.ExporterPort}},
 		Resources:       *cmp.Or(exporter.Resources, &corev1.ResourceRequirements{}).DeepCopy(),
-		VolumeMounts:    []corev1.VolumeMount{{Name: runVolume, MountPath: podfiles.RunDir}},
+		VolumeMounts:    []corev1.VolumeMount{{Name: runVolume, MountPath: agent.RunDir}},
 		SecurityContext: cmp.Or(exporter.SecurityContext.DeepCopy(), restricted()),
 	}
 }
@@ -178,9 +178,9 @@ func agentContainer(server corev1.Container) corev1.Container {
 	return corev1.Container{
 		Name:            AgentContainer,
 		ImagePullPolicy: corev1.PullIfNotPresent,
-		Command:         []string{"/" + podfiles.AgentFile, "install", podfiles.AgentDir},
+		Command:         []string{"/" + agent.AgentFile, "install", agent.AgentDir},
 		Resources:       *server.Resources.DeepCopy(),
-		VolumeMounts:    []corev1.VolumeMount{{Name: agentVolume, MountPath: podfiles.AgentDir}},
+		VolumeMounts:    []corev1.VolumeMount{{Name: agentVolume, MountPath: agent.AgentDir}},
 		SecurityContext: restricted(),
 	}
 }

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // labelClosedByDefault marks the Secrets of an operator that closes an undeclared default user. Only
@@ -30,7 +30,7 @@ func MarkedOpen(object metav1.Object) bool {
 }
 
 // DeclaresDefault reports whether the file has a line for the default user.
-func (a ACL) DeclaresDefault() bool { return a.has(podfiles.DefaultUser) }
+func (a ACL) DeclaresDefault() bool { return a.has(agent.DefaultUser) }
 
 // WithOpenDefault spells out what a server assumes of a file that has no line for the default user.
 func (a ACL) WithOpenDefault() ACL { return a.withDefault("on", "nopass", "~*", "&*", "+@all") }
@@ -44,13 +44,13 @@ func (a ACL) withDefault(rules ...string) ACL {
 	if a.DeclaresDefault() {
 		return a
 	}
-	return append(slices.Clone(a), ACLUser{Name: podfiles.DefaultUser, Rules: rules})
+	return append(slices.Clone(a), ACLUser{Name: agent.DefaultUser, Rules: rules})
 }
 
 // DefaultRules are the default user's rules, as a server would take them from this file.
 func (a ACL) DefaultRules() []string {
 	complete := a.WithOpenDefault()
-	return complete[slices.IndexFunc(complete, func(user ACLUser) bool { return user.Name == podfiles.DefaultUser })].Rules
+	return complete[slices.IndexFunc(complete, func(user ACLUser) bool { return user.Name == agent.DefaultUser })].Rules
 }
 
 // Open reports whether a server with this file serves a client that does not log in.
@@ -79,8 +79,8 @@ func (a ACL) AdmitsDefault(password []byte) bool {
 // An open server refuses a password that comes with no user name, so it gets none.
 func WithCLIPassword(data map[string][]byte, acl ACL, password []byte) map[string][]byte {
 	data = maps.Clone(data)
-	if delete(data, podfiles.DefaultUser); len(password) > 0 && !acl.Open() {
-		data[podfiles.DefaultUser] = password
+	if delete(data, agent.DefaultUser); len(password) > 0 && !acl.Open() {
+		data[agent.DefaultUser] = password
 	}
 	return data
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 const (
@@ -23,8 +23,8 @@ var ownedDirectives = map[string]string{
 	"port": fixByNothing, "bind": fixByNothing, "bind-source-addr": fixByNothing, "daemonize": fixByNothing,
 	"unixsocket": fixByNothing, "unixsocketperm": fixByNothing, "unixsocketgroup": fixByNothing,
 	"dir": "use the persistence field", "dbfilename": fixByNothing, "appenddirname": fixByNothing,
-	podfiles.ReportDirective: fixByNothing,
-	"aclfile":                fixByUsers, "requirepass": fixByUsers,
+	agent.ReportDirective: fixByNothing,
+	"aclfile":             fixByUsers, "requirepass": fixByUsers,
 	"cluster-enabled": "use a ValkeyCluster for cluster mode, and a ValkeyNode with no topology labels for a plain server",
 	"tls-port":        fixByTLS, "tls-cluster": fixByTLS, "tls-replication": fixByTLS,
 	"tls-cert-file": fixByTLS, "tls-key-file": fixByTLS, "tls-ca-cert-file": fixByTLS,
@@ -131,7 +131,7 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 }
 
 func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {
-	port := strconv.Itoa(podfiles.ClientPort)
+	port := strconv.Itoa(agent.ClientPort)
 	values := map[string]string{"port": port}
 	if node.Spec.TLS != nil {
 		maps.Copy(values, map[string]string{"port": "0", "tls-port": port, "tls-cluster": "yes", "tls-replication": "yes"})
@@ -153,13 +153,13 @@ func (d Directives) File() string {
 	for _, values := range []map[string]string{d.Boot, d.Live} {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			if name != "loadmodule" {
-				file.WriteString(podfiles.ConfigLine(name, values[name]))
+				file.WriteString(agent.ConfigLine(name, values[name]))
 				continue
 			}
 			// The only directive that does not split one quoted string itself: a path, then its arguments.
 			file.WriteString(name)
 			for word := range strings.FieldsSeq(values[name]) {
-				file.WriteString(" " + podfiles.Quote(word))
+				file.WriteString(" " + agent.Quote(word))
 			}
 			file.WriteString("\n")
 		}

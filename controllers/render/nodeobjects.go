@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // secretType is upstream's type for ACL files and system passwords. A Secret's type is immutable.
@@ -54,7 +54,7 @@ func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
 // ConfigMap holds the files that a node's pod boots from.
 // claim is nil where the node has none.
 func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.PersistentVolumeClaim) *corev1.ConfigMap {
-	settings := podfiles.Settings{
+	settings := agent.Settings{
 		Name:          node.Name,
 		Cluster:       Clustered(node),
 		Replicated:    Replicated(node),
@@ -73,7 +73,7 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.Persi
 	text, _ := json.Marshal(settings) // strings, numbers and booleans always encode
 	return &corev1.ConfigMap{
 		ObjectMeta: nodeMeta(node, ConfigMapName(node.Name)),
-		Data:       map[string]string{podfiles.ConfigFile: valkeyConf, podfiles.SettingsFile: string(text)},
+		Data:       map[string]string{agent.ConfigFile: valkeyConf, agent.SettingsFile: string(text)},
 	}
 }
 
@@ -131,5 +131,5 @@ func headlessService(meta metav1.ObjectMeta, selector map[string]string, publish
 }
 
 func clientPorts() []corev1.ServicePort {
-	return []corev1.ServicePort{{Name: "valkey", Port: podfiles.ClientPort, TargetPort: intstr.FromInt32(podfiles.ClientPort)}}
+	return []corev1.ServicePort{{Name: "valkey", Port: agent.ClientPort, TargetPort: intstr.FromInt32(agent.ClientPort)}}
 }

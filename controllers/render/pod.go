@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 const (
@@ -136,7 +136,7 @@ func podSecurity(given *corev1.PodSecurityContext) (*corev1.PodSecurityContext, 
 func volumes(node *v1alpha2.ValkeyNode) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
 	add := func(name, path string, source corev1.VolumeSource) {
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
-		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: path != podfiles.DataDir && path != podfiles.RunDir})
+		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: path != agent.DataDir && path != agent.RunDir})
 	}
 	scratch := func() corev1.VolumeSource { return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}} }
 	configMap := func(name string) corev1.VolumeSource {
@@ -154,17 +154,17 @@ func volumes(node *v1alpha2.ValkeyNode) (volumes []corev1.Volume, mounts []corev
 	if node.Spec.Persistence != nil {
 		data = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: ClaimName(node.Name)}}
 	}
-	add("data", podfiles.DataDir, data)
-	add("config", podfiles.ConfigDir, configMap(ConfigMapName(node.Name)))
-	add("users", podfiles.UsersDir, secret(ACLSecretOf(node), podfiles.ACLFile))
-	add("passwords", podfiles.PasswordsDir, secret(PasswordsSecretOf(node), podfiles.OperatorUser, podfiles.ReplicationUser))
-	add(agentVolume, podfiles.AgentDir, scratch())
-	add(runVolume, podfiles.RunDir, scratch())
+	add("data", agent.DataDir, data)
+	add("config", agent.ConfigDir, configMap(ConfigMapName(node.Name)))
+	add("users", agent.UsersDir, secret(ACLSecretOf(node), agent.ACLFile))
+	add("passwords", agent.PasswordsDir, secret(PasswordsSecretOf(node), agent.OperatorUser, agent.ReplicationUser))
+	add(agentVolume, agent.AgentDir, scratch())
+	add(runVolume, agent.RunDir, scratch())
 	if name := node.Spec.ServerConfigMapName; name != "" {
-		add("base-config", podfiles.BaseConfigDir, configMap(name))
+		add("base-config", agent.BaseConfigDir, configMap(name))
 	}
 	if node.Spec.TLS != nil {
-		add(TLSVolume, podfiles.TLSDir, secret(node.Spec.TLS.Certificates.Server.SecretName))
+		add(TLSVolume, agent.TLSDir, secret(node.Spec.TLS.Certificates.Server.SecretName))
 	}
 	return volumes, mounts
 }

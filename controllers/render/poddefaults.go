@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // What this file adds to a pod is no part of its revision, so that upgrading the operator restarts nothing.
@@ -38,7 +38,7 @@ func (p *Pod) WithDefaults(node *v1alpha2.ValkeyNode, set v1alpha2.NodeSet) *Pod
 	}
 	// Every release of valkey-cli reads this name, and prefers VALKEYCLI_AUTH if a user sets that.
 	addVariable(&spec.Containers[0], corev1.EnvVar{Name: "REDISCLI_AUTH", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-		LocalObjectReference: corev1.LocalObjectReference{Name: cliSecret}, Key: podfiles.DefaultUser, Optional: ptr.To(true),
+		LocalObjectReference: corev1.LocalObjectReference{Name: cliSecret}, Key: agent.DefaultUser, Optional: ptr.To(true),
 	}}})
 	if node.Spec.Exporter.IsEnabled() {
 		exporter := &spec.Containers[1]

@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 // SystemUsers are the operator's own users, in the order of the ACL file.
-var SystemUsers = []string{podfiles.OperatorUser, podfiles.ReplicationUser, podfiles.ExporterUser}
+var SystemUsers = []string{agent.OperatorUser, agent.ReplicationUser, agent.ExporterUser}
 
 var systemRights = map[string]string{
-	podfiles.OperatorUser: "+ping +info +config|get +config|set +replicaof +client|pause +client|unpause +client|kill +client|list " +
+	agent.OperatorUser: "+ping +info +config|get +config|set +replicaof +client|pause +client|unpause +client|kill +client|list " +
 		"+bgsave +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations " +
@@ -20,9 +20,9 @@ var systemRights = map[string]string{
 		// MEMORY USAGE needs a right to its key. None of these commands reads a value.
 		"%R~* +cluster|slot-stats +cluster|getkeysinslot +memory|usage",
 	// A migration's source writes to its target as this user.
-	podfiles.ReplicationUser: "~* +ping +sync +psync +replconf +cluster|syncslots +select " + replicatingCommands(),
+	agent.ReplicationUser: "~* +ping +sync +psync +replconf +cluster|syncslots +select " + replicatingCommands(),
 	// No CONFIG GET: it would reveal the replication password.
-	podfiles.ExporterUser: "+ping +info +client|setname +client|list +cluster|info +cluster|nodes +cluster|slots " +
+	agent.ExporterUser: "+ping +info +client|setname +client|list +cluster|info +cluster|nodes +cluster|slots " +
 		"+slowlog|len +slowlog|get +commandlog|len +latency|latest +latency|histogram",
 }
 

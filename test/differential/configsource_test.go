@@ -11,9 +11,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -33,7 +33,7 @@ func newConfigSource(release *catalog.Release, root string) *configSource {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	DeferCleanup(listener.Close)
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	certificate, key := filepath.Join(root, podfiles.CertFile), filepath.Join(root, podfiles.KeyFile)
+	certificate, key := filepath.Join(root, agent.CertFile), filepath.Join(root, agent.KeyFile)
 	loopback := []string{"", "127.0.0.1", "::1", "127.0.0.256", "127.0.0.01", "::ffff:127.0.0.1", "::1%lo", ":::1", " 127.0.0.1"}
 	return &configSource{dice: newDice(), release: release, fixed: map[string][]string{
 		"replicaof": {

@@ -22,7 +22,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -55,8 +55,8 @@ func newLab(binary string) lab {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true}
 	for name, block := range map[string]*pem.Block{
-		podfiles.CertFile: {Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))},
-		podfiles.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))},
+		agent.CertFile: {Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))},
+		agent.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))},
 	} {
 		Expect(os.WriteFile(filepath.Join(l.root, name), pem.EncodeToMemory(block), 0o600)).To(Succeed())
 	}
@@ -98,17 +98,17 @@ func (l lab) startOnce(config string, withTLS bool) (*server, error) {
 	s.writeUsers(nil)
 	port, busPort := freePorts()
 	own := [][2]string{
-		{"dir", s.dir}, {"aclfile", podfiles.ACLFile}, {"unixsocket", podfiles.SocketFile},
+		{"dir", s.dir}, {"aclfile", agent.ACLFile}, {"unixsocket", agent.SocketFile},
 		{"bind", "127.0.0.1"}, {"rdma-bind", "127.0.0.1"}, {"cluster-port", busPort},
 	}
 	if !withTLS {
 		own = append(own, [2]string{"port", port})
 	} else {
-		certificate, key := filepath.Join(l.root, podfiles.CertFile), filepath.Join(l.root, podfiles.KeyFile)
+		certificate, key := filepath.Join(l.root, agent.CertFile), filepath.Join(l.root, agent.KeyFile)
 		own = append(own, [][2]string{{"tls-port", port}, {"tls-ca-cert-file", certificate}, {"tls-cert-file", certificate}, {"tls-key-file", key}}...)
 	}
 	for _, line := range own {
-		config += podfiles.ConfigLine(line[0], line[1])
+		config += agent.ConfigLine(line[0], line[1])
 	}
 	log := must(os.Create(filepath.Join(s.dir, "output")))
 	defer log.Close()
@@ -137,7 +137,7 @@ func (l lab) startOnce(config string, withTLS bool) (*server, error) {
 
 func (s *server) writeUsers(acl render.ACL) {
 	GinkgoHelper()
-	Expect(os.WriteFile(filepath.Join(s.dir, podfiles.ACLFile), []byte(render.ACL{tester}.File()+acl.File()), 0o600)).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(s.dir, agent.ACLFile), []byte(render.ACL{tester}.File()+acl.File()), 0o600)).To(Succeed())
 }
 
 // do sends one command on a new connection, so that no generated timeout or limit can close an idle one.
@@ -148,7 +148,7 @@ func (s *server) do(words ...string) error {
 
 // ask returns every string of the reply, however nested.
 func (s *server) ask(words ...string) ([]string, error) {
-	conn, err := net.Dial("unix", filepath.Join(s.dir, podfiles.SocketFile))
+	conn, err := net.Dial("unix", filepath.Join(s.dir, agent.SocketFile))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// This file follows controllers/nodeset, controllers/instance, controllers/pulse and valkey.SwitchOver.
+// This file follows controllers/internal/nodeset, controllers/valkey, controllers/internal/observer and valkey.SwitchOver.
 
 const (
 	commandTimeout  = 2 * second

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
 )
@@ -66,9 +66,9 @@ func takenPorts(w *workload, c *podContainer, p *podspec.Problems) {
 		path := c.locate(podspec.Item(".ports", i) + ".containerPort")
 		switch number := port.ContainerPort; {
 		case cmp.Or(port.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
-		case number == podfiles.ClientPort, number == podfiles.ProbePort, number == podfiles.BusPort && render.Clustered(w.sample):
+		case number == agent.ClientPort, number == agent.ProbePort, number == agent.BusPort && render.Clustered(w.sample):
 			p.Add(path, number, "the container server listens on this port; choose another")
-		case number == podfiles.ExporterPort && w.sample.Spec.Exporter.IsEnabled() && len(w.sample.Spec.Exporter.Args) == 0:
+		case number == agent.ExporterPort && w.sample.Spec.Exporter.IsEnabled() && len(w.sample.Spec.Exporter.Args) == 0:
 			p.Add(path, number, "the exporter listens on this port; choose another, or set exporter.enabled to false")
 		}
 	}

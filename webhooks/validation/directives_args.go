@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
 )
@@ -24,7 +24,7 @@ func (s *serverSetup) serverArguments() []argumentGroup {
 			continue
 		}
 		groups = nil // a later entry's args replace an earlier one's
-		args := podfiles.OwnArguments(container.Args)
+		args := agent.OwnArguments(container.Args)
 		for j, arg := range args {
 			path := fmt.Sprintf("spec.containers[%d].args[%d]", i, len(container.Args)-len(args)+j)
 			option, isOption := strings.CutPrefix(arg, "--")

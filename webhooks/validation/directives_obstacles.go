@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/webhooks/validation/confgrammar"
 )
 
@@ -191,11 +191,11 @@ func (s *serverSetup) rdmaObstacle(port int64) obstacle {
 
 // logFileObstacle relies on the server opening the file as it reads the line, and exiting if it cannot.
 func (s *serverSetup) logFileObstacle(file string) obstacle {
-	const fix = "remove the directive to log to the container's output, or name a file in " + podfiles.DataDir
+	const fix = "remove the directive to log to the container's output, or name a file in " + agent.DataDir
 	const longestName = 255
 	folder, name := path.Split(file)
 	folder = path.Clean(folder)
-	writable := []string{podfiles.DataDir, podfiles.RunDir, "/dev/shm"}
+	writable := []string{agent.DataDir, agent.RunDir, "/dev/shm"}
 	writableRoot := false
 	for _, patch := range s.patches {
 		for _, mount := range patch.VolumeMounts {

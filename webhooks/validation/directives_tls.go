@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 var (
@@ -43,7 +43,7 @@ func (s *serverSetup) tlsObstacle(name string, values map[string]string) obstacl
 			return mayStop("the server will not start unless OpenSSL can read this and finds a cipher; try it with `openssl ciphers` in the image")
 		}
 	case "tls-client-cert-file", "tls-client-key-file", "tls-dh-params-file", "tls-ca-cert-dir":
-		return mayStop("the server will not start unless it can read this; the keys of the certificate's Secret are the files of %s", podfiles.TLSDir)
+		return mayStop("the server will not start unless it can read this; the keys of the certificate's Secret are the files of %s", agent.TLSDir)
 	}
 	return obstacle{}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/conversion"
 )
@@ -19,7 +19,7 @@ func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {
 	users, _ := object.Get("spec.users").([]any)
 	declared := slices.ContainsFunc(users, func(user any) bool {
 		fields, _ := user.(map[string]any)
-		return fields["name"] == podfiles.DefaultUser
+		return fields["name"] == agent.DefaultUser
 	})
 	mark, _ := object.Annotation(v1alpha2.AnnotationOpenDefaultUser)
 	willBeMarked := unmarked && object.Get("status") != nil && object.Get("status.connectionSecretName") == nil

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/test/bench/verdict"
 )
 
@@ -79,7 +79,7 @@ func (s *site) shapedServer(name, configMap, secret string) *appsv1.StatefulSet 
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: source})
 		server.VolumeMounts = append(server.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: "/mnt/" + volume})
 	}
-	listening := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(podfiles.ClientPort)}}
+	listening := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(agent.ClientPort)}}
 	server.ReadinessProbe, server.LivenessProbe = &corev1.Probe{ProbeHandler: listening, PeriodSeconds: 1}, &corev1.Probe{ProbeHandler: listening}
 	return set
 }

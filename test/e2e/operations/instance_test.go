@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -80,7 +80,7 @@ var _ = It("stores an object near every limit on size, its status, and all that 
 	Expect(err).NotTo(HaveOccurred())
 	objects, err := nodeObjects(node)
 	Expect(err).NotTo(HaveOccurred())
-	users := render.InternalSecret(valkey, render.ACLSecretName(valkey.Name), map[string][]byte{podfiles.ACLFile: []byte(acl.File())})
+	users := render.InternalSecret(valkey, render.ACLSecretName(valkey.Name), map[string][]byte{agent.ACLFile: []byte(acl.File())})
 	for _, object := range append(objects, users, node) {
 		// A dry run never reaches etcd, which is what limits the size.
 		Expect(server.Client.Create(ctx, object)).To(Succeed(), "%T", object)

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/yaml"
 
-	"valkey.io/valkey-operator/controllers/audit"
+	"valkey.io/valkey-operator/controllers/stored/audit"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 )
 

@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"valkey.io/valkey-operator/controllers"
-	"valkey.io/valkey-operator/controllers/audit"
-	"valkey.io/valkey-operator/controllers/migration"
+	"valkey.io/valkey-operator/controllers/stored/audit"
+	"valkey.io/valkey-operator/controllers/stored/storageversion"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 	"valkey.io/valkey-operator/test/integration/podrunner"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
@@ -83,7 +83,7 @@ func startOperator(ctx context.Context, image string) {
 	started, err := server.StartOperator(ctx, apiserver.OperatorOptions{
 		Manager: func(options *ctrl.Options) { options.Cache = controllers.CacheOptions(nil) },
 		Setup: func(mgr ctrl.Manager) error {
-			return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), migration.Setup(mgr, migration.Options{}))
+			return errors.Join(controllers.Setup(mgr, controllers.Options{AgentImage: image}), audit.Setup(mgr), storageversion.Setup(mgr, storageversion.Options{}))
 		},
 	})
 	Expect(err).NotTo(HaveOccurred())

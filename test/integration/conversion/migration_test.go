@@ -22,8 +22,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/audit"
-	"valkey.io/valkey-operator/controllers/migration"
+	"valkey.io/valkey-operator/controllers/stored/audit"
+	"valkey.io/valkey-operator/controllers/stored/storageversion"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 )
 
@@ -57,7 +57,7 @@ func logTo(buffer *gbytes.Buffer) func(*ctrl.Options) {
 
 func migrate(namespaces ...string) func(ctrl.Manager) error {
 	return func(mgr ctrl.Manager) error {
-		return migration.Setup(mgr, migration.Options{WatchNamespaces: namespaces})
+		return storageversion.Setup(mgr, storageversion.Options{WatchNamespaces: namespaces})
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"valkey.io/valkey-operator/controllers/audit"
+	"valkey.io/valkey-operator/controllers/stored/audit"
 	"valkey.io/valkey-operator/test/integration/apiserver"
 	"valkey.io/valkey-operator/test/integration/manifests"
 )

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
@@ -60,7 +60,7 @@ func scrapeExporter(ctx context.Context, cluster object) scrape {
 	session, err := loopback.Dial(pod.Status.PodIP)
 	Expect(err).NotTo(HaveOccurred())
 	defer session.Close()
-	Expect(session.Do("AUTH", string(passwords.Data[podfiles.DefaultUser]))).To(Equal("OK"))
+	Expect(session.Do("AUTH", string(passwords.Data[agent.DefaultUser]))).To(Equal("OK"))
 	Expect(session.Do("SET", "key", "value")).To(Equal("OK"))
 
 	program, err := exec.LookPath("prometheus-redis-exporter")
@@ -73,7 +73,7 @@ func scrapeExporter(ctx context.Context, cluster object) scrape {
 	for _, variable := range sidecar.Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}
-	command.Env = append(command.Env, "REDIS_ADDR=redis://"+pod.Status.PodIP+":6379", "REDIS_PASSWORD="+string(passwords.Data[podfiles.ExporterUser]))
+	command.Env = append(command.Env, "REDIS_ADDR=redis://"+pod.Status.PodIP+":6379", "REDIS_PASSWORD="+string(passwords.Data[agent.ExporterUser]))
 	var log loopback.Log
 	exporter, err := loopback.Start(command, &log)
 	Expect(err).NotTo(HaveOccurred(), "make test puts prometheus-redis-exporter on PATH")

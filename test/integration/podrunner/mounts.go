@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"valkey.io/valkey-operator/controllers/podfiles"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // project brings the server's mounts up to date, and reports whether they all have a source.
@@ -77,7 +77,7 @@ func (s *sandbox) writeFile(path, content string) error {
 		return nil
 	}
 	data := []byte(content)
-	if filepath.Base(path) == podfiles.SettingsFile {
+	if filepath.Base(path) == agent.SettingsFile {
 		// With no peer Service to look up, no DNS query leaves the machine.
 		var settings map[string]any
 		if json.Unmarshal(data, &settings) == nil {

@@ -11,9 +11,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/live"
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 // askAgent reads a member's state through the API server's pod proxy, or says why it cannot.
-func askAgent(ctx context.Context, client *live.Client, member Member) (*podfiles.State, string) {
+func askAgent(ctx context.Context, client *live.Client, member Member) (*agent.State, string) {
 	pod := member.Pod
 	switch {
 	case pod == nil:
@@ -35,8 +35,8 @@ func askAgent(ctx context.Context, client *live.Client, member Member) (*podfile
 	ctx, cancel := context.WithTimeout(ctx, agentTimeout)
 	defer cancel()
 	body, err := client.Kubernetes.CoreV1().RESTClient().Get().Namespace(pod.Namespace).
-		Resource("pods").Name(fmt.Sprintf("%s:%d", pod.Name, podfiles.ProbePort)).SubResource("proxy").Suffix(podfiles.StatePath).
-		SetHeader(podfiles.UIDHeader, string(member.Node.UID)).MaxRetries(0).Stream(ctx)
+		Resource("pods").Name(fmt.Sprintf("%s:%d", pod.Name, agent.ProbePort)).SubResource("proxy").Suffix(agent.StatePath).
+		SetHeader(agent.UIDHeader, string(member.Node.UID)).MaxRetries(0).Stream(ctx)
 	if err != nil {
 		return nil, whySilent(err)
 	}
@@ -44,8 +44,8 @@ func askAgent(ctx context.Context, client *live.Client, member Member) (*podfile
 	return readState(body, member.Node.Name)
 }
 
-func readState(body io.Reader, node string) (*podfiles.State, string) {
-	var state podfiles.State
+func readState(body io.Reader, node string) (*agent.State, string) {
+	var state agent.State
 	switch err := json.NewDecoder(io.LimitReader(body, maxStateSize)).Decode(&state); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, whySilent(err)
@@ -63,7 +63,7 @@ func whySilent(err error) string {
 	fromAgent := apierrors.IsUnexpectedServerError(err)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Sprintf("no answer in %s; the pod's node may be down, or a NetworkPolicy or firewall may keep the API server from port %d", agentTimeout, podfiles.ProbePort)
+		return fmt.Sprintf("no answer in %s; the pod's node may be down, or a NetworkPolicy or firewall may keep the API server from port %d", agentTimeout, agent.ProbePort)
 	case apierrors.IsNotFound(err) && fromAgent:
 		return "the pod's agent is from an older release; it is replaced at the next roll"
 	case apierrors.IsNotFound(err):
@@ -71,7 +71,7 @@ func whySilent(err error) string {
 	case apierrors.IsServiceUnavailable(err) && fromAgent:
 		return "the server does not answer its agent"
 	case apierrors.IsServiceUnavailable(err), strings.Contains(err.Error(), "error trying to reach service"):
-		return fmt.Sprintf("the API server cannot connect to port %d of the pod", podfiles.ProbePort)
+		return fmt.Sprintf("the API server cannot connect to port %d of the pod", agent.ProbePort)
 	case apierrors.IsBadRequest(err):
 		return "the API server will not proxy to the pod: " + err.Error()
 	}

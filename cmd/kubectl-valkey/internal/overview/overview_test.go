@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 )
 
 func TestOverview(t *testing.T) {
@@ -26,7 +26,7 @@ func TestOverview(t *testing.T) {
 func answering(name, role string, offset int64, changes ...func(*Member)) Member {
 	member := Member{
 		Node:  &v1alpha2.ValkeyNode{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: v1alpha2.ValkeyNodeStatus{Ready: true, Role: role, PodName: "pod-" + name}},
-		state: &podfiles.State{Name: name, Primary: role == v1alpha2.RolePrimary, LinkUp: role == v1alpha2.RoleReplica, Offset: offset},
+		state: &agent.State{Name: name, Primary: role == v1alpha2.RolePrimary, LinkUp: role == v1alpha2.RoleReplica, Offset: offset},
 	}
 	for _, change := range changes {
 		change(&member)

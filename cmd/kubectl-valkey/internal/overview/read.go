@@ -12,11 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/live"
-	"valkey.io/valkey-operator/controllers/membership"
-	"valkey.io/valkey-operator/controllers/podfiles"
-	"valkey.io/valkey-operator/controllers/podstate"
+	"valkey.io/valkey-operator/controllers/member/membership"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -35,7 +35,7 @@ type Member struct {
 	Pod *corev1.Pod
 
 	// state is nil where the agent gave none, and silence says why.
-	state   *podfiles.State
+	state   *agent.State
 	silence string
 	zone    zone
 }

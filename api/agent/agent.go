@@ -1,0 +1,84 @@
+// Package agent is the contract between the operator and the agent in each pod: ports,
+// paths and the agent's settings. A pod keeps its agent across operator upgrades, so what
+// is here may gain entries and never changes meaning. It uses the standard library only.
+package agent
+
+// The ports of a pod.
+const (
+	ClientPort   = 6379
+	BusPort      = 16379
+	ProbePort    = 6380
+	ExporterPort = 9121
+)
+
+// The paths of the agent's probes.
+const (
+	LivenessPath  = "/livez"
+	ReadinessPath = "/readyz"
+)
+
+// The folders of the server container.
+const (
+	DataDir       = "/data"
+	ConfigDir     = "/config"
+	UsersDir      = "/config/users"
+	BaseConfigDir = "/base-config"
+	PasswordsDir  = "/passwords"
+	TLSDir        = "/tls"
+	AgentDir      = "/agent"
+	RunDir        = "/run/valkey"
+)
+
+// The files in those folders. The mounted ones are also keys of ConfigMaps and Secrets.
+const (
+	ConfigFile   = "valkey.conf"
+	SettingsFile = "agent.json"
+	ACLFile      = "users.acl"
+	CAFile       = "ca.crt"
+	CertFile     = "tls.crt"
+	KeyFile      = "tls.key"
+	AgentFile    = "valkey-agent"
+	SocketFile   = "server.sock"
+)
+
+// The system users. Each name is also the key of its password.
+const (
+	OperatorUser    = "_operator"
+	ReplicationUser = "_replication"
+	ExporterUser    = "_exporter"
+)
+
+// RescueUser has the operator's password, and lets the agent restore the operator's user if someone deletes it.
+const RescueUser = "_rescue"
+
+// ReportDirective holds the agent's report. The server only prints it when it crashes.
+const ReportDirective = "debug-context"
+
+// PodIPVariable is the environment variable that holds the pod's address.
+const PodIPVariable = "POD_IP"
+
+// Settings are what the agent needs to know about its node. They can change under a running pod.
+type Settings struct {
+	// Name is the ValkeyNode's name.
+	Name string `json:"name"`
+	// Cluster is true in cluster mode.
+	Cluster bool `json:"cluster,omitempty"`
+	// Replicated is true in a Valkey, where the server boots as a replica and the operator promotes it.
+	Replicated bool `json:"replicated,omitempty"`
+	// Volume is true where the data folder outlives the pod.
+	Volume bool `json:"volume,omitempty"`
+	// PeerService is the DNS name that lists the shard's pods.
+	PeerService string `json:"peerService,omitempty"`
+	// PeerCount is the number of other servers in the shard.
+	PeerCount int `json:"peerCount,omitempty"`
+	// TLSServerName is the name on the peers' certificates; empty without TLS.
+	TLSServerName string `json:"tlsServerName,omitempty"`
+	// DiscardToken, when the data folder has not seen it yet, marks that folder's content as stale.
+	DiscardToken string `json:"discardToken,omitempty"`
+	// Emptied means that the operator itself moved that content elsewhere. Otherwise it is set aside, not erased.
+	Emptied bool `json:"emptied,omitempty"`
+	// UID is the ValkeyNode's. A caller that knows it can read the node, and so is shown State.
+	UID string `json:"uid,omitempty"`
+	// Closed means that an ACL file with no line for the default user must not leave that user open.
+	Closed bool `json:"closed,omitempty"`
+}

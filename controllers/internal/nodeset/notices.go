@@ -1,0 +1,55 @@
+package nodeset
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/internal/owned"
+	"valkey.io/valkey-operator/controllers/member/podstate"
+)
+
+// summarizeMembers reports what a person should know of the members, and that leaves the set Ready.
+func (p *Pass) summarizeMembers() {
+	var filling, killed, old, deferred []string
+	var used int64
+	for _, m := range p.Members {
+		name := m.Node.Name
+		if m.Server != nil && m.Server.Primary {
+			used = max(used, m.Server.Health.DataMemory)
+		}
+		if m.Server != nil && m.Server.Health.VolumeFilling() {
+			filling = append(filling, fmt.Sprintf("%s (%d%%)", name, m.Server.Health.VolumePercent))
+		}
+		if at, found := podstate.OOMKilled(m.Pod); found {
+			killed = append(killed, name+" at "+at)
+		}
+		if podstate.RollAdvisable(m.Pod) {
+			old = append(old, name)
+		}
+		if meta.IsStatusConditionTrue(m.Node.Status.Conditions, v1alpha2.ConditionDefaultsDeferred) {
+			deferred = append(deferred, name)
+		}
+	}
+	if p.Plan.Served {
+		p.status.UsedMemory = owned.Approximate(p.status.UsedMemory, used)
+	}
+	for kind, names := range map[string][]string{
+		v1alpha2.ConditionVolumeFilling: filling, v1alpha2.ConditionOOMKilled: killed,
+		v1alpha2.ConditionRollAdvisable: old, v1alpha2.ConditionDefaultsDeferred: deferred,
+	} {
+		owned.SetNotice(&p.status.Conditions, p.Set.GetGeneration(), kind, names)
+	}
+}
+
+// SidecarFailing reports a member whose server is ready while another container keeps its pod from being so.
+// A Service then publishes unready pods too, since it would otherwise drop a server that works.
+func (p *Pass) SidecarFailing(among func(*Member) bool) bool {
+	for _, m := range p.Members {
+		if among(m) && podstate.OnlySidecarFails(m.Pod) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,140 @@
+package nodeset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/member/membership"
+	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/servers"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// roster is the namespace's nodes, sorted by what they are to the set.
+type roster struct {
+	Members  []*Member
+	strays   []stray
+	remnants []string
+	// namesakes hold names that the set cannot use, and are otherwise none of its business.
+	namesakes []string
+}
+
+// Member is one of a set's nodes.
+type Member struct {
+	topology.Position
+	Node *v1alpha2.ValkeyNode
+	// Pod is nil if there is none.
+	Pod *corev1.Pod
+	// Conn and Server are nil while the server is Unknown.
+	Conn   *servers.Conn
+	Server *topology.Server
+	// Asked is when the attempt to observe the server ended, and Heard when it last sent anything; zero if it never has.
+	Asked, Heard time.Time
+
+	// claim is nil if there is none with the set's label.
+	claim     *corev1.PersistentVolumeClaim
+	lingering bool
+	loading   bool
+	// unbound means that the member has no volume that could hold data.
+	unbound bool
+	// revision is what the pod should be at; empty if the node's spec cannot be rendered.
+	revision string
+}
+
+type stray struct {
+	node *v1alpha2.ValkeyNode
+	why  string
+}
+
+// Member finds one by name; nil if there is none.
+func (r *roster) Member(name string) *Member {
+	if i := slices.IndexFunc(r.Members, func(m *Member) bool { return m.Node.Name == name }); i >= 0 {
+		return r.Members[i]
+	}
+	return nil
+}
+
+// readRoster reads members, pods and claims through the given reader. Other nodes come from the cache,
+// since nothing is ever done to one on the strength of that alone.
+func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
+	label := render.SetLabel(p.Set)
+	namespace, labelled := client.InNamespace(p.Set.GetNamespace()), client.MatchingLabels{label: p.Set.GetName()}
+	var nodes, others v1alpha2.ValkeyNodeList
+	var pods corev1.PodList
+	var claims corev1.PersistentVolumeClaimList
+	for _, err := range []error{
+		reader.List(ctx, &nodes, namespace, labelled),
+		reader.List(ctx, &pods, namespace, labelled),
+		p.Client.List(ctx, &others, namespace, client.MatchingFields{p.index: p.Set.GetName()}, client.UnsafeDisableDeepCopy),
+	} {
+		if err != nil {
+			return fmt.Errorf("reading nodes and pods: %w", err)
+		}
+	}
+	if p.spec.Persistence != nil {
+		if err := reader.List(ctx, &claims, namespace, labelled); err != nil {
+			return fmt.Errorf("reading claims: %w", err)
+		}
+	}
+	for i := range others.Items {
+		other := &others.Items[i]
+		if other.Labels[label] != p.Set.GetName() && membership.Judge(p.Set, other).Standing != membership.Unrelated &&
+			!slices.ContainsFunc(nodes.Items, func(node v1alpha2.ValkeyNode) bool { return node.Name == other.Name }) {
+			nodes.Items = append(nodes.Items, *other.DeepCopy())
+		}
+	}
+	slices.SortFunc(nodes.Items, func(a, b v1alpha2.ValkeyNode) int { return strings.Compare(a.Name, b.Name) })
+
+	podsOf, claimNamed := map[string][]corev1.Pod{}, map[string]*corev1.PersistentVolumeClaim{}
+	for _, pod := range pods.Items {
+		podsOf[podstate.NodeName(&pod)] = append(podsOf[podstate.NodeName(&pod)], pod)
+	}
+	for i, claim := range claims.Items {
+		claimNamed[claim.Name] = &claims.Items[i]
+	}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		switch verdict := membership.Judge(p.Set, node); verdict.Standing {
+		case membership.Member, membership.Adoptable:
+			m := &Member{Position: verdict.Position, Node: node, claim: claimNamed[render.ClaimName(node.Name)]}
+			m.unbound = node.Spec.Persistence == nil || (m.claim != nil && m.claim.Spec.VolumeName == "")
+			m.Pod, m.lingering = podstate.Current(podsOf[node.Name])
+			p.Members = append(p.Members, m)
+		case membership.Stray:
+			p.strays = append(p.strays, stray{node: node, why: verdict.Why})
+		case membership.Remnant:
+			p.remnants = append(p.remnants, node.Name)
+		case membership.Namesake:
+			p.namesakes = append(p.namesakes, node.Name)
+		case membership.Unrelated:
+		}
+	}
+	return nil
+}
+
+// removeSpentStrays deletes the set's own nodes whose labels have been spoilt, once the members
+// are seen to serve all the data. A node under any other name was made by a person, and stays.
+func (p *Pass) removeSpentStrays(ctx context.Context) error {
+	if !p.Plan.Served || len(p.Plan.Findings) > 0 {
+		return nil
+	}
+	for _, s := range p.strays {
+		if s.node.Annotations[v1alpha2.AnnotationCreatedAs] != s.node.Name || !metav1.IsControlledBy(s.node, p.Set) || s.node.DeletionTimestamp != nil {
+			continue
+		}
+		if err := p.deleteNode(ctx, s.node); err != nil {
+			return err
+		}
+		p.events.Eventf(p.Set, s.node, corev1.EventTypeNormal, "StrayDeleted", "Delete", "Deleted the stray %s, whose data is served elsewhere", s.node.Name)
+	}
+	return nil
+}

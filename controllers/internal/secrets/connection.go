@@ -1,0 +1,142 @@
+package secrets
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/internal/owned"
+	"valkey.io/valkey-operator/controllers/render"
+)
+
+// DefaultUser is what decides how the default user of a set or a bare node logs in.
+type DefaultUser struct {
+	Owner      client.Object
+	Connection render.Connection
+	// Declared is the owner's own users, and DeclaredPassword the first of the default user's, if it is among them.
+	Declared         render.ACL
+	DeclaredPassword []byte
+	// RanOpen means that an earlier operator ran the owner's servers with an open default user.
+	RanOpen bool
+	// IsOpen means that the servers are open now.
+	IsOpen bool
+	// Internal names the Secret that has a copy of the password, and Certificate the one with the CA, if there is TLS.
+	Internal, Certificate string
+	Persistence           *v1alpha2.Persistence
+}
+
+// Login is the outcome for a DefaultUser.
+type Login struct {
+	// ACL is the declared users with the default user.
+	ACL render.ACL
+	// Password logs in as the default user; empty if the operator knows none that does.
+	Password []byte
+	// Clash means that applications need a generated password, and the connection Secret's name is someone else's.
+	Clash error
+}
+
+// EnsureConnection settles the default user, and writes the connection Secret before any server can ask for its password.
+func (r Reader) EnsureConnection(ctx context.Context, writer *owned.Writer, user DefaultUser) (Login, error) {
+	open, err := staysOpen(ctx, writer, user)
+	if err != nil {
+		return Login{}, err
+	}
+	password, err := r.defaultPassword(ctx, user)
+	if err != nil {
+		return Login{}, err
+	}
+	login := Login{ACL: user.Declared.WithClosedDefault(password)}
+	if open {
+		login.ACL = user.Declared.WithOpenDefault()
+	}
+	if login.ACL.AdmitsDefault(password) {
+		login.Password = password
+	}
+	user.Connection.Password = login.Password
+	if user.Certificate != "" {
+		certificate, _, err := r.read(ctx, user.Certificate)
+		if err != nil {
+			return Login{}, err
+		}
+		user.Connection.CA = valueOf(certificate, agent.CAFile)
+	}
+	err = r.WriteLasting(ctx, writer, user.Owner, user.Connection.Secret(), user.Persistence)
+	if owned.Stalled(err) != v1alpha2.ReasonOwnershipClash {
+		return login, err
+	}
+	if !open && !user.Declared.DeclaresDefault() {
+		login.Clash = err
+	}
+	return login, nil
+}
+
+// staysOpen marks an object that ran open, once, and reports whether it has that mark.
+func staysOpen(ctx context.Context, writer *owned.Writer, user DefaultUser) (bool, error) {
+	if user.Declared.DeclaresDefault() || render.MarkedOpen(user.Owner) {
+		return render.MarkedOpen(user.Owner), nil
+	}
+	latest, _ := user.Owner.DeepCopyObject().(client.Object)
+	if user.RanOpen {
+		latest.SetAnnotations(withEntry(latest.GetAnnotations(), v1alpha2.AnnotationOpenDefaultUser, "true"))
+		if err := writer.Client.Patch(ctx, latest, client.MergeFromWithOptions(user.Owner, client.MergeFromWithOptimisticLock{})); err != nil {
+			return false, err
+		}
+		user.Owner.SetAnnotations(latest.GetAnnotations())
+		user.Owner.SetResourceVersion(latest.GetResourceVersion())
+		return true, nil
+	}
+	if !user.IsOpen {
+		return false, nil
+	}
+	// Closing cuts applications off, so it must not rest on a cache that has yet to see the mark.
+	err := writer.API.Get(ctx, client.ObjectKeyFromObject(latest), latest)
+	return render.MarkedOpen(latest), err
+}
+
+func withEntry(entries map[string]string, key, value string) map[string]string {
+	if entries == nil {
+		entries = map[string]string{}
+	}
+	entries[key] = value
+	return entries
+}
+
+// defaultPassword is the declared password, or else the one that applications already have, or else a new one.
+func (r Reader) defaultPassword(ctx context.Context, user DefaultUser) ([]byte, error) {
+	if len(user.DeclaredPassword) > 0 {
+		return user.DeclaredPassword, nil
+	}
+	for _, source := range []struct{ secret, key string }{
+		{render.ConnectionSecretName(user.Owner.GetName()), render.KeyPassword}, {user.Internal, agent.DefaultUser},
+	} {
+		last, _, err := r.read(ctx, source.secret)
+		if err != nil {
+			return nil, err
+		}
+		if password := valueOf(last, source.key); len(password) > 0 && owned.Stalled(owned.CheckOwner(user.Owner, last)) == "" {
+			return password, nil
+		}
+	}
+	return NewPassword(), nil
+}
+
+func valueOf(secret *corev1.Secret, key string) []byte {
+	if secret == nil {
+		return nil
+	}
+	return secret.Data[key]
+}
+
+// StoredACL reads the ACL file that the operator last wrote for an owner. ranOpen means that
+// it is an earlier operator's, and open. A spoilt file is as none, since it is about to be replaced.
+func (r Reader) StoredACL(ctx context.Context, owner client.Object, name string) (last render.ACL, ranOpen bool, err error) {
+	live, err := r.Get(ctx, name)
+	if err != nil || live == nil {
+		return nil, false, err
+	}
+	last, _ = render.ParseACL(string(live.Data[agent.ACLFile]))
+	return last, len(last) > 0 && last.Open() && render.PredatesClosing(live) && owned.CheckOwner(owner, live) == nil, nil
+}

@@ -1,0 +1,190 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	valkeygo "github.com/valkey-io/valkey-go"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// Directives through which an agent tells its peers and the operator about its server.
+const (
+	// DirectiveNoFailover is "no" only while the agent vouches for the server's data.
+	DirectiveNoFailover = "cluster-replica-no-failover"
+	// DirectiveNodeName holds the ValkeyNode's name.
+	DirectiveNodeName = "cluster-announce-human-nodename"
+)
+
+// ErrLoading means that the server runs and cannot yet say what it holds.
+var ErrLoading = errors.New("the server is loading its data")
+
+// Observe reads a cluster-mode server's whole state in one round trip.
+func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) { return c.observe(ctx, nil) }
+
+// ObserveSince is Observe, but keeps last's view if the server shows no sign of a change in it.
+// That saves a cost that grows with the cluster. The signs miss a peer's new role or address, and a slot that is moved by hand.
+func (c *Conn) ObserveSince(ctx context.Context, last *topology.Server) (*topology.Server, error) {
+	if server, err := c.observe(ctx, last); err != nil || server.ViewStamp == last.ViewStamp {
+		return server, err
+	}
+	return c.Observe(ctx)
+}
+
+// observe takes the view from last, unless that is nil.
+func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Server, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	// Jobs come before slots, so a job that ends in between is seen running, never missed.
+	// The view comes last, so that its stamp is never the newer of the two.
+	commands := []valkeygo.Completed{
+		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
+		c.command("CLUSTER", "INFO"),
+		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace", "modules"),
+		c.command(append([]string{"CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, directiveIOThreads}, healthDirectives...)...),
+	}
+	if last == nil {
+		commands = append(commands, c.command("CLUSTER", "NODES"))
+	}
+	replies := c.client.DoMulti(ctx, commands...)
+	jobs, jobsErr := replies[0].ToArray()
+	stateText, stateErr := textOf(replies[1])
+	infoText, infoErr := textOf(replies[2])
+	config, configErr := replies[3].AsStrMap()
+	info, state := parseInfo(infoText), parseInfo(stateText)
+	if info.Loading() {
+		return nil, ErrLoading
+	}
+	// The servers that upstream's operator started may deny us these two. A failover ends an unseen job safely.
+	if err := cmp.Or(infoErr, stateErr, unlessDenied(configErr), unlessDenied(jobsErr)); err != nil {
+		return nil, fmt.Errorf("reading the server's state: %w", err)
+	}
+	if last == nil {
+		view, err := viewOf(replies[4])
+		if err != nil {
+			return nil, err
+		}
+		last = &topology.Server{Peer: view.Myself(), View: view}
+	}
+	migrations, err := parseMigrations(jobs, time.UnixMicro(info.Int("server_time_usec")))
+	if err != nil {
+		return nil, err
+	}
+	health := info.health(config)
+	// A replica that only waits for a busy primary is still a whole copy. An agent takes a moment to notice that its server was deposed.
+	electable := (config[DirectiveNoFailover] == "no" || health.PrimaryBusy) && !info.Unsynced()
+	if config[DirectiveNodeName] == "" {
+		// No agent speaks for it, so it is judged as an agent would judge it.
+		electable = !last.Slots.Empty() || info.hasSynced()
+	}
+	return &topology.Server{
+		Peer:          last.Peer,
+		View:          last.View,
+		ViewStamp:     viewStamp(info, state),
+		Name:          config[DirectiveNodeName],
+		RunID:         info["run_id"],
+		ClusterOK:     state["cluster_state"] == "ok",
+		LinkUp:        info.LinkUp(),
+		Electable:     electable,
+		Offset:        info.Offset(),
+		Keys:          info.keys(),
+		AppendOnly:    info["aof_enabled"] == "1",
+		UsedMemory:    info.Int("used_memory"),
+		DatasetMemory: info.Int("used_memory_dataset"),
+		MaxMemory:     info.Int("maxmemory"),
+		Health:        health,
+		Migrations:    migrations,
+
+		PromotedAt:          max(0, info.Int("second_repl_offset")),
+		UnmigratableModules: unmigratableModules(infoText),
+		IOThreads:           int(Info(config).Int(directiveIOThreads)),
+		BacklogRoom:         info.backlogRoom(),
+	}, nil
+}
+
+// viewStamp sums up what INFO and CLUSTER INFO tell of a server's view.
+func viewStamp(info, state Info) string {
+	signs := []string{info["run_id"], info["role"], info["master_host"], info["master_replid"]}
+	for _, name := range []string{"state", "slots_assigned", "slots_ok", "nodes_pfail", "nodes_fail", "known_nodes", "size", "current_epoch", "my_epoch"} {
+		signs = append(signs, state["cluster_"+name])
+	}
+	return strings.Join(signs, " ")
+}
+
+func unlessDenied(err error) error {
+	if denied(err) {
+		return nil
+	}
+	return err
+}
+
+// denied reports a command that the user has no right to.
+func denied(err error) bool {
+	var answer *valkeygo.ValkeyError
+	return errors.As(err, &answer) && strings.HasPrefix(answer.Error(), "NOPERM")
+}
+
+// hasSynced reports a replica that has been linked to a primary since it started.
+func (i Info) hasSynced() bool {
+	return !i.Primary() && (i.LinkUp() || i.Int("master_link_down_since_seconds") >= 0)
+}
+
+// View reads CLUSTER NODES.
+func (c *Conn) View(ctx context.Context) (topology.View, error) {
+	return viewOf(c.do(ctx, "CLUSTER", "NODES"))
+}
+
+func viewOf(reply valkeygo.ValkeyResult) (topology.View, error) {
+	text, err := textOf(reply)
+	if err != nil {
+		return nil, fmt.Errorf("CLUSTER NODES: %w", err)
+	}
+	return topology.ParseView(text)
+}
+
+// ID reads the server's cluster node ID.
+func (c *Conn) ID(ctx context.Context) (string, error) {
+	id, err := c.do(ctx, "CLUSTER", "MYID").ToString()
+	if denied(err) {
+		view, err := c.View(ctx)
+		return view.Myself().ID, err
+	}
+	if err != nil {
+		return "", fmt.Errorf("CLUSTER MYID: %w", err)
+	}
+	return id, nil
+}
+
+// Pulse is a short text that changes when the server's place in its cluster does.
+// Unlike Observe, its cost does not grow with the cluster.
+func (c *Conn) Pulse(ctx context.Context) (string, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	var text strings.Builder
+	replies := c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication", "persistence"),
+		c.command("CONFIG", "GET", directiveWord, agent.ReportDirective))
+	for _, reply := range replies[:2] {
+		part, err := textOf(reply)
+		// A plain server refuses CLUSTER INFO.
+		if err != nil && !Refused(err) {
+			return "", fmt.Errorf("reading the server's state: %w", err)
+		}
+		text.WriteString(part)
+	}
+	info := parseInfo(text.String())
+	notes, _ := replies[2].AsStrMap()
+	report := topology.ParseReport(notes[agent.ReportDirective])
+	return strings.Join([]string{
+		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
+		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
+		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
+		info["aof_last_write_status"], info["rdb_last_bgsave_status"], strconv.FormatBool(report.VolumeFilling()),
+	}, " "), nil
+}

@@ -1,0 +1,201 @@
+package valkeynode
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/internal/owned"
+	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/render"
+)
+
+func (p *pass) findPod(ctx context.Context) error {
+	var pods corev1.PodList
+	if err := p.Client.List(ctx, &pods, client.InNamespace(p.key.Namespace),
+		client.MatchingLabels{render.LabelComponent: render.ComponentNode, render.LabelInstance: p.key.Name}); err != nil {
+		return err
+	}
+	p.pod, _ = podstate.Current(pods.Items)
+
+	var workload client.Object = &appsv1.StatefulSet{}
+	if p.node.Spec.WorkloadType == v1alpha2.WorkloadDeployment {
+		workload = &appsv1.Deployment{}
+	}
+	workload.SetNamespace(p.key.Namespace)
+	workload.SetName(render.ObjectName(p.key.Name))
+	var err error
+	p.workload, err = p.Find(ctx, workload)
+	return err
+}
+
+// mayRestart reports whether the pod may be brought to the rendered revision now.
+// A member waits for its cluster's word, so that a shard never loses two copies at once.
+func (p *pass) mayRestart() bool {
+	return p.set == nil || p.node.Spec.WorkloadRevision == p.rendered.Revision
+}
+
+// ensureConfigMap keeps valkey.conf bootable: it does not change ahead of the pod that it was
+// rendered for, and never takes a value that the running server has refused.
+func (p *pass) ensureConfigMap(ctx context.Context) error {
+	desired := render.ConfigMap(p.node, p.rendered.Directives.File(), p.claim)
+	live, err := p.Find(ctx, desired)
+	if err != nil {
+		return err
+	}
+	current, exists := live.(*corev1.ConfigMap)
+	podIsCurrent := podstate.Revision(p.pod) == p.rendered.Revision
+	// A new revision gets its file regardless: another image may accept the value, and the canary shows if not.
+	refused := p.status.RefusedConfigRevision == render.Hash(p.rendered.Directives.Live) &&
+		templateOf(p.workload).Annotations[v1alpha2.AnnotationRevision] == p.rendered.Revision
+	if exists && p.workload != nil && (!p.mayRestart() || refused) {
+		desired.Data[agent.ConfigFile] = current.Data[agent.ConfigFile]
+	}
+	p.filesRevision = append(p.filesRevision, desired.Data)
+	if _, err := p.Write(ctx, p.node, live, desired); err != nil {
+		return err
+	}
+	corrected := exists && current.Data[agent.ConfigFile] != desired.Data[agent.ConfigFile]
+	if corrected && podIsCurrent && podstate.NeverServed(p.pod) && podstate.Problem(p.pod).Reason == v1alpha2.ReasonCrashLoop {
+		// The kubelet's back-off can last five minutes.
+		return p.deletePod(ctx)
+	}
+	return nil
+}
+
+func (p *pass) ensureWorkload(ctx context.Context) error {
+	outdated := p.pod != nil && podstate.Revision(p.pod) != p.rendered.Revision
+	switch {
+	case p.workload != nil && p.loss != "":
+		p.reportLoss()
+		return nil
+	case p.workload != nil && !p.mayRestart():
+		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "WaitingForTurn", "the pod restarts when its owner allows it")
+		return nil
+	case outdated && p.awaitStorage(ctx):
+		return nil
+	case outdated:
+		p.setCondition(v1alpha2.ConditionWorkloadRollPending, true, "Restarting", "")
+	default:
+		p.setCondition(v1alpha2.ConditionWorkloadRollPending, false, "UpToDate", "")
+	}
+	// A new pod could not start, so a running one stays.
+	if (p.workload == nil || outdated) && p.obstacle.Reason != "" {
+		return nil
+	}
+
+	desired := p.desiredWorkload()
+	if p.workload != nil && !maps.Equal(selectorOf(p.workload), selectorOf(desired)) {
+		// A selector is immutable, and changes when topology labels are added or repaired.
+		if err := owned.CheckOwner(p.node, p.workload); err != nil {
+			return err
+		}
+		p.retryWithin(time.Second)
+		return p.Remove(ctx, p.node, p.workload)
+	}
+	if _, err := p.Write(ctx, p.node, p.workload, desired); err != nil {
+		return err
+	}
+	// A Deployment replaces its pod by itself.
+	if _, stateful := desired.(*appsv1.StatefulSet); stateful && ((outdated && p.mayRestart()) || p.agentUnavailable()) {
+		return p.deletePod(ctx)
+	}
+	return nil
+}
+
+func (p *pass) desiredWorkload() client.Object {
+	pod := p.rendered.WithDefaults(p.node, p.set)
+	if p.node.Spec.WorkloadType != v1alpha2.WorkloadDeployment {
+		// It leaves a running pod alone, so whichever pod comes next can have the latest agent and defaults.
+		return render.StatefulSet(p.node, pod, p.AgentImage)
+	}
+	// A Deployment restarts its pod for any change, and upgrading the operator must restart nothing.
+	// An agent that cannot be pulled is not worth keeping.
+	annotations := templateOf(p.workload).Annotations
+	if annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
+		return render.Deployment(p.node, pod, p.AgentImage)
+	}
+	if !render.HasDefaults(annotations) {
+		pod = p.rendered
+	}
+	return render.Deployment(p.node, pod, cmp.Or(annotations[render.AnnotationAgentImage], p.AgentImage))
+}
+
+// agentUnavailable reports a pod that is stuck pulling the agent of an earlier operator.
+func (p *pass) agentUnavailable() bool {
+	if podstate.Problem(p.pod).Reason != v1alpha2.ReasonImagePullFailed || len(p.pod.Status.InitContainerStatuses) == 0 {
+		return false
+	}
+	return p.pod.Status.InitContainerStatuses[0].State.Waiting != nil && p.pod.Spec.InitContainers[0].Image != p.AgentImage
+}
+
+func (p *pass) ensureService(ctx context.Context) error {
+	desired := render.NodeService(p.node)
+	if p.node.Spec.AnnounceHostname != "" {
+		return p.Ensure(ctx, p.node, desired)
+	}
+	if p.set == nil {
+		// The connection Secret names it. A Service of that name that the user made serves as well.
+		if err := p.Ensure(ctx, p.node, desired); owned.Stalled(err) != v1alpha2.ReasonOwnershipClash {
+			return err
+		}
+		return nil
+	}
+	live, err := p.Get(ctx, desired)
+	if err != nil {
+		return err
+	}
+	return p.Remove(ctx, p.node, live)
+}
+
+func (p *pass) refreshMounts(ctx context.Context) error {
+	revision := render.Hash(p.filesRevision...)
+	if podstate.NeverStarted(p.pod) || p.pod.DeletionTimestamp != nil || p.pod.Annotations[render.AnnotationFiles] == revision {
+		return nil
+	}
+	marked := p.pod.DeepCopy()
+	metav1.SetMetaDataAnnotation(&marked.ObjectMeta, render.AnnotationFiles, revision)
+	if err := p.Client.Patch(ctx, marked, client.MergeFrom(p.pod)); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("marking pod %s: %w", p.pod.Name, err)
+	}
+	return nil
+}
+
+func templateOf(workload client.Object) corev1.PodTemplateSpec {
+	switch w := workload.(type) {
+	case *appsv1.StatefulSet:
+		return w.Spec.Template
+	case *appsv1.Deployment:
+		return w.Spec.Template
+	}
+	return corev1.PodTemplateSpec{}
+}
+
+func replicasOf(workload client.Object) int32 {
+	switch w := workload.(type) {
+	case *appsv1.StatefulSet:
+		return *w.Spec.Replicas
+	case *appsv1.Deployment:
+		return *w.Spec.Replicas
+	}
+	return 0
+}
+
+func selectorOf(workload client.Object) map[string]string {
+	switch w := workload.(type) {
+	case *appsv1.StatefulSet:
+		return w.Spec.Selector.MatchLabels
+	case *appsv1.Deployment:
+		return w.Spec.Selector.MatchLabels
+	}
+	return nil
+}
