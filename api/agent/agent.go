@@ -51,8 +51,17 @@ const (
 // RescueUser has the operator's password, and lets the agent restore the operator's user if someone deletes it.
 const RescueUser = "_rescue"
 
-// ReportDirective holds the agent's report. The server only prints it when it crashes.
-const ReportDirective = "debug-context"
+// The operator and the agents leave each other values in directives, so that one round trip reads them with the server's state.
+const (
+	// DirectiveReport holds the Report. The server only prints it when it crashes.
+	DirectiveReport = "debug-context"
+	// DirectiveNoFailover is "no" only while a cluster's server has data that is fit to lead.
+	DirectiveNoFailover = "cluster-replica-no-failover"
+	// DirectiveNodeName holds the ValkeyNode's name. In ModeReplication, "_" and the DataStatus follow it.
+	DirectiveNodeName = "cluster-announce-human-nodename"
+	// DirectivePrimaryConfig holds the PrimaryConfig in ModeReplication, where the server ignores its cluster directives.
+	DirectivePrimaryConfig = "cluster-announce-hostname"
+)
 
 // PodIPVariable is the environment variable that holds the pod's address.
 const PodIPVariable = "POD_IP"
@@ -61,9 +70,8 @@ const PodIPVariable = "POD_IP"
 type Settings struct {
 	// Name is the ValkeyNode's name.
 	Name string `json:"name"`
-	// Cluster is true in cluster mode.
-	Cluster bool `json:"cluster,omitempty"`
-	// Replicated is true in a Valkey, where the server boots as a replica and the operator promotes it.
+	// Cluster and Replicated store the Mode.
+	Cluster    bool `json:"cluster,omitempty"`
 	Replicated bool `json:"replicated,omitempty"`
 	// Volume is true where the data folder outlives the pod.
 	Volume bool `json:"volume,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/servers"
 )
 
@@ -16,7 +17,7 @@ const staleAfter = 2 * time.Second
 // A Valkey's operator reads the report instead.
 func (m *monitor) abstain(ctx context.Context, info servers.Info) error {
 	busy := !info.Primary() && m.health.primaryBusy()
-	if !m.pod.settings.Cluster {
+	if m.pod.settings.Mode() != agent.ModeCluster {
 		m.report.PrimaryBusy = busy
 		return nil
 	}
@@ -26,7 +27,7 @@ func (m *monitor) abstain(ctx context.Context, info servers.Info) error {
 	m.trackStaleness(ctx, info)
 	behind := m.stale || info.Unsynced()
 	if abstains := busy || behind; abstains != m.abstains {
-		if err := m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: yesNo(abstains)}); err != nil {
+		if err := m.conn.SetConfig(ctx, map[string]string{agent.DirectiveNoFailover: yesNo(abstains)}); err != nil {
 			return err
 		}
 		m.abstains = abstains

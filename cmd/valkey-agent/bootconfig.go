@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/servers"
-	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // heldUser is a user that no server has. A replica that logs in as it cannot sync.
@@ -35,7 +33,7 @@ func wantsAppendOnly(config string) bool {
 
 // bootConfig is the lines that only the pod can know. They follow the mounted ones, and reach
 // the server on its standard input, so that the password is in no file and no argument.
-func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, report topology.Report) string {
+func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, report agent.Report) string {
 	var config strings.Builder
 	set := func(name, value string) { config.WriteString(agent.ConfigLine(name, value)) }
 	set("dir", p.path(agent.DataDir))
@@ -47,7 +45,7 @@ func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, repo
 		set("appendfilename", name)
 	}
 	set("aclfile", users.path)
-	set(agent.ReportDirective, report.String())
+	set(agent.DirectiveReport, report.String())
 	set("unixsocket", p.path(agent.RunDir, agent.SocketFile))
 	// Sidecars may run as other users. The folder is the pod's own, and ACLs apply as on TCP.
 	set("unixsocketperm", "666")
@@ -60,19 +58,19 @@ func (p *pod) bootConfig(rec record, holdReplication bool, users bootUsers, repo
 			set(name, path)
 		}
 	}
-	if p.settings.Cluster {
+	if p.settings.Mode() == agent.ModeCluster {
 		set("cluster-config-file", nodesFile)
 		set("cluster-announce-ip", p.ip)
-		set(servers.DirectiveNodeName, p.settings.Name)
-		set(servers.DirectiveNoFailover, "yes")
+		set(agent.DirectiveNodeName, p.settings.Name)
+		set(agent.DirectiveNoFailover, "yes")
 	}
-	if p.settings.Cluster || p.settings.Replicated {
+	if p.settings.Mode() != agent.ModeStandalone {
 		set("primaryuser", replicationUser(holdReplication))
 		set("primaryauth", p.replicationPassword)
 	}
-	if p.settings.Replicated && !rec.Lineage.Alone {
+	if p.settings.Mode() == agent.ModeReplication && !rec.Lineage.Alone {
 		// Whatever it loads, it can neither take writes nor pass that on, until the operator has compared the copies.
-		set("replicaof", servers.NobodyHost+" "+servers.NobodyPort)
+		set("replicaof", agent.NobodyHost+" "+agent.NobodyPort)
 	}
 	return config.String()
 }

@@ -12,7 +12,6 @@ import (
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/servers"
-	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
@@ -24,7 +23,7 @@ var _ = It("A replica stays out of elections while its primary is in a slow comm
 	primary.start()
 	replica.start()
 	joinShard(primary.ip, primary.ip, replica.ip)
-	noFailover := func() (string, error) { return loopback.Config(replica.ip, servers.DirectiveNoFailover) }
+	noFailover := func() (string, error) { return loopback.Config(replica.ip, agent.DirectiveNoFailover) }
 	Eventually(noFailover).Should(Equal("no"))
 	Eventually(primary.ready).Should(Succeed())
 	// The primary's agent must have seen the replica.
@@ -42,9 +41,9 @@ var _ = It("A replica stays out of elections while its primary is in a slow comm
 
 var _ = It("A primary that only an outside replica follows fences itself", func() {
 	primary, outside := startInInstance(0, nil), startServer(loopback.ServerOptions{})
-	primary.lead(topology.Charter{Term: 1})
+	primary.lead(agent.PrimaryConfig{Term: 1})
 	Expect(loopback.Ask(outside.IP, "REPLICAOF", primary.ip, "6379")).To(Equal("OK"))
 	Eventually(loopback.Fields).WithArguments(outside.IP, "INFO", "replication").Should(follow(primary.ip))
-	primary.lead(topology.Charter{Term: 1, Fence: true})
+	primary.lead(agent.PrimaryConfig{Term: 1, Fence: true})
 	Eventually(primary.writable).WithPolling(200 * time.Millisecond).Should(beReadOnly())
 })

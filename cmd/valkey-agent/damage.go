@@ -80,7 +80,7 @@ func (p *pod) replaceDamaged(ctx context.Context, h *health, cause error) (damag
 // findWholeCopy reports a peer with data, and whether one has led or been in sync since it started.
 func (p *pod) findWholeCopy(ctx context.Context) (found, running bool) {
 	observe := (*servers.Conn).Observe
-	if p.settings.Replicated {
+	if p.settings.Mode() == agent.ModeReplication {
 		observe = (*servers.Conn).ObserveReplicated
 	}
 	ips := p.lookUpPeers(ctx)

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -27,7 +28,7 @@ var _ = DescribeTableSubtree("A damaged", func(mode, pattern string, end func(*t
 
 	It("is set aside where the shard has a whole copy, and removed after the sync", func() {
 		primary, replica := startInInstance(0, config()), startInInstance(1, config())
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		primary.fill(0, 50)
 		replica.copyFrom(primary)
 		Eventually(replica.replication).Should(follow(primary.ip))
@@ -64,7 +65,7 @@ var _ = DescribeTableSubtree("A damaged", func(mode, pattern string, end func(*t
 
 var _ = It("A replica with an append-only file needs no full sync after a planned restart", func() {
 	primary, replica := startInInstance(0, nil), startInInstance(1, nil)
-	primary.lead(topology.Charter{Term: 1})
+	primary.lead(agent.PrimaryConfig{Term: 1})
 	replica.copyFrom(primary)
 	primary.fill(0, 50)
 	Eventually(replica.keys).Should(Equal("50"))

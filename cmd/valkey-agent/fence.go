@@ -15,7 +15,7 @@ const (
 	// drainTime lets a server that was frozen read what piled up meanwhile, such as a replica's goodbye.
 	drainTime = 50 * time.Millisecond
 	// longFreeze is near enough to PromoteAfter that even a replica's word proves nothing: another may lead by now.
-	longFreeze = topology.FenceAfter + 2*time.Second
+	longFreeze = agent.FenceAfter + 2*time.Second
 	// switchOverWait is how long a stopping primary goes on serving, for the operator to move its role.
 	switchOverWait = 5 * time.Second
 )
@@ -39,7 +39,7 @@ func (m *monitor) followReplication(ctx context.Context) (*topology.Server, erro
 // The operator promotes another server some time after that, and cannot reach this one to tell it.
 func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) error {
 	now := time.Now()
-	if !server.Primary || !server.Replication.Charter.Fence {
+	if !server.Primary || !server.Replication.Config.Fence {
 		m.contact, m.checkedFence = topology.Contact{}, time.Time{}
 		return nil
 	}
@@ -52,7 +52,7 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) er
 	if unchecked > longFreeze {
 		return m.fence(ctx)
 	}
-	frozen := unchecked > topology.FenceAfter
+	frozen := unchecked > agent.FenceAfter
 	if frozen {
 		sleep(ctx, drainTime)
 	}
@@ -67,7 +67,7 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) er
 	if silence != topology.Never {
 		m.contact.Heard(now, silence)
 	}
-	if m.contact.Lost(now) < topology.FenceAfter {
+	if m.contact.Lost(now) < agent.FenceAfter {
 		m.checkedFence = now
 		return nil
 	}
@@ -90,7 +90,7 @@ func (m *monitor) awaitSwitchOver(ctx context.Context) {
 	for deadline := time.Now().Add(min(switchOverWait, m.pod.grace/3)); time.Now().Before(deadline); {
 		server, err := m.followReplication(ctx)
 		silence, silenceErr := m.conn.MemberSilence(ctx)
-		done := server != nil && (!server.Primary || (silenceErr == nil && silence > topology.StaleLink))
+		done := server != nil && (!server.Primary || (silenceErr == nil && silence > agent.StaleLink))
 		if done || errors.Is(err, servers.ErrLoading) || !sleep(ctx, 20*time.Millisecond) {
 			return
 		}

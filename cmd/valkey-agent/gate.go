@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/servers"
 )
 
@@ -12,7 +13,7 @@ import (
 // reconnects by address alone, and pod addresses are reused: it would replace its data
 // with that of an empty new pod, or of another shard.
 func (m *monitor) gateReplication(ctx context.Context, info servers.Info) error {
-	if !m.pod.settings.Cluster {
+	if m.pod.settings.Mode() != agent.ModeCluster {
 		return nil
 	}
 	connected := info.Primary() || info.LinkUp() || info["master_sync_in_progress"] == "1"

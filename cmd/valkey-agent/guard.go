@@ -87,7 +87,7 @@ func (p *pod) follow(ctx context.Context, nodesConf string, remembered topology.
 
 // readNodesFile returns a nil view where the server has no cluster history.
 func (p *pod) readNodesFile() (string, topology.View, error) {
-	if !p.settings.Cluster {
+	if p.settings.Mode() != agent.ModeCluster {
 		return "", nil, nil
 	}
 	text, err := p.read(agent.DataDir, nodesFile)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -27,15 +26,15 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 			slog.Warn("preparing to stop", "error", err)
 		}
 	}
-	if m.pod.settings.Cluster {
+	if m.pod.settings.Mode() == agent.ModeCluster {
 		// This also tells a stopping primary not to hand over to us.
 		m.report.PrimaryBusy = false
-		check(m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: "yes", agent.ReportDirective: m.report.String()}))
+		check(m.conn.SetConfig(ctx, map[string]string{agent.DirectiveNoFailover: "yes", agent.DirectiveReport: m.report.String()}))
 		if info.Primary() && !info.Loading() {
 			m.handOver(ctx)
 		}
 	}
-	if m.pod.settings.Replicated {
+	if m.pod.settings.Mode() == agent.ModeReplication {
 		m.awaitSwitchOver(ctx)
 	}
 	if m.pod.settings.Volume {
@@ -50,11 +49,11 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 		return false
 	}
 	m.record.StopOffset, m.record.WasReplica, m.startAppendOnly = info.Offset(), !info.Primary() && m.joined, false
-	if m.pod.settings.Replicated || info.Int("repl_backlog_active") == 0 {
+	if m.pod.settings.Mode() == agent.ModeReplication || info.Int("repl_backlog_active") == 0 {
 		// A server with no backlog saves no offset to check this against, and a Valkey's has its lineage.
 		m.record.StopOffset = 0
 	}
-	if m.pod.settings.Replicated && m.live {
+	if m.pod.settings.Mode() == agent.ModeReplication && m.live {
 		m.record.Lineage.Offset = info.StreamOffset()
 	}
 	check(m.trackAppendOnly(ctx, info))

@@ -53,7 +53,7 @@ func (p *testPod) observe() (server *topology.Server, err error) {
 	return server, err
 }
 
-func (p *testPod) lead(charter topology.Charter) {
+func (p *testPod) lead(charter agent.PrimaryConfig) {
 	GinkgoHelper()
 	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error { return conn.Promote(ctx, charter) })).To(Succeed())
 	Eventually(p.observe).Should(haveWord(And(HaveField("Term", charter.Term), HaveField("Final", true), HaveField("Alone", charter.Alone))))
@@ -64,7 +64,7 @@ func (p *testPod) copyFrom(primary *testPod) {
 	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error {
 		return conn.Follow(ctx, primary.ip, agent.ClientPort)
 	})).To(Succeed())
-	Eventually(p.observe).Should(haveWord(Equal(topology.Word{Term: must(primary.observe()).Term(), Live: true})))
+	Eventually(p.observe).Should(haveWord(Equal(agent.DataStatus{Term: must(primary.observe()).Term(), Live: true})))
 	Eventually(p.keys).Should(Equal(must(primary.keys())))
 }
 
@@ -73,7 +73,7 @@ func (p *testPod) writable() error {
 	return err
 }
 
-func haveWord(word OmegaMatcher) OmegaMatcher { return HaveField("Replication.Word", word) }
+func haveWord(word OmegaMatcher) OmegaMatcher { return HaveField("Replication.Data", word) }
 
 func beReadOnly() OmegaMatcher { return MatchError(ContainSubstring("READONLY")) }
 
@@ -82,7 +82,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
 		Expect(primary.writable()).To(beReadOnly())
 		Expect(primary.ready()).NotTo(Succeed())
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		primary.fill(0, 50)
 		replica.copyFrom(primary)
 
@@ -95,13 +95,13 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Expect(primary.writable()).To(beReadOnly())
 	})
 
-	DescribeTable("says of a former primary's files whether they have every write", func(appendOnly string, end func(*testPod), want topology.Word) {
+	DescribeTable("says of a former primary's files whether they have every write", func(appendOnly string, end func(*testPod), want agent.DataStatus) {
 		p := startInInstance(0, v1alpha2.Config{"appendonly": v1alpha2.ConfigString(appendOnly)})
-		p.lead(topology.Charter{Term: 2})
+		p.lead(agent.PrimaryConfig{Term: 2})
 		p.fill(0, 10)
 		Expect(p.ask("SAVE")).To(Equal("OK"))
 		Eventually(os.ReadFile).WithArguments(filepath.Join(p.root, agent.DataDir, recordFile)).Should(ContainSubstring(`"snapshotTerm":2`))
-		p.lead(topology.Charter{Term: 4})
+		p.lead(agent.PrimaryConfig{Term: 4})
 		p.fill(10, 20)
 		end(p)
 		for range 2 {
@@ -111,18 +111,18 @@ var _ = Describe("The agent of a Valkey's server", func() {
 			p.stop()
 		}
 	},
-		Entry("after a stop", "no", (*testPod).stop, topology.Word{Term: 4, Final: true}),
-		Entry("after a crash, with an append-only file", "yes", (*testPod).crash, topology.Word{Term: 4, Final: true}),
+		Entry("after a stop", "no", (*testPod).stop, agent.DataStatus{Term: 4, Final: true}),
+		Entry("after a crash, with an append-only file", "yes", (*testPod).crash, agent.DataStatus{Term: 4, Final: true}),
 		Entry("after a power cut, with an append-only file", "yes", func(p *testPod) {
 			p.crash()
 			text := must(os.ReadFile(filepath.Join(p.root, agent.DataDir, recordFile)))
 			p.write(agent.DataDir, recordFile, strings.Replace(string(text), `"bootID":"`, `"bootID":"earlier`, 1))
-		}, topology.Word{Term: 4, Final: true, PowerCut: true}),
+		}, agent.DataStatus{Term: 4, Final: true, PowerCut: true}),
 		Entry("after a crash, with a snapshot of the same term", "no", func(p *testPod) {
 			Expect(p.ask("SAVE")).To(Equal("OK"))
 			p.crash()
-		}, topology.Word{Term: 4}),
-		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, topology.Word{Term: 2}),
+		}, agent.DataStatus{Term: 4}),
+		Entry("after a crash, with a snapshot of an earlier term", "no", (*testPod).crash, agent.DataStatus{Term: 2}),
 	)
 
 	It("does not load an append-only file that a full sync has left behind", func() {
@@ -131,10 +131,10 @@ var _ = Describe("The agent of a Valkey's server", func() {
 			slow[name] = v1alpha2.ConfigString(value)
 		}
 		primary, heir := startInInstance(0, nil), startInInstance(1, slow)
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		primary.fill(0, 500)
 		heir.copyFrom(primary)
-		heir.lead(topology.Charter{Term: 2})
+		heir.lead(agent.PrimaryConfig{Term: 2})
 		Expect(heir.ask("CONFIG", "SET", "rdb-key-save-delay", "0")).To(Equal("OK"))
 		Expect(loopback.Fields(heir.ip, "INFO", "persistence")).To(HaveKeyWithValue("aof_rewrite_in_progress", "1"))
 		heir.stop()
@@ -144,12 +144,12 @@ var _ = Describe("The agent of a Valkey's server", func() {
 
 	It("takes its word back when a sync empties the server and breaks off", func() {
 		primary, replica := startInInstance(0, nil), startInInstance(1, v1alpha2.Config{"repl-diskless-load": v1alpha2.ConfigString("flush-before-load")})
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		primary.fill(0, 50)
 		replica.copyFrom(primary)
 
 		other := startInInstance(2, v1alpha2.Config{"rdb-key-save-delay": v1alpha2.ConfigString("100000")})
-		other.lead(topology.Charter{Term: 3})
+		other.lead(agent.PrimaryConfig{Term: 3})
 		for i := range 500 {
 			Expect(other.ask("SET", fmt.Sprint(i), strings.Repeat("x", 50_000))).To(Equal("OK"))
 		}
@@ -162,7 +162,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 
 	It("lets it resume unasked only while it is said to be alone", func() {
 		p := startInInstance(0, appendOnly("no"))
-		p.lead(topology.Charter{Term: 1, Alone: true})
+		p.lead(agent.PrimaryConfig{Term: 1, Alone: true})
 		p.crash()
 		p.boot()
 		Expect(p.writable()).To(Succeed())
@@ -170,7 +170,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		p.boot()
 		Expect(p.observe()).To(haveWord(HaveField("Emptied", true)), "the operator has yet to hear of the loss")
 
-		p.lead(topology.Charter{Term: 1})
+		p.lead(agent.PrimaryConfig{Term: 1})
 		p.crash()
 		p.start()
 		Eventually(p.writable).Should(beReadOnly())
@@ -180,7 +180,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		withReplica, replica, withOperator, unarmed, forsaken := startInInstance(0, nil), startInInstance(1, nil), startInInstance(2, nil), startInInstance(3, nil), startInInstance(4, nil)
 		frozen, faithful := startInInstance(5, nil), startInInstance(6, nil)
 		for _, p := range []*testPod{withReplica, withOperator, unarmed, forsaken, frozen} {
-			p.lead(topology.Charter{Term: 1})
+			p.lead(agent.PrimaryConfig{Term: 1})
 		}
 		replica.copyFrom(withReplica)
 		faithful.copyFrom(frozen)
@@ -190,14 +190,14 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		DeferCleanup(client.Close)
 		for _, p := range []*testPod{withReplica, withOperator, forsaken, frozen} {
 			// A new term shows when the agent has read the charter.
-			p.lead(topology.Charter{Term: 2, Fence: true})
+			p.lead(agent.PrimaryConfig{Term: 2, Fence: true})
 		}
 
 		frozenPID := frozen.serverPID()
 		Expect(syscall.Kill(frozenPID, syscall.SIGSTOP)).To(Succeed())
 
 		Consistently(func(g Gomega) {
-			g.Expect(operator.Pulse(ctx)).Error().NotTo(HaveOccurred())
+			g.Expect(operator.Fingerprint(ctx)).Error().NotTo(HaveOccurred())
 			g.Expect([]error{withReplica.writable(), withOperator.writable(), unarmed.writable()}).To(HaveEach(Succeed()))
 		}, longFreeze+time.Second).Should(Succeed())
 		Expect(syscall.Kill(frozenPID, syscall.SIGCONT)).To(Succeed())
@@ -210,7 +210,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 
 	It("keeps a stopping primary serving until its role has moved, and promotes nobody", func(ctx SpecContext) {
 		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		replica.copyFrom(primary)
 		from, to := must(servers.Dial(ctx, primary.endpoint())), must(servers.Dial(ctx, replica.endpoint()))
 		DeferCleanup(from.Close)
@@ -220,7 +220,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Eventually(primary.observe).Should(haveWord(HaveField("Stopping", true)))
 		primary.fill(0, 20)
 		Expect(replica.writable()).To(beReadOnly())
-		Expect(servers.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(Succeed())
+		Expect(servers.SwitchOver(ctx, from, to, agent.PrimaryConfig{Term: 2})).To(Succeed())
 		Expect(replica.keys()).To(Equal("20"))
 		Expect(replica.writable()).To(Succeed())
 		Eventually(primary.Done()).Should(BeClosed())
@@ -229,7 +229,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 
 	It("is not switched over to while its server is behind, and the primary goes on", func(ctx SpecContext) {
 		primary, replica := startInInstance(0, nil), startInInstance(1, nil)
-		primary.lead(topology.Charter{Term: 1})
+		primary.lead(agent.PrimaryConfig{Term: 1})
 		replica.copyFrom(primary)
 		from, to := must(servers.Dial(ctx, primary.endpoint())), must(servers.Dial(ctx, replica.endpoint()))
 		DeferCleanup(from.Close)
@@ -237,7 +237,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Expect(to.PauseWrites(ctx, time.Minute)).To(Succeed())
 		primary.fill(0, 20)
 
-		Expect(servers.SwitchOver(ctx, from, to, topology.Charter{Term: 2})).To(MatchError(ContainSubstring("behind")))
+		Expect(servers.SwitchOver(ctx, from, to, agent.PrimaryConfig{Term: 2})).To(MatchError(ContainSubstring("behind")))
 		Expect(primary.writable()).To(Succeed())
 		Expect(replica.observe()).To(HaveField("Primary", false))
 	})

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -47,7 +48,7 @@ func (l lineage) atBoot(own ownCopy, clean bool) lineage {
 func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) error {
 	next, id := m.record.Lineage, server.Replication.ID
 	var problem error
-	switch charter := server.Replication.Charter; {
+	switch charter := server.Replication.Config; {
 	case server.Primary && charter.Term >= max(1, next.Term):
 		next.Term, next.ReplicationID, next.Led, next.Alone = charter.Term, id, true, charter.Alone
 		// The operator read the report before it gave this charter.
@@ -87,22 +88,22 @@ func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) err
 			m.record.Lineage = next
 		}
 	}
-	return errors.Join(problem, m.giveWord(ctx, server))
+	return errors.Join(problem, m.publishDataStatus(ctx, server))
 }
 
-func (m *monitor) giveWord(ctx context.Context, server *topology.Server) error {
+func (m *monitor) publishDataStatus(ctx context.Context, server *topology.Server) error {
 	l := m.record.Lineage
-	word := topology.Word{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: l.Emptied && l.Alone, Stopping: m.stopping}
+	word := agent.DataStatus{Term: l.Term, Live: m.live, Final: l.Led, Alone: l.Alone, Emptied: l.Emptied && l.Alone, Stopping: m.stopping}
 	if !m.live && m.record.AppendOnly {
 		word.Offset, word.PowerCut = l.Offset, l.PowerCut
 	}
-	if server.Name != "" && word == server.Replication.Word {
+	if server.Name != "" && word == server.Replication.Data {
 		return nil
 	}
-	if word.Term != server.Replication.Word.Term {
+	if word.Term != server.Replication.Data.Term {
 		slog.Info("the data is of a new term", "term", word.Term, "primary", server.Primary)
 	}
-	return m.conn.GiveWord(ctx, m.pod.settings.Name, word)
+	return m.conn.SetDataStatus(ctx, m.pod.settings.Name, word)
 }
 
 func (m *monitor) termOfPrimary(ctx context.Context, replica *topology.Server) (int64, error) {

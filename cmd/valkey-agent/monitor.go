@@ -30,7 +30,7 @@ type monitor struct {
 	users  bootUsers
 
 	// report is to be published, and reported has been.
-	report, reported topology.Report
+	report, reported agent.Report
 	damaged          damage
 	// These pace what is too costly for every poll.
 	linkedAt, measuredAt, triedRescue, madeRoom time.Time
@@ -117,8 +117,8 @@ func (m *monitor) poll(ctx context.Context) error {
 		return err
 	}
 	reportErr := errors.Join(m.abstain(ctx, info), m.keepReport(ctx, info))
-	m.unassigned = m.pod.settings.Cluster && info.Primary() && !m.joined
-	if m.pod.settings.Replicated {
+	m.unassigned = m.pod.settings.Mode() == agent.ModeCluster && info.Primary() && !m.joined
+	if m.pod.settings.Mode() == agent.ModeReplication {
 		if _, err = m.followReplication(ctx); errors.Is(err, errFenced) {
 			return err
 		}
@@ -193,8 +193,8 @@ func (m *monitor) trackReadiness(ctx context.Context, info servers.Info) error {
 			m.health.notReady(missing)
 			return nil
 		}
-		if m.pod.settings.Cluster {
-			if err := m.conn.SetConfig(ctx, map[string]string{servers.DirectiveNoFailover: "no"}); err != nil {
+		if m.pod.settings.Mode() == agent.ModeCluster {
+			if err := m.conn.SetConfig(ctx, map[string]string{agent.DirectiveNoFailover: "no"}); err != nil {
 				return err
 			}
 		}
@@ -209,7 +209,7 @@ func (m *monitor) missingToJoin(ctx context.Context, info servers.Info) (string,
 	if !info.Primary() && !info.LinkUp() {
 		return "has not synced since it started", nil
 	}
-	if !m.pod.settings.Cluster {
+	if m.pod.settings.Mode() != agent.ModeCluster {
 		return "", nil
 	}
 	view, err := m.conn.View(ctx)

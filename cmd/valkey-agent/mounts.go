@@ -46,7 +46,7 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 			m.conn.AddPassword(ctx, agent.ReplicationUser, next.replicationPassword),
 			m.conn.AddPassword(ctx, agent.RescueUser, next.operatorPassword),
 		)
-		if err == nil && (next.settings.Cluster || next.settings.Replicated) {
+		if err == nil && next.settings.Mode() != agent.ModeStandalone {
 			err = m.conn.SetConfig(ctx, map[string]string{"primaryauth": next.replicationPassword})
 		}
 		if err != nil {

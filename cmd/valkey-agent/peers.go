@@ -107,7 +107,7 @@ func (p *pod) promote(ctx context.Context, replica peer, mode topology.FailoverM
 		if !replica.Electable || replica.Health.PrimaryBusy || replica.Name == "" {
 			continue
 		}
-		if noFailover, _ := conn.Config(ctx, servers.DirectiveNoFailover); noFailover != "no" {
+		if noFailover, _ := conn.Config(ctx, agent.DirectiveNoFailover); noFailover != "no" {
 			return false
 		}
 	}

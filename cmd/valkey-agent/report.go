@@ -30,7 +30,7 @@ func (m *monitor) keepReport(ctx context.Context, info servers.Info) error {
 	if m.report == m.reported {
 		return nil
 	}
-	if err := m.conn.SetConfig(ctx, map[string]string{agent.ReportDirective: m.report.String()}); err != nil {
+	if err := m.conn.SetConfig(ctx, map[string]string{agent.DirectiveReport: m.report.String()}); err != nil {
 		return err
 	}
 	m.reported = m.report

@@ -14,7 +14,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
@@ -165,7 +164,7 @@ var _ = Describe("A lone shard with no operator", func() {
 		Expect(replica.ask("CLUSTER", "FAILOVER", "TAKEOVER")).To(Equal("OK"))
 		Eventually(primary.replication).Should(HaveKeyWithValue("role", "slave"))
 		Expect(primary.electable()).To(BeFalse())
-		Eventually(loopback.Config).WithArguments(primary.ip, servers.DirectiveNoFailover).Should(Equal("yes"))
+		Eventually(loopback.Config).WithArguments(primary.ip, agent.DirectiveNoFailover).Should(Equal("yes"))
 
 		Expect(replica.ask("ACL", "SETUSER", agent.ReplicationUser, "on")).To(Equal("OK"))
 		Eventually(primary.electable).Should(BeTrue())

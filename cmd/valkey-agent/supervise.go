@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // afterExitBudget bounds the attempt to promote a replica once the server has gone.
@@ -58,7 +58,7 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged damag
 		return nil, "", err
 	}
 	own := p.ownCopy(rec)
-	if p.settings.Replicated {
+	if p.settings.Mode() == agent.ModeReplication {
 		rec.Lineage = rec.Lineage.atBoot(own, rec.Clean)
 	}
 	rec.Clean, rec.StopOffset = false, 0
@@ -71,7 +71,7 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged damag
 
 	m := newMonitor(p, health, rec, wantsAppendOnly(config) || hadAppendOnly, wasReplica)
 	m.booted, m.damaged = own, damaged
-	m.report = topology.Report{Behind: damaged.setAside || (used && !own.complete), LostNewest: damaged.lostNewest}
+	m.report = agent.Report{Behind: damaged.setAside || (used && !own.complete), LostNewest: damaged.lostNewest}
 	m.reported = m.report
 	if m.users, err = p.prepareUsers(rec); err != nil {
 		return nil, "", err
@@ -109,7 +109,7 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 	m.memory.pod.Store(new(*p))
 	go m.memory.run(running)
 	go m.busy.run(running)
-	if p.settings.Cluster {
+	if p.settings.Mode() == agent.ModeCluster {
 		go killLeakedChildren(running, &m.memory.pod, server.Process.Pid)
 	}
 

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -119,7 +120,7 @@ var _ = Describe("A primary that refuses writes", func() {
 	},
 		Entry("to a sound replica", topology.Health{}, "Failover c-0-1 Planned"),
 		Entry("not to one that fails too", failing),
-		Entry("not to one whose volume is full", topology.Health{Report: topology.Report{VolumePercent: 100}}),
+		Entry("not to one whose volume is full", topology.Health{Report: agent.Report{VolumePercent: 100}}),
 	)
 
 	It("hands over in a Valkey too", func() {

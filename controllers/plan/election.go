@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -54,7 +55,7 @@ func (c *cluster) leftBehind(s *shard, heir *member) bool {
 func (c *cluster) promote(action Action) {
 	c.reign.LastTerm++
 	c.reign.Successor, c.shards[0].busy, c.plan.Urgent = action.Member, true, true
-	action.Charter = topology.Charter{Term: c.reign.LastTerm}
+	action.Config = agent.PrimaryConfig{Term: c.reign.LastTerm}
 	c.act(action)
 }
 
@@ -69,7 +70,7 @@ func (c *cluster) mayStillWrite(s *shard) string {
 		return ""
 	}
 	// It hears the operator and takes no command, so it can neither be fenced nor fence itself.
-	if old.OperatorLost <= topology.StaleLink && strings.Contains(old.Silence, "BUSY") {
+	if old.OperatorLost <= agent.StaleLink && strings.Contains(old.Silence, "BUSY") {
 		return "a script keeps it busy; end that with SCRIPT KILL or FUNCTION KILL, or delete the pod"
 	}
 	if s.find(func(m *member) bool { return m.Server != nil && m.Server.Health.PrimaryBusy }) != nil {
@@ -81,10 +82,10 @@ func (c *cluster) mayStillWrite(s *shard) string {
 	}
 	for _, m := range s.members {
 		switch {
-		case m == old || m.PrimaryLost >= topology.PromoteAfter:
+		case m == old || m.PrimaryLost >= agent.PromoteAfter:
 		case !m.accounted() && !m.Loading:
 			return fmt.Sprintf("%s does not answer either, and may be in touch with it; %s", m.Name, howToForce)
-		case m.PrimaryLost <= topology.StaleLink && m.Server != nil && m.Server.LinkUp:
+		case m.PrimaryLost <= agent.StaleLink && m.Server != nil && m.Server.LinkUp:
 			return m.Name + " is in touch with it"
 		default:
 			c.plan.Urgent = true
@@ -92,7 +93,7 @@ func (c *cluster) mayStillWrite(s *shard) string {
 		}
 	}
 	// Of two pods, the one that answers is not the one that matters.
-	if old.OperatorLost < topology.PromoteAfter && old.Server == nil {
+	if old.OperatorLost < agent.PromoteAfter && old.Server == nil {
 		c.plan.Urgent = true
 		return "waiting until it has stopped by itself"
 	}
@@ -104,13 +105,13 @@ func (c *cluster) mayStillWrite(s *shard) string {
 // are detached, which lets its agent fence it and makes their offsets final.
 func (c *cluster) cutOffFromOldPrimary(s *shard) bool {
 	for _, m := range c.answering {
-		if m.Server.LinkUp && m.Server.Replication.PrimarySilence <= topology.StaleLink && c.byID[m.Server.PrimaryID] == nil {
-			if c.observed.Vacant >= topology.PromoteAfter && c.formed {
+		if m.Server.LinkUp && m.Server.Replication.PrimarySilence <= agent.StaleLink && c.byID[m.Server.PrimaryID] == nil {
+			if c.observed.Vacant >= agent.PromoteAfter && c.formed {
 				c.act(Action{Verb: Hold, Member: m.Name})
 			}
 			c.fault(ReasonPrimaryDown, "the primary is gone, and %s still hears from it", m.Name)
 			s.busy, c.plan.Urgent = true, true
-		} else if c.reign.SelfFencing && m.detached() && m.PrimaryLost < topology.PromoteAfter {
+		} else if c.reign.SelfFencing && m.detached() && m.PrimaryLost < agent.PromoteAfter {
 			c.fault(ReasonPrimaryDown, "the primary %s is gone, and may still run; waiting until it has stopped by itself", s.memory.Primary)
 			s.busy, c.plan.Urgent = true, true
 		}
@@ -159,7 +160,7 @@ func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {
 
 func (c *cluster) newestCopy() *member {
 	newest := slices.MaxFunc(c.answering, c.compareCopies)
-	trusted := c.ManualFailover && !newest.Server.Replication.Word.PowerCut
+	trusted := c.ManualFailover && !newest.Server.Replication.Data.PowerCut
 	if newest.Server.Electable || trusted || !slices.ContainsFunc(c.answering, c.current) {
 		return newest
 	}
@@ -201,11 +202,11 @@ func (c *cluster) termOf(m *member) int64 {
 
 // final means that the member led the term that its data is from. A former primary's word lags when it joins the next.
 func (c *cluster) final(m *member) bool {
-	word := m.Server.Replication.Word
+	word := m.Server.Replication.Data
 	return word.Final && word.Term == c.termOf(m)
 }
 
-func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Replication.Word.Offset) }
+func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Replication.Data.Offset) }
 
 // compareData is positive if a has newer data than b. Offsets mean nothing across terms.
 func (c *cluster) compareData(a, b *member) int {

@@ -6,18 +6,19 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-const long = topology.PromoteAfter
+const long = agent.PromoteAfter
 
 var _ = Describe("A Valkey's election", func() {
 	It("picks the first primary once every pod answers", func() {
 		s := booted(1)
 		s.remove("v-1")
 		Expect(s.next()).To(BeEmpty())
-		s.restart("v-1", topology.Word{}, 0)
+		s.restart("v-1", agent.DataStatus{}, 0)
 		Expect(s.next()).To(Equal([]string{"Promote v-0 1.-"}))
 		Expect(s.last.Losses).To(BeEmpty())
 	})
@@ -69,8 +70,8 @@ var _ = Describe("A Valkey's election", func() {
 
 		It("waits for one that was not seen to be set to fence itself", func() {
 			s := reigning(1)
-			s.server("v-0").Replication.Charter.Fence = false
-			Expect(s.next()).To(Equal([]string{"SetCharter v-0 1.-f"}))
+			s.server("v-0").Replication.Config.Fence = false
+			Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-f"}))
 			s.silence(time.Hour, time.Hour)
 			Expect(s.next()).To(BeEmpty())
 		})
@@ -144,16 +145,16 @@ var _ = Describe("A Valkey's election", func() {
 		s.memory.Reign.InSync = []string{"v-1"}
 		s.server("v-2").Offset++
 		s.kill("v-0")
-		s.restart("v-0", topology.Word{Term: 1, Final: true}, 0)
+		s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 0)
 		Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
 	})
 
 	It("does not take a former primary's last word for one on the term that it has just joined", func() {
 		s := reigning(2)
-		s.lead("v-1", topology.Charter{Term: 2})
+		s.lead("v-1", agent.PrimaryConfig{Term: 2})
 		s.follow("v-0", "v-1")
 		s.follow("v-2", "v-1")
-		s.server("v-0").Replication.Word = topology.Word{Term: 1, Live: true, Final: true}
+		s.server("v-0").Replication.Data = agent.DataStatus{Term: 1, Live: true, Final: true}
 		s.next()
 		s.server("v-2").Offset++
 		s.kill("v-1")
@@ -171,21 +172,21 @@ var _ = Describe("A Valkey's election", func() {
 		})
 
 		It("waits for every volume, and goes by term before offset", func() {
-			s.restart("v-0", topology.Word{Term: 1}, 900)
-			s.restart("v-1", topology.Word{Term: 2}, 50)
+			s.restart("v-0", agent.DataStatus{Term: 1}, 900)
+			s.restart("v-1", agent.DataStatus{Term: 2}, 50)
 			Expect(s.next()).To(BeEmpty())
-			s.restart("v-2", topology.Word{Term: 2}, 60)
+			s.restart("v-2", agent.DataStatus{Term: 2}, 60)
 			Expect(s.next()).To(Equal([]string{"Promote v-2 3.-"}))
 		})
 
 		It("does not wait once the primary is back with all that it had", func() {
-			s.restart("v-0", topology.Word{Term: 1, Final: true}, 100)
+			s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 100)
 			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
 		})
 
 		DescribeTable("reports a loss", func(keys int64, losses int) {
 			for _, m := range s.Members {
-				s.restart(m.Name, topology.Word{}, 0)
+				s.restart(m.Name, agent.DataStatus{}, 0)
 			}
 			s.server("v-0").Keys = keys
 			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
@@ -225,18 +226,18 @@ var _ = Describe("A Valkey's election", func() {
 		})
 
 		It("resumes a primary from its append-only file", func() {
-			s.restart("v-0", topology.Word{Term: 1, Final: true}, 0)
+			s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 0)
 			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
 		})
 
 		It("does not after a power cut, since a replica may have more", func() {
-			s.restart("v-0", topology.Word{Term: 1, Final: true, PowerCut: true}, 0)
+			s.restart("v-0", agent.DataStatus{Term: 1, Final: true, PowerCut: true}, 0)
 			Expect(s.next()).To(BeEmpty())
 			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryDown, "to go on with v-2"))
 		})
 
 		It("takes an attempt to resume the primary for no leave to replace it", func() {
-			s.restart("v-0", topology.Word{Term: 1, Final: true}, 101)
+			s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 101)
 			Expect(s.next()).To(Equal([]string{"Promote v-0 2.-"}))
 			s.kill("v-0")
 			Expect(s.next()).To(BeEmpty())

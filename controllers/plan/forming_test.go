@@ -87,7 +87,7 @@ var _ = Describe("Forming", func() {
 
 	It("waits for a name that a deleted cluster still has", func() {
 		s := wanting(1, 1)
-		s.Remnants = []string{"c-0-0"}
+		s.AwaitingCollection = []string{"c-0-0"}
 		Expect(s.next()).To(Equal([]string{"Create c-0-1"}))
 	})
 

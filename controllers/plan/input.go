@@ -49,8 +49,8 @@ type Observed struct {
 	// Strays are the names of nodes that claim the cluster, or one of its names, and are not members.
 	// The cluster does without those names.
 	Strays []string
-	// Remnants are the names of nodes of a deleted cluster of the same name. The cluster waits for those names.
-	Remnants []string
+	// AwaitingCollection are the names of nodes of a deleted cluster of the same name. The cluster waits for those names.
+	AwaitingCollection []string
 	// Routed is how long a Valkey's primary Service has pointed at the remembered primary; 0 if it does not.
 	Routed time.Duration
 	// Vacant is how long a Valkey has been seen without a primary.

@@ -64,9 +64,9 @@ func (c *cluster) rightfulPrimary(s *shard) *member {
 		known := m.Name == s.memory.Primary && m.Server.RunID == s.memory.PrimaryRun
 		term := m.Server.Term()
 		outdone := slices.ContainsFunc(c.answering, func(other *member) bool { return other.Server.Term() > term })
-		// A server that a person promoted has no charter, and may have taken the place of one that is only silent.
-		chartered := m.Server.Replication.Charter.Term == term || m.Server.Replication.Word.Alone
-		if m.Server.Primary && term > 0 && !outdone && (known || (chartered && term >= c.reign.LastTerm)) && (chosen == nil || known) {
+		// A server that a person promoted has no config, and may have taken the place of one that is only silent.
+		configured := m.Server.Replication.Config.Term == term || m.Server.Replication.Data.Alone
+		if m.Server.Primary && term > 0 && !outdone && (known || (configured && term >= c.reign.LastTerm)) && (chosen == nil || known) {
 			chosen = m
 		}
 	}
@@ -76,7 +76,7 @@ func (c *cluster) rightfulPrimary(s *shard) *member {
 // noteReign remembers what will be needed if the primary goes silent.
 func (c *cluster) noteReign(s *shard) {
 	now := s.primary.Server
-	if s.memory.Primary == s.primary.Name && s.memory.PrimaryRun != now.RunID && now.Term() == c.reign.Term && (now.Replication.Word.Emptied || now.Health.Behind) {
+	if s.memory.Primary == s.primary.Name && s.memory.PrimaryRun != now.RunID && now.Term() == c.reign.Term && (now.Replication.Data.Emptied || now.Health.Behind) {
 		c.plan.Losses = append(c.plan.Losses, Loss{})
 	}
 	if former := s.memory.Primary; former != "" && former != s.primary.Name {

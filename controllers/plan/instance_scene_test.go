@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -24,7 +25,7 @@ func booted(replicas int) *instanceScene {
 	for index := range 1 + replicas {
 		name := fmt.Sprintf("v-%d", index)
 		s.Members = append(s.Members, plan.Member{Name: name, Position: topology.Position{Index: index}})
-		s.restart(name, topology.Word{}, 0)
+		s.restart(name, agent.DataStatus{}, 0)
 	}
 	return s
 }
@@ -32,7 +33,7 @@ func booted(replicas int) *instanceScene {
 // reigning is a healthy Valkey that the planner has seen once. v-0 leads term 1, and all are at offset 100.
 func reigning(replicas int) *instanceScene {
 	s := booted(replicas)
-	s.lead("v-0", topology.Charter{Term: 1, Fence: replicas > 0, Alone: replicas == 0})
+	s.lead("v-0", agent.PrimaryConfig{Term: 1, Fence: replicas > 0, Alone: replicas == 0})
 	for _, m := range s.Members[1:] {
 		s.follow(m.Name, "v-0")
 	}
@@ -47,23 +48,23 @@ func (s *instanceScene) member(name string) *plan.Member {
 func (s *instanceScene) server(name string) *topology.Server { return s.member(name).Server }
 
 // restart gives the member a new process, which is held with what it has loaded.
-func (s *instanceScene) restart(name string, word topology.Word, offset int64) {
+func (s *instanceScene) restart(name string, word agent.DataStatus, offset int64) {
 	m := s.member(name)
 	m.Pod = plan.Pod{IP: "ip-" + name, NeverServed: true}
 	m.Server = &topology.Server{
 		RunID: "restarted", Offset: offset, Keys: offset,
-		Replication: &topology.Replication{Word: word, ID: "own-" + name, PrimarySilence: topology.Never},
+		Replication: &topology.Replication{Data: word, ID: "own-" + name, PrimarySilence: topology.Never},
 	}
 }
 
-func (s *instanceScene) lead(name string, charter topology.Charter) {
+func (s *instanceScene) lead(name string, config agent.PrimaryConfig) {
 	m := s.member(name)
 	m.Pod.Ready, m.Pod.NeverServed = true, false
 	m.Server = &topology.Server{
 		Peer: topology.Peer{Primary: true}, RunID: "1", Electable: true, Offset: 100, Keys: 100,
 		Replication: &topology.Replication{
-			Word: topology.Word{Term: charter.Term, Live: true, Final: true, Alone: charter.Alone}, Charter: charter,
-			ID: fmt.Sprint("term-", charter.Term), PrimarySilence: topology.Never,
+			Data: agent.DataStatus{Term: config.Term, Live: true, Final: true, Alone: config.Alone}, Config: config,
+			ID: fmt.Sprint("term-", config.Term), PrimarySilence: topology.Never,
 		},
 	}
 }
@@ -73,7 +74,7 @@ func (s *instanceScene) follow(name, primary string) {
 	m.Pod.Ready, m.Pod.NeverServed = true, false
 	m.Server = &topology.Server{
 		RunID: "1", Electable: true, LinkUp: true, Offset: 100, Keys: 100,
-		Replication: &topology.Replication{Word: topology.Word{Term: source.Word.Term, Live: true}, ID: source.ID, PrimaryIP: "ip-" + primary},
+		Replication: &topology.Replication{Data: agent.DataStatus{Term: source.Data.Term, Live: true}, ID: source.ID, PrimaryIP: "ip-" + primary},
 	}
 }
 
@@ -111,8 +112,8 @@ func (s *instanceScene) next() []string {
 	var lines []string
 	for _, a := range s.last.Actions {
 		line := fmt.Sprintln(a.Verb, a.Member, a.IP)
-		if a.Charter.Term > 0 {
-			line += a.Charter.String()
+		if a.Config.Term > 0 {
+			line += a.Config.String()
 		}
 		lines = append(lines, strings.Join(strings.Fields(line), " "))
 	}

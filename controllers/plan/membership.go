@@ -14,7 +14,7 @@ func (c *cluster) createMembers() {
 	for _, s := range c.shards {
 		for _, index := range s.missing {
 			name := c.naming().NodeName(s.position(index))
-			if slices.Contains(c.observed.Remnants, name) {
+			if slices.Contains(c.observed.AwaitingCollection, name) {
 				c.progress(ReasonCreatingNodes, "waiting for ValkeyNode %s of a deleted cluster to go", name)
 				continue
 			}

@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -88,8 +89,8 @@ const (
 	SwitchOver Verb = "SwitchOver"
 	// Promote makes the server the primary of a Valkey that has none, under Charter.
 	Promote Verb = "Promote"
-	// SetCharter gives a Valkey's primary its Charter.
-	SetCharter Verb = "SetCharter"
+	// SetPrimaryConfig gives a Valkey's primary its Charter.
+	SetPrimaryConfig Verb = "SetPrimaryConfig"
 	// Follow makes the server a replica of the one at IP.
 	Follow Verb = "Follow"
 	// Hold makes the server a replica of nobody.
@@ -108,11 +109,11 @@ type Action struct {
 	// DiscardData means that nothing on the new member's volume, if it has an old one, is needed.
 	DiscardData bool
 
-	IP      string
-	ID      string
-	Slots   topology.Slots
-	Mode    topology.FailoverMode
-	Charter topology.Charter
+	IP     string
+	ID     string
+	Slots  topology.Slots
+	Mode   topology.FailoverMode
+	Config agent.PrimaryConfig
 
 	// PauseWrites is how long a migration's source may hold its clients' writes while the job runs.
 	PauseWrites time.Duration

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -27,7 +28,7 @@ func nextForInstance(desired Desired, observed Observed, memory Memory) *cluster
 		c.createMembers,
 		c.deposeRivals,
 		c.electPrimary,
-		c.keepCharter,
+		c.configurePrimary,
 		c.attachToPrimary,
 		c.leaveStoppingPrimary,
 		c.leaveFailingPrimaries,
@@ -82,7 +83,7 @@ func (c *cluster) fault(reason, format string, args ...any) {
 }
 
 func (c *cluster) naming() topology.Naming {
-	return topology.Naming{Owner: c.Name, Unsharded: c.Replicated}
+	return topology.Naming{Owner: c.Name, Mode: map[bool]agent.Mode{true: agent.ModeReplication, false: agent.ModeCluster}[c.Replicated]}
 }
 
 // title names a shard in a message.

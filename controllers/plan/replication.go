@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"valkey.io/valkey-operator/controllers/topology"
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // drainFor is how long after a Service has moved some machine's proxy may still use the old address.
@@ -23,24 +23,24 @@ func (c *cluster) deposeRivals() {
 	}
 }
 
-// keepCharter tells the primary's agent whether it has to fence itself, and whether it may restart unasked.
-func (c *cluster) keepCharter() {
+// configurePrimary tells the primary's agent whether it has to fence itself, and whether it may restart unasked.
+func (c *cluster) configurePrimary() {
 	s := c.shards[0]
 	if s.primary == nil {
 		return
 	}
 	state := s.primary.Server.Replication
-	want := topology.Charter{
+	want := agent.PrimaryConfig{
 		Term:  s.primary.Server.Term(),
 		Fence: !c.ManualFailover && len(c.reign.InSync) > 0,
 		// A member that is not here now may come back, with a copy.
 		Alone: c.Replicas == 0 && len(s.members) == 1 && len(s.missing) == 0 && !s.memory.TemporaryReplica && len(c.observed.Strays) == 0,
 	}
-	c.reign.SelfFencing = state.Charter.Fence && want.Fence
-	if state.Charter != want {
-		c.act(Action{Verb: SetCharter, Member: s.primary.Name, Charter: want})
+	c.reign.SelfFencing = state.Config.Fence && want.Fence
+	if state.Config != want {
+		c.act(Action{Verb: SetPrimaryConfig, Member: s.primary.Name, Config: want})
 	}
-	if state.Charter != want || state.Word.Alone != want.Alone {
+	if state.Config != want || state.Data.Alone != want.Alone {
 		c.progress(ReasonConverging, "waiting for %s to learn who its replicas are", s.primary.Name)
 	}
 }
@@ -49,7 +49,7 @@ func (c *cluster) keepCharter() {
 func (c *cluster) attachToPrimary() {
 	s := c.shards[0]
 	// A primary that would restart unasked could come back empty, and be copied.
-	if s.primary == nil || s.primary.Server.Replication.Word.Alone || s.primary.Server.Replication.Charter.Alone {
+	if s.primary == nil || s.primary.Server.Replication.Data.Alone || s.primary.Server.Replication.Config.Alone {
 		return
 	}
 	for _, m := range c.answering {

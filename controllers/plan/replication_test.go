@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -21,16 +22,16 @@ var _ = Describe("A Valkey with a primary", func() {
 	It("attaches a first replica only once the primary would no longer restart unasked", func() {
 		s := reigning(0)
 		s.Replicas, s.Members = 1, append(s.Members, booted(1).Members[1])
-		Expect(s.next()).To(Equal([]string{"SetCharter v-0 1.-"}))
-		s.server("v-0").Replication.Charter.Alone = false
+		Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-"}))
+		s.server("v-0").Replication.Config.Alone = false
 		Expect(s.next()).To(BeEmpty())
-		s.server("v-0").Replication.Word.Alone = false
+		s.server("v-0").Replication.Data.Alone = false
 		Expect(s.next()).To(Equal([]string{"Follow v-1 ip-v-0"}))
 	})
 
 	It("reports once that a lone server came back empty", func() {
 		s := reigning(0)
-		s.server("v-0").RunID, s.server("v-0").Replication.Word.Emptied = "2", true
+		s.server("v-0").RunID, s.server("v-0").Replication.Data.Emptied = "2", true
 		s.next()
 		Expect(s.last.Losses).To(HaveLen(1))
 		s.next()
@@ -46,7 +47,7 @@ var _ = Describe("A Valkey with a primary", func() {
 
 	It("switches over from a primary that is stopping", func() {
 		s := reigning(1)
-		s.server("v-0").Replication.Word.Stopping = true
+		s.server("v-0").Replication.Data.Stopping = true
 		Expect(s.next()).To(Equal([]string{"SwitchOver v-1 2.-"}))
 	})
 
@@ -54,8 +55,8 @@ var _ = Describe("A Valkey with a primary", func() {
 		var s *instanceScene
 		BeforeEach(func() {
 			s = reigning(1)
-			s.lead("v-1", topology.Charter{Term: 2})
-			s.restart("v-0", topology.Word{Term: 1}, 100)
+			s.lead("v-1", agent.PrimaryConfig{Term: 2})
+			s.restart("v-0", agent.DataStatus{Term: 1}, 100)
 		})
 
 		It("disconnects the former one's clients until it follows and the Service has long moved", func() {
@@ -93,7 +94,7 @@ var _ = Describe("A request for a failover", func() {
 		s.ask("v-1")
 		Expect(s.next()).To(Equal([]string{"SwitchOver v-1 2.-"}))
 		Expect(s.last.Answer).To(BeNil())
-		s.lead("v-1", topology.Charter{Term: 2})
+		s.lead("v-1", agent.PrimaryConfig{Term: 2})
 		s.follow("v-0", "v-1")
 		s.next()
 		Expect(s.last.Answer).To(Equal(&plan.Answer{}))

@@ -43,7 +43,7 @@ func (m *member) stopping() bool { return m.Deleting || m.Restarting || m.going(
 
 // going means that the server has been told to stop.
 func (m *member) going() bool {
-	return m.Pod.Terminating || (m.Server != nil && m.Server.Replication != nil && m.Server.Replication.Word.Stopping)
+	return m.Pod.Terminating || (m.Server != nil && m.Server.Replication != nil && m.Server.Replication.Data.Stopping)
 }
 
 // usable means that the server answers and will stay.

@@ -31,7 +31,7 @@ type Connection struct {
 // SetConnection leads to any server of a cluster, or to a Valkey's primary.
 func SetConnection(set v1alpha2.NodeSet) Connection {
 	service := ObjectName(set.GetName())
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		service = PrimaryServiceName(set.GetName())
 	}
 	return Connection{

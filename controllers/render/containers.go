@@ -115,7 +115,7 @@ func mergeInto[T any](merged *T, base, patch T) error {
 
 func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 	ports := []corev1.ContainerPort{{Name: "client", ContainerPort: agent.ClientPort}}
-	if Clustered(node) {
+	if ModeOf(node) == agent.ModeCluster {
 		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: agent.BusPort})
 	}
 	_, mounts := volumes(node)

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
@@ -69,7 +70,7 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 		// That file lies beneath ours, and is where its author decides what is stored and buffered.
 		maps.DeleteFunc(values, func(name, _ string) bool { return name != "maxmemory" })
 	}
-	if Clustered(node) {
+	if ModeOf(node) == agent.ModeCluster {
 		// Past this a script lets the server answer its peers, who would depose it after cluster-node-timeout.
 		values["busy-reply-threshold"] = "1000"
 	}
@@ -83,15 +84,15 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 	if node.Spec.TLS != nil {
 		values["tls-auth-clients"] = "optional"
 	}
-	if Clustered(node) || Replicated(node) {
+	if ModeOf(node) != agent.ModeStandalone {
 		// Replicas arrive one at a time, so waiting for more only delays each.
 		values["repl-diskless-sync-delay"] = "0"
 	}
-	if Replicated(node) {
+	if ModeOf(node) == agent.ModeReplication {
 		// A server that has dropped its backlog saves no offset, and its snapshot cannot be ranked among the others.
 		values["repl-backlog-ttl"] = "0"
 	}
-	if Clustered(node) {
+	if ModeOf(node) == agent.ModeCluster {
 		values["cluster-node-timeout"] = "2000"
 		values["cluster-replica-validity-factor"] = "0"
 		values["shutdown-on-sigterm"] = "failover"

@@ -23,7 +23,7 @@ var ownedDirectives = map[string]string{
 	"port": fixByNothing, "bind": fixByNothing, "bind-source-addr": fixByNothing, "daemonize": fixByNothing,
 	"unixsocket": fixByNothing, "unixsocketperm": fixByNothing, "unixsocketgroup": fixByNothing,
 	"dir": "use the persistence field", "dbfilename": fixByNothing, "appenddirname": fixByNothing,
-	agent.ReportDirective: fixByNothing,
+	agent.DirectiveReport: fixByNothing,
 	"aclfile":             fixByUsers, "requirepass": fixByUsers,
 	"cluster-enabled": "use a ValkeyCluster for cluster mode, and a ValkeyNode with no topology labels for a plain server",
 	"tls-port":        fixByTLS, "tls-cluster": fixByTLS, "tls-replication": fixByTLS,
@@ -51,10 +51,10 @@ var ownedInInstance = map[string]string{
 
 // OwnedDirectiveOf is OwnedDirective for any node, those of a Valkey included.
 func OwnedDirectiveOf(node *v1alpha2.ValkeyNode, name string) (instead string, owned bool) {
-	if Replicated(node) && strings.HasPrefix(name, "cluster-") {
+	if ModeOf(node) == agent.ModeReplication && strings.HasPrefix(name, "cluster-") {
 		return "remove it, or use a ValkeyCluster for cluster mode", true
 	}
-	if instead, owned = OwnedDirective(name, Clustered(node)); !owned && Replicated(node) {
+	if instead, owned = OwnedDirective(name, ModeOf(node) == agent.ModeCluster); !owned && ModeOf(node) == agent.ModeReplication {
 		instead, owned = ownedInInstance[name]
 	}
 	return instead, owned
@@ -136,12 +136,12 @@ func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {
 	if node.Spec.TLS != nil {
 		maps.Copy(values, map[string]string{"port": "0", "tls-port": port, "tls-cluster": "yes", "tls-replication": "yes"})
 	}
-	if Clustered(node) {
+	if ModeOf(node) == agent.ModeCluster {
 		values["cluster-enabled"] = "yes"
 		// With yes, a drained primary and its replicas would join the shard that took their last slot.
 		values["cluster-allow-replica-migration"] = "no"
 	}
-	if Replicated(node) {
+	if ModeOf(node) == agent.ModeReplication {
 		values["repl-ping-replica-period"] = "1"
 	}
 	return values

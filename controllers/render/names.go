@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -80,22 +81,33 @@ func serviceHost(owner, namespace, domain string) string {
 	return fmt.Sprintf("%s.%s.svc.%s", ObjectName(owner), namespace, domain)
 }
 
-// Clustered reports whether a node's server runs in cluster mode.
-func Clustered(node *v1alpha2.ValkeyNode) bool { return node.Labels[v1alpha2.LabelCluster] != "" }
+// ModeOf is the mode of a node's server. A cluster's label outranks a Valkey's, so that no node is ever both.
+func ModeOf(node *v1alpha2.ValkeyNode) agent.Mode {
+	switch {
+	case node.Labels[v1alpha2.LabelCluster] != "":
+		return agent.ModeCluster
+	case node.Labels[v1alpha2.LabelInstance] != "":
+		return agent.ModeReplication
+	}
+	return agent.ModeStandalone
+}
 
-// Replicated reports whether a node's server is one of a Valkey's.
-func Replicated(node *v1alpha2.ValkeyNode) bool {
-	return node.Labels[v1alpha2.LabelInstance] != "" && !Clustered(node)
+// ModeOfSet is the mode of a set's servers.
+func ModeOfSet(set v1alpha2.NodeSet) agent.Mode {
+	if set.KindName() == v1alpha2.KindValkey {
+		return agent.ModeReplication
+	}
+	return agent.ModeCluster
 }
 
 // Naming is how a set names its nodes.
 func Naming(set v1alpha2.NodeSet) topology.Naming {
-	return topology.Naming{Owner: set.GetName(), Unsharded: set.KindName() == v1alpha2.KindValkey}
+	return topology.Naming{Owner: set.GetName(), Mode: ModeOfSet(set)}
 }
 
 // SetLabel is the label that holds a set's name on its nodes, pods and claims.
 func SetLabel(set v1alpha2.NodeSet) string {
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		return v1alpha2.LabelInstance
 	}
 	return v1alpha2.LabelCluster
@@ -115,7 +127,7 @@ func baseLabels(component, instance string) map[string]string {
 func selectorLabels(node *v1alpha2.ValkeyNode) map[string]string {
 	labels := baseLabels(ComponentNode, node.Name)
 	keys := []string{v1alpha2.LabelCluster, v1alpha2.LabelShardIndex, v1alpha2.LabelNodeIndex}
-	if Replicated(node) {
+	if ModeOf(node) == agent.ModeReplication {
 		keys = []string{v1alpha2.LabelInstance, v1alpha2.LabelInstanceIndex}
 	}
 	for _, key := range keys {
@@ -127,7 +139,7 @@ func selectorLabels(node *v1alpha2.ValkeyNode) map[string]string {
 }
 
 func positionLabels(set v1alpha2.NodeSet, position topology.Position) map[string]string {
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		return map[string]string{v1alpha2.LabelInstance: set.GetName(), v1alpha2.LabelInstanceIndex: strconv.Itoa(position.Index)}
 	}
 	return map[string]string{
@@ -143,7 +155,7 @@ func nodeMeta(node *v1alpha2.ValkeyNode, name string) metav1.ObjectMeta {
 
 func setMeta(set v1alpha2.NodeSet, name string) metav1.ObjectMeta {
 	labels := baseLabels(ComponentCluster, set.GetName())
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		labels[LabelComponent] = ComponentInstance
 	}
 	labels[SetLabel(set)] = set.GetName()

@@ -56,8 +56,8 @@ func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
 func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.PersistentVolumeClaim) *corev1.ConfigMap {
 	settings := agent.Settings{
 		Name:          node.Name,
-		Cluster:       Clustered(node),
-		Replicated:    Replicated(node),
+		Cluster:       ModeOf(node) == agent.ModeCluster,
+		Replicated:    ModeOf(node) == agent.ModeReplication,
 		Volume:        node.Spec.Persistence != nil,
 		TLSServerName: TLSServerName(node),
 		DiscardToken:  node.Annotations[v1alpha2.AnnotationDiscardData],

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
@@ -26,7 +27,7 @@ func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 		key string
 		v1alpha2.Spread
 	}{{corev1.LabelHostname, byNode}, {corev1.LabelTopologyZone, byZone}} {
-		if member.Index == 0 && !Naming(set).Unsharded {
+		if member.Index == 0 && ModeOfSet(set) == agent.ModeCluster {
 			spread(&p, rules.Primaries.EffectiveMode(), rules.key, permanentPods(labels, v1alpha2.LabelNodeIndex))
 		}
 		spread(&p, rules.Pods.EffectiveMode(), rules.key, permanentPods(labels, v1alpha2.LabelCluster))
@@ -111,7 +112,7 @@ func dropRequiredSpreading(p *v1alpha2.Placement) {
 // scopedToShard fills in missing selectors, which would otherwise match no pod at all.
 func scopedToShard(node *v1alpha2.ValkeyNode, constraints []corev1.TopologySpreadConstraint) []corev1.TopologySpreadConstraint {
 	for i := range constraints {
-		if constraints[i].LabelSelector == nil && (Clustered(node) || Replicated(node)) {
+		if constraints[i].LabelSelector == nil && ModeOf(node) != agent.ModeStandalone {
 			constraints[i].LabelSelector = permanentPods(node.Labels, v1alpha2.LabelShardIndex)
 		}
 	}

@@ -87,7 +87,7 @@ func podMeta(node *v1alpha2.ValkeyNode) metav1.ObjectMeta {
 	for _, key := range []string{v1alpha2.LabelCluster, v1alpha2.LabelPeerService, v1alpha2.LabelTemporary} {
 		delete(labels, key)
 	}
-	if Replicated(node) {
+	if ModeOf(node) == agent.ModeReplication {
 		delete(labels, v1alpha2.LabelRole)
 	}
 	maps.Copy(labels, selectorLabels(node))

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -31,7 +32,7 @@ type Member struct {
 func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 	name, spec := Naming(set).NodeName(member.Position), set.SharedSpec()
 	peers := PeerServiceName(set.GetName(), member.Shard)
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		peers = ObjectName(set.GetName())
 	}
 	node := &v1alpha2.ValkeyNode{
@@ -105,7 +106,7 @@ func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificat
 	}
 	service, domain := ObjectName(set.GetName()), clusterDomain(set)
 	services := []string{service}
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		services = append(services, PrimaryServiceName(set.GetName()), ReplicasServiceName(set.GetName()))
 	}
 	var names []string
@@ -135,7 +136,7 @@ func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificat
 // Budget keeps this many of a set's pods. A maxUnavailable would count only the workloads whose pods exist.
 func Budget(set v1alpha2.NodeSet, keep int) *policyv1.PodDisruptionBudget {
 	pods := map[string]string{SetLabel(set): set.GetName()}
-	if Naming(set).Unsharded {
+	if ModeOfSet(set) == agent.ModeReplication {
 		// Any pod can be given a Valkey's label through podLabels.
 		pods[v1alpha2.LabelPeerService] = ObjectName(set.GetName())
 	}

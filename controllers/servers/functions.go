@@ -28,7 +28,7 @@ func (c *Conn) Libraries(ctx context.Context) (map[string]string, error) {
 	return libraries, nil
 }
 
-// LoadLibraries gives the server those of the libraries that it lacks. With replace, they also take the place of namesakes.
+// LoadLibraries gives the server those of the libraries that it lacks. With replace, they also take the place of nameConflicts.
 func (c *Conn) LoadLibraries(ctx context.Context, libraries map[string]string, replace bool) error {
 	if len(libraries) == 0 {
 		return nil

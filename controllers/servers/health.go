@@ -13,7 +13,7 @@ import (
 const recentSave = 2 * time.Minute
 
 // healthDirectives are what Info.health needs beside the sections server, clients, memory and persistence.
-var healthDirectives = []string{agent.ReportDirective, "save", "stop-writes-on-bgsave-error"}
+var healthDirectives = []string{agent.DirectiveReport, "save", "stop-writes-on-bgsave-error"}
 
 // Health reads what Observe also does, from a server of any kind.
 func (c *Conn) Health(ctx context.Context) (topology.Health, error) {
@@ -33,7 +33,7 @@ func (c *Conn) Save(ctx context.Context) error { return c.run(ctx, "BGSAVE", "SC
 
 func (i Info) health(config map[string]string) topology.Health {
 	health := topology.Health{
-		Report:      topology.ParseReport(config[agent.ReportDirective]),
+		Report:      agent.ParseReport(config[agent.DirectiveReport]),
 		DataMemory:  i.DataMemory(),
 		SaveTime:    i.SaveTime(),
 		ClientsFull: i.ClientsFull(),

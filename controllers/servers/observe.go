@@ -15,14 +15,6 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// Directives through which an agent tells its peers and the operator about its server.
-const (
-	// DirectiveNoFailover is "no" only while the agent vouches for the server's data.
-	DirectiveNoFailover = "cluster-replica-no-failover"
-	// DirectiveNodeName holds the ValkeyNode's name.
-	DirectiveNodeName = "cluster-announce-human-nodename"
-)
-
 // ErrLoading means that the server runs and cannot yet say what it holds.
 var ErrLoading = errors.New("the server is loading its data")
 
@@ -48,7 +40,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
 		c.command("CLUSTER", "INFO"),
 		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace", "modules"),
-		c.command(append([]string{"CONFIG", "GET", DirectiveNoFailover, DirectiveNodeName, directiveIOThreads}, healthDirectives...)...),
+		c.command(append([]string{"CONFIG", "GET", agent.DirectiveNoFailover, agent.DirectiveNodeName, directiveIOThreads}, healthDirectives...)...),
 	}
 	if last == nil {
 		commands = append(commands, c.command("CLUSTER", "NODES"))
@@ -79,8 +71,8 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 	}
 	health := info.health(config)
 	// A replica that only waits for a busy primary is still a whole copy. An agent takes a moment to notice that its server was deposed.
-	electable := (config[DirectiveNoFailover] == "no" || health.PrimaryBusy) && !info.Unsynced()
-	if config[DirectiveNodeName] == "" {
+	electable := (config[agent.DirectiveNoFailover] == "no" || health.PrimaryBusy) && !info.Unsynced()
+	if config[agent.DirectiveNodeName] == "" {
 		// No agent speaks for it, so it is judged as an agent would judge it.
 		electable = !last.Slots.Empty() || info.hasSynced()
 	}
@@ -88,7 +80,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 		Peer:          last.Peer,
 		View:          last.View,
 		ViewStamp:     viewStamp(info, state),
-		Name:          config[DirectiveNodeName],
+		Name:          config[agent.DirectiveNodeName],
 		RunID:         info["run_id"],
 		ClusterOK:     state["cluster_state"] == "ok",
 		LinkUp:        info.LinkUp(),
@@ -162,14 +154,14 @@ func (c *Conn) ID(ctx context.Context) (string, error) {
 	return id, nil
 }
 
-// Pulse is a short text that changes when the server's place in its cluster does.
+// Fingerprint is a short text that changes when the server's place in its cluster does.
 // Unlike Observe, its cost does not grow with the cluster.
-func (c *Conn) Pulse(ctx context.Context) (string, error) {
+func (c *Conn) Fingerprint(ctx context.Context) (string, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	var text strings.Builder
 	replies := c.client.DoMulti(ctx, c.command("CLUSTER", "INFO"), c.command("INFO", "replication", "persistence"),
-		c.command("CONFIG", "GET", directiveWord, agent.ReportDirective))
+		c.command("CONFIG", "GET", agent.DirectiveNodeName, agent.DirectiveReport))
 	for _, reply := range replies[:2] {
 		part, err := textOf(reply)
 		// A plain server refuses CLUSTER INFO.
@@ -180,11 +172,11 @@ func (c *Conn) Pulse(ctx context.Context) (string, error) {
 	}
 	info := parseInfo(text.String())
 	notes, _ := replies[2].AsStrMap()
-	report := topology.ParseReport(notes[agent.ReportDirective])
+	report := agent.ParseReport(notes[agent.DirectiveReport])
 	return strings.Join([]string{
 		info["cluster_state"], info["cluster_slots_ok"], info["cluster_known_nodes"], info["cluster_current_epoch"],
 		info["role"], info["master_link_status"], info["connected_slaves"], info["master_replid"],
-		notes[directiveWord], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > topology.StaleLink),
+		notes[agent.DirectiveNodeName], strconv.FormatBool(info["cluster_state"] == "" && info.primarySilence() > agent.StaleLink),
 		info["aof_last_write_status"], info["rdb_last_bgsave_status"], strconv.FormatBool(report.VolumeFilling()),
 	}, " "), nil
 }

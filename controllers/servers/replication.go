@@ -9,20 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
-)
-
-// Outside cluster mode the server ignores its cluster directives, so the operator and the agent
-// leave each other notes in two of them. They are read in one round trip with the server's state.
-const (
-	directiveCharter = "cluster-announce-hostname"
-	directiveWord    = DirectiveNodeName
-)
-
-// A server that follows port 0 follows nobody. It refuses writes, and refuses to be copied.
-const (
-	NobodyHost = "127.0.0.1"
-	NobodyPort = "0"
 )
 
 // ObserveReplicated reads the state of a Valkey's server. It returns ErrLoading until the agent has given its word.
@@ -40,7 +28,7 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 	defer cancel()
 	replies := c.client.DoMulti(ctx,
 		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace"),
-		c.command(append([]string{"CONFIG", "GET", directiveCharter, directiveWord}, healthDirectives...)...),
+		c.command(append([]string{"CONFIG", "GET", agent.DirectivePrimaryConfig, agent.DirectiveNodeName}, healthDirectives...)...),
 	)
 	text, infoErr := textOf(replies[0])
 	notes, notesErr := replies[1].AsStrMap()
@@ -51,15 +39,15 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 	if info.Loading() {
 		return nil, ErrLoading
 	}
-	name, wordText, _ := strings.Cut(notes[directiveWord], "_")
-	word, _ := topology.ParseWord(wordText)
+	name, wordText, _ := strings.Cut(notes[agent.DirectiveNodeName], "_")
+	word, _ := agent.ParseDataStatus(wordText)
 	replication := &topology.Replication{
-		Word:           word,
-		Charter:        topology.ParseCharter(notes[directiveCharter]),
+		Data:           word,
+		Config:         agent.ParsePrimaryConfig(notes[agent.DirectivePrimaryConfig]),
 		ID:             info["master_replid"],
 		PrimarySilence: info.primarySilence(),
 	}
-	if info["master_port"] != NobodyPort {
+	if info["master_port"] != agent.NobodyPort {
 		replication.PrimaryIP = info["master_host"]
 	}
 	return &topology.Server{
@@ -91,19 +79,19 @@ func (i Info) primarySilence() time.Duration {
 	return time.Duration(i.Int(name)) * time.Second
 }
 
-// GiveWord publishes what an agent says about the server of the named node.
-func (c *Conn) GiveWord(ctx context.Context, node string, word topology.Word) error {
-	return c.SetConfig(ctx, map[string]string{directiveWord: node + "_" + word.String()})
+// SetDataStatus publishes what an agent says about the server of the named node.
+func (c *Conn) SetDataStatus(ctx context.Context, node string, word agent.DataStatus) error {
+	return c.SetConfig(ctx, map[string]string{agent.DirectiveNodeName: node + "_" + word.String()})
 }
 
-// SetCharter tells a primary's agent its terms.
-func (c *Conn) SetCharter(ctx context.Context, charter topology.Charter) error {
-	return c.SetConfig(ctx, map[string]string{directiveCharter: charter.String()})
+// SetPrimaryConfig tells a primary's agent its terms.
+func (c *Conn) SetPrimaryConfig(ctx context.Context, config agent.PrimaryConfig) error {
+	return c.SetConfig(ctx, map[string]string{agent.DirectivePrimaryConfig: config.String()})
 }
 
-// Promote makes a replica a primary under a charter.
-func (c *Conn) Promote(ctx context.Context, charter topology.Charter) error {
-	if err := c.SetCharter(ctx, charter); err != nil {
+// Promote makes a replica a primary under a config.
+func (c *Conn) Promote(ctx context.Context, config agent.PrimaryConfig) error {
+	if err := c.SetPrimaryConfig(ctx, config); err != nil {
 		return err
 	}
 	return c.run(ctx, "REPLICAOF", "NO", "ONE")
@@ -116,7 +104,7 @@ func (c *Conn) Follow(ctx context.Context, ip string, port int) error {
 
 // Hold makes the server a replica of nobody. It keeps its data.
 func (c *Conn) Hold(ctx context.Context) error {
-	return c.run(ctx, "REPLICAOF", NobodyHost, NobodyPort)
+	return c.run(ctx, "REPLICAOF", agent.NobodyHost, agent.NobodyPort)
 }
 
 // DisconnectClients closes every connection but those of replication and of the given user.

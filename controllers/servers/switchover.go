@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -20,7 +21,7 @@ const (
 // are both writable. If it fails halfway there is no primary, and the old one still has everything.
 //
 // The server's own FAILOVER waits for the replica's next acknowledgement, which takes up to a second.
-func SwitchOver(ctx context.Context, primary, heir *Conn, charter topology.Charter) error {
+func SwitchOver(ctx context.Context, primary, heir *Conn, config agent.PrimaryConfig) error {
 	if behind, err := lag(ctx, primary, heir); err != nil {
 		return err
 	} else if behind > topology.NearEnough {
@@ -40,7 +41,7 @@ func SwitchOver(ctx context.Context, primary, heir *Conn, charter topology.Chart
 	if err := catchUp(ctx, primary, heir); err != nil {
 		return err
 	}
-	return heir.Promote(ctx, charter)
+	return heir.Promote(ctx, config)
 }
 
 func catchUp(ctx context.Context, primary, heir *Conn) error {

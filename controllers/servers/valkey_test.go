@@ -82,7 +82,7 @@ var _ = Describe("A connection", func() {
 			HaveField("Slots", topology.AllSlots()), HaveField("Primary", true), HaveField("ClusterOK", true), HaveField("Electable", true),
 			HaveField("Keys", int64(1)), HaveField("MaxMemory", int64(50<<20)),
 		))
-		Expect(conn.Pulse(ctx)).To(HavePrefix("ok 16384 1 "))
+		Expect(conn.Fingerprint(ctx)).To(HavePrefix("ok 16384 1 "))
 	})
 
 	It("gives up on a hung server, and does not call that a refusal", func(ctx SpecContext) {

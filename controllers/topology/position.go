@@ -1,11 +1,13 @@
 // Package topology holds plain values that describe a Valkey cluster: slots,
-// roles, membership, and what is not known. It uses the standard library only.
+// roles, membership, and what is not known.
 package topology
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"valkey.io/valkey-operator/api/agent"
 )
 
 // MaxIndex bounds shard and node indices. No cluster can have more shards than slots.
@@ -44,13 +46,13 @@ func PositionOfName(cluster, node string) (Position, bool) {
 // Naming is how one owner names its nodes.
 type Naming struct {
 	Owner string
-	// Unsharded is true of a Valkey, whose nodes are all in shard 0 and do not say so.
-	Unsharded bool
+	// In ModeReplication every node is in shard 0, and its name does not say so.
+	Mode agent.Mode
 }
 
 // NodeName is the name of the ValkeyNode at a position.
 func (n Naming) NodeName(at Position) string {
-	if n.Unsharded {
+	if n.Mode == agent.ModeReplication {
 		return fmt.Sprintf("%s-%d", n.Owner, at.Index)
 	}
 	return at.NodeName(n.Owner)
@@ -58,7 +60,7 @@ func (n Naming) NodeName(at Position) string {
 
 // Position is the inverse of NodeName.
 func (n Naming) Position(node string) (Position, bool) {
-	if !n.Unsharded {
+	if n.Mode != agent.ModeReplication {
 		return PositionOfName(n.Owner, node)
 	}
 	index, found := strings.CutPrefix(node, n.Owner+"-")

@@ -1,5 +1,7 @@
 package topology
 
+import "valkey.io/valkey-operator/api/agent"
+
 // Server is what a server said about itself. A server that did not answer
 // has no Server value at all: it is Unknown, which is never the same as empty.
 type Server struct {
@@ -42,15 +44,15 @@ type Server struct {
 // Term is the promotion that a Valkey's server has its data from. A primary's agent takes a moment to record it.
 func (s *Server) Term() int64 {
 	if s.Primary {
-		return max(s.Replication.Word.Term, s.Replication.Charter.Term)
+		return max(s.Replication.Data.Term, s.Replication.Config.Term)
 	}
-	return s.Replication.Word.Term
+	return s.Replication.Data.Term
 }
 
 // Hears reports whether a primary is in touch with one of its replicas.
 func (s *Server) Hears(replica *Server) bool {
 	if s.Replication != nil {
-		return replica.Replication.ID == s.Replication.ID && replica.Replication.PrimarySilence <= StaleLink
+		return replica.Replication.ID == s.Replication.ID && replica.Replication.PrimarySilence <= agent.StaleLink
 	}
 	return s.View[replica.ID].Reachable()
 }

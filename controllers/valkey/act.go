@@ -19,8 +19,8 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 		return p.switchOver(ctx, p.Member(action.ID), m, action)
 	case plan.Promote:
 		return promote(ctx, m, action)
-	case plan.SetCharter:
-		return m.Conn.SetCharter(ctx, action.Charter)
+	case plan.SetPrimaryConfig:
+		return m.Conn.SetPrimaryConfig(ctx, action.Config)
 	case plan.Follow:
 		return m.Conn.Follow(ctx, action.IP, agent.ClientPort)
 	case plan.Hold:
@@ -33,7 +33,7 @@ func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Actio
 }
 
 func (p *pass) switchOver(ctx context.Context, primary, heir *nodeset.Member, action plan.Action) error {
-	err := servers.SwitchOver(ctx, primary.Conn, heir.Conn, action.Charter)
+	err := servers.SwitchOver(ctx, primary.Conn, heir.Conn, action.Config)
 	if err != nil {
 		p.clocks.switchFailure, p.clocks.switchFailedAt = errors.New(servers.Cause(err)), time.Now()
 		p.clocks.switchFailures++
@@ -47,8 +47,8 @@ func promote(ctx context.Context, m *nodeset.Member, action plan.Action) error {
 	if err != nil {
 		return err
 	}
-	if now.RunID != m.Server.RunID || now.Replication.Word.Stopping {
+	if now.RunID != m.Server.RunID || now.Replication.Data.Stopping {
 		return errors.New("the server has restarted, or is stopping")
 	}
-	return m.Conn.Promote(ctx, action.Charter)
+	return m.Conn.Promote(ctx, action.Config)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/member/membership"
 	"valkey.io/valkey-operator/controllers/member/podstate"
@@ -31,18 +32,18 @@ func (p *pass) checkMembership(ctx context.Context) error {
 			return p.holdIfPaused(ctx)
 		case membership.Stray:
 			return p.leaveAsStray(ctx, set.KindName()+" "+set.GetName(), verdict.Why)
-		case membership.Adoptable, membership.Remnant:
+		case membership.Adoptable, membership.OwnerDeleted:
 			return errDone
-		case membership.Unrelated, membership.Namesake:
+		case membership.Unrelated, membership.NameConflict:
 		}
 	}
 	switch _, wellFormed := membership.PositionOf(p.node); {
-	case render.Clustered(p.node) && !wellFormed:
+	case render.ModeOf(p.node) == agent.ModeCluster && !wellFormed:
 		return p.leaveAsStray(ctx, v1alpha2.KindValkeyCluster+" "+p.node.Labels[v1alpha2.LabelCluster], membership.WhyMalformed)
 	case membership.MadeByCluster(p.node):
 		// Its owner is being deleted or restored. With nobody to order a roll, nothing may restart.
 		return errDone
-	case render.Replicated(p.node):
+	case render.ModeOf(p.node) == agent.ModeReplication:
 		// Nobody would ever promote its server.
 		return p.leaveAsStray(ctx, v1alpha2.KindValkey+" "+p.node.Labels[v1alpha2.LabelInstance], "there is no such Valkey")
 	}

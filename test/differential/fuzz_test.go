@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
-	"valkey.io/valkey-operator/controllers/podfiles"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -78,7 +78,7 @@ func FuzzACL(f *testing.F) {
 		acl, err := renderUsers(cluster.Spec.Users)
 		g.Expect(err).NotTo(HaveOccurred())
 		others := slices.DeleteFunc(slices.Clone(acl), func(user render.ACLUser) bool {
-			return slices.Contains(render.SystemUsers, user.Name) || user.Name == podfiles.RescueUser || user.Name == "default" && name != "default"
+			return slices.Contains(render.SystemUsers, user.Name) || user.Name == agent.RescueUser || user.Name == "default" && name != "default"
 		})
 		g.Expect(others).To(HaveExactElements(HaveField("Name", name)))
 		g.Expect(others[0].Rules[2:5]).To(Equal([]string{"~" + pattern, "&" + pattern, "+" + command}))

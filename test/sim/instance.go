@@ -163,8 +163,8 @@ func (w *instance) describe() {
 		w.log("read %s: %+v, lost for %v and %v%s", m.Name, m.Pod, m.OperatorLost, m.PrimaryLost,
 			flags(map[string]bool{"deleting": m.Deleting, "outdated": m.Outdated, "restarting": m.Restarting, "loading": m.Loading}))
 		if s := m.Server; s != nil {
-			w.log("    primary %t, linked %t, offset %d, keys %d, word %v, charter %v, ID %s, follows %q, silence %v", s.Primary, s.LinkUp, s.Offset, s.Keys,
-				s.Replication.Word, s.Replication.Charter, s.Replication.ID, s.Replication.PrimaryIP, s.Replication.PrimarySilence)
+			w.log("    primary %t, linked %t, offset %d, keys %d, word %v, config %v, ID %s, follows %q, silence %v", s.Primary, s.LinkUp, s.Offset, s.Keys,
+				s.Replication.Data, s.Replication.Config, s.Replication.ID, s.Replication.PrimaryIP, s.Replication.PrimarySilence)
 		}
 	}
 	for _, s := range w.processes {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -61,8 +62,7 @@ type lineage struct {
 	led, alone, emptied        bool
 }
 
-// agent is the monitor's state.
-type agent struct {
+type monitor struct {
 	bootedWithFile, bootedComplete, unranked bool
 	live, joined, stopping, armed            bool
 	contact                                  topology.Contact
@@ -135,7 +135,7 @@ func (w *instance) poll(s *process) {
 }
 
 func (w *instance) fenceIfCutOff(s *process) (fenced bool) {
-	if !s.primary || !s.charter.Fence {
+	if !s.primary || !s.config.Fence {
 		s.contact, s.armed = topology.Contact{}, false
 		return false
 	}
@@ -146,13 +146,13 @@ func (w *instance) fenceIfCutOff(s *process) (fenced bool) {
 	}
 	unchecked := time.Duration(w.now-s.checkedFence) * tickLength
 	silence := w.replicaSilence(s)
-	if silence > time.Second && unchecked <= topology.FenceAfter && s.operatorAt != never {
+	if silence > time.Second && unchecked <= agent.FenceAfter && s.operatorAt != never {
 		silence = min(silence, w.since(s.operatorAt))
 	}
 	if silence != topology.Never {
 		s.contact.Heard(now, silence)
 	}
-	if s.contact.Lost(now) < topology.FenceAfter && unchecked <= topology.FenceAfter+2*time.Second {
+	if s.contact.Lost(now) < agent.FenceAfter && unchecked <= agent.FenceAfter+2*time.Second {
 		s.checkedFence = w.now
 		return false
 	}
@@ -168,8 +168,8 @@ func (w *instance) trackLineage(s *process) {
 	f := &s.pod.disk.files
 	next, known := f.lineage, true
 	switch {
-	case s.primary && s.charter.Term >= max(1, next.term):
-		next.term, next.id, next.led, next.alone, s.live = s.charter.Term, s.id, true, s.charter.Alone, true
+	case s.primary && s.config.Term >= max(1, next.term):
+		next.term, next.id, next.led, next.alone, s.live = s.config.Term, s.id, true, s.config.Alone, true
 		next.emptied = false
 	case s.primary:
 		next.id, next.led, s.live = s.id, next.led || next.alone, true
@@ -189,13 +189,13 @@ func (w *instance) trackLineage(s *process) {
 		next.stamp, next.snapshotTerm = f.stamp, next.term
 	}
 	f.lineage = next
-	w.giveWord(s, next)
+	w.publishDataStatus(s, next)
 }
 
-func (w *instance) giveWord(s *process, next lineage) {
+func (w *instance) publishDataStatus(s *process, next lineage) {
 	s.named = true
 	s.pod.disk.files.givenUp = s.pod.disk.files.givenUp && !s.live
-	s.word = topology.Word{Term: next.term, Live: s.live, Final: next.led, Alone: next.alone, Emptied: next.emptied && next.alone, Stopping: s.stopping}
+	s.word = agent.DataStatus{Term: next.term, Live: s.live, Final: next.led, Alone: next.alone, Emptied: next.emptied && next.alone, Stopping: s.stopping}
 	if !s.live && w.appendOnly {
 		s.word.Offset, s.word.PowerCut = next.offset, s.pod.disk.files.powerCut
 	}
@@ -216,7 +216,7 @@ func (w *instance) stopPod(p *pod) {
 		s.stopping, s.stopsAt = true, w.now+switchOverWait
 		w.poll(s)
 	case s.exitsAt == 0:
-		if s.primary && w.replicaSilence(s) <= topology.StaleLink && w.now < s.stopsAt {
+		if s.primary && w.replicaSilence(s) <= agent.StaleLink && w.now < s.stopsAt {
 			return
 		}
 		s.exitsAt = w.now + 1 + w.rand.IntN(2)

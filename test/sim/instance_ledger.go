@@ -14,7 +14,7 @@ const (
 	recovery = 10 * second
 	// writeSize makes topology.NearEnough a few seconds of writes.
 	writeSize = 512 << 10
-	// tail is how far behind a replica may be and still count as in sync: topology.StaleLink, rounding, and a slow read.
+	// tail is how far behind a replica may be and still count as in sync: agent.StaleLink, rounding, and a slow read.
 	tail = 7 * second
 )
 

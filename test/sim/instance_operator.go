@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -133,7 +134,7 @@ func (w *instance) pass() plan.Plan {
 				w.tally[string(action.Verb)]++
 			}
 			if action.Verb != plan.Disconnect {
-				w.log("%s %s %s%s %v discard=%t: done %t", action.Verb, action.Member, action.IP, action.ID, action.Charter, action.DiscardData, done)
+				w.log("%s %s %s%s %v discard=%t: done %t", action.Verb, action.Member, action.IP, action.ID, action.Config, action.DiscardData, done)
 			}
 		}
 	}
@@ -258,21 +259,21 @@ func (w *instance) perform(action plan.Action, target revision) bool {
 		m.deleting, m.removed = true, true
 		return true
 	case action.Verb == plan.SwitchOver:
-		done := w.switchOver(w.conns[action.ID], w.conns[m.name], action.Charter)
+		done := w.switchOver(w.conns[action.ID], w.conns[m.name], action.Config)
 		if !done && w.life == w.passLife {
 			w.restUntil, w.failures = w.now+switchOverRest, w.failures+1
 		}
 		return done
 	case action.Verb == plan.Promote:
 		s := w.conns[m.name]
-		return w.send(s, func() {}) && !s.word.Stopping && w.promote(s, action.Charter, false)
+		return w.send(s, func() {}) && !s.word.Stopping && w.promote(s, action.Config, false)
 	}
 	// A connection dials again by itself, and so may reach a later process in the same pod.
 	s := w.conns[m.name].pod.process
 	return w.send(s, func() {
 		switch action.Verb {
-		case plan.SetCharter:
-			s.charter = action.Charter
+		case plan.SetPrimaryConfig:
+			s.config = action.Config
 		case plan.Follow:
 			w.replicaOf(s, parseAddress(action.IP))
 		case plan.Hold:
@@ -301,8 +302,8 @@ func (w *instance) send(s *process, command func()) bool {
 	return false
 }
 
-func (w *instance) promote(s *process, charter topology.Charter, planned bool) bool {
-	return w.send(s, func() { s.charter = charter }) && w.goesOn(2) && w.send(s, func() {
+func (w *instance) promote(s *process, config agent.PrimaryConfig, planned bool) bool {
+	return w.send(s, func() { s.config = config }) && w.goesOn(2) && w.send(s, func() {
 		if !s.primary {
 			w.replicaOfNoOne(s)
 			w.crown(s, planned)
@@ -310,7 +311,7 @@ func (w *instance) promote(s *process, charter topology.Charter, planned bool) b
 	})
 }
 
-func (w *instance) switchOver(primary, heir *process, charter topology.Charter) bool {
+func (w *instance) switchOver(primary, heir *process, config agent.PrimaryConfig) bool {
 	inStep := func() bool {
 		return w.send(primary, func() {}) && w.send(heir, func() {}) && heir.word.Live && !heir.word.Stopping && heir.id == primary.id
 	}
@@ -325,7 +326,7 @@ func (w *instance) switchOver(primary, heir *process, charter topology.Charter) 
 	if !inStep() || primary.offset-heir.offset > topology.NearEnough || !w.send(primary, func() { primary.pausedUntil = max(primary.pausedUntil, w.now+pauseLimit) }) {
 		return false
 	}
-	done := catchUp() && w.goesOn(2) && w.send(primary, func() { w.replicaOf(primary, 0) }) && catchUp() && w.promote(heir, charter, true)
+	done := catchUp() && w.goesOn(2) && w.send(primary, func() { w.replicaOf(primary, 0) }) && catchUp() && w.promote(heir, config, true)
 	if !done && !primary.primary {
 		w.event("switchover left halfway", primary)
 	}

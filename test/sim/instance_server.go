@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -21,7 +22,7 @@ type process struct {
 	pod   *pod
 	runID string
 	data  *write
-	agent
+	monitor
 	loadedAt, pausedUntil int
 	frozen, exited        bool
 	// thawedAt is when it last ran again after a freeze.
@@ -31,8 +32,8 @@ type process struct {
 	stream
 	link
 
-	charter topology.Charter
-	word    topology.Word
+	config agent.PrimaryConfig
+	word   agent.DataStatus
 	// named means that the agent has given its word.
 	named bool
 	// operatorAt is when the operator last sent it a command.
@@ -241,7 +242,7 @@ func (w *instance) replicaSilence(s *process) time.Duration {
 // observe is valkey.Conn.ObserveReplicated. Keys only grow here, which flatters the choice by size.
 func (w *instance) observe(s *process) *topology.Server {
 	r := &topology.Replication{
-		Word: s.word, Charter: s.charter, ID: strconv.Itoa(s.id), PrimaryIP: s.target.String(),
+		Data: s.word, Config: s.config, ID: strconv.Itoa(s.id), PrimaryIP: s.target.String(),
 		PrimarySilence: topology.Never,
 	}
 	if s.upstream != nil {

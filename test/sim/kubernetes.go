@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -258,5 +259,5 @@ func (w *platform) toggleStray(at topology.Position) {
 }
 
 func (w *platform) nameAt(at topology.Position) string {
-	return topology.Naming{Owner: w.desired.Name, Unsharded: w.desired.Replicated}.NodeName(at)
+	return topology.Naming{Owner: w.desired.Name, Mode: map[bool]agent.Mode{true: agent.ModeReplication, false: agent.ModeCluster}[w.desired.Replicated]}.NodeName(at)
 }

@@ -66,7 +66,7 @@ func takenPorts(w *workload, c *podContainer, p *podspec.Problems) {
 		path := c.locate(podspec.Item(".ports", i) + ".containerPort")
 		switch number := port.ContainerPort; {
 		case cmp.Or(port.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
-		case number == agent.ClientPort, number == agent.ProbePort, number == agent.BusPort && render.Clustered(w.sample):
+		case number == agent.ClientPort, number == agent.ProbePort, number == agent.BusPort && render.ModeOf(w.sample) == agent.ModeCluster:
 			p.Add(path, number, "the container server listens on this port; choose another")
 		case number == agent.ExporterPort && w.sample.Spec.Exporter.IsEnabled() && len(w.sample.Spec.Exporter.Args) == 0:
 			p.Add(path, number, "the exporter listens on this port; choose another, or set exporter.enabled to false")

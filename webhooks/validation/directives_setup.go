@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
@@ -45,7 +46,7 @@ type serverSetup struct {
 func newServerSetup(w *workload) *serverSetup {
 	s := &serverSetup{
 		spec: w.spec, node: w.sample, server: &w.containers[0].Container,
-		clustered: render.Clustered(w.sample), replicated: render.Replicated(w.sample), tls: w.sample.Spec.TLS != nil,
+		clustered: render.ModeOf(w.sample) == agent.ModeCluster, replicated: render.ModeOf(w.sample) == agent.ModeReplication, tls: w.sample.Spec.TLS != nil,
 	}
 	// The pod lacks the patches where one of them cannot be merged.
 	image := w.spec.ServerImage()

@@ -27,7 +27,7 @@ func (w *workload) name() string {
 
 // naming is how a set names its nodes.
 func (w *workload) naming() topology.Naming {
-	return topology.Naming{Owner: w.name(), Unsharded: !w.set.sharded()}
+	return topology.Naming{Owner: w.name(), Mode: render.ModeOfSet(w.set)}
 }
 
 // lastNode is the longest name of a node.

@@ -3,6 +3,7 @@ package validation
 import (
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -17,7 +18,7 @@ type nodeSet struct {
 	setup *serverSetup
 }
 
-func (s *nodeSet) sharded() bool { return !render.Naming(s).Unsharded }
+func (s *nodeSet) sharded() bool { return render.ModeOfSet(s) == agent.ModeCluster }
 
 // say picks the words that suit the kind.
 func (s *nodeSet) say(ofCluster, ofValkey string) string {

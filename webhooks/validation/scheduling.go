@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/podspec"
@@ -165,9 +166,9 @@ func pinningChanged(before, after *workload) []Fault {
 func spreadWithoutSelector(w *workload, p *podspec.Problems) {
 	placement, path := w.placement()
 	effect := "matches no pod and spreads nothing; add one"
-	if render.Clustered(w.sample) {
+	if render.ModeOf(w.sample) == agent.ModeCluster {
 		effect = "spreads the pods of each shard on their own; add one to count other pods"
-	} else if render.Replicated(w.sample) {
+	} else if render.ModeOf(w.sample) == agent.ModeReplication {
 		effect = "counts only the pods of this Valkey; add one to count other pods"
 	}
 	for i, constraint := range placement.TopologySpreadConstraints {

@@ -114,7 +114,7 @@ func (p *Pass) announce(ctx context.Context, action plan.Action) {
 		return // it is repeated several times a second
 	}
 	log.FromContext(ctx).Info("Acted", "verb", action.Verb, "node", action.Member, "mode", action.Mode, "id", action.ID, "ip", action.IP,
-		"slots", action.Slots.String(), "term", action.Charter.Term)
+		"slots", action.Slots.String(), "term", action.Config.Term)
 	event := func(kind, reason, format string, args ...any) {
 		// Events with the same reason and related object are merged, and only the first one's text is kept.
 		p.events.Eventf(p.Set, p.Member(action.Member).Node, kind, reason, string(action.Verb), "%s", owned.Brief(fmt.Sprintf(format, args...)))
@@ -144,7 +144,7 @@ func (p *Pass) announce(ctx context.Context, action plan.Action) {
 // countFailover counts once, however often a cluster's replica has to be told.
 func (p *Pass) countFailover(action plan.Action, planned bool) {
 	server := p.Member(action.Member).Server
-	attempt := fmt.Sprint(action.Charter.Term, server.PrimaryID, server.View[server.PrimaryID].Epoch)
+	attempt := fmt.Sprint(action.Config.Term, server.PrimaryID, server.View[server.PrimaryID].Epoch)
 	if last, _ := p.notes.failovers.Swap(action.Member, attempt); last != attempt {
 		metrics.CountFailover(p.Set, planned)
 	}

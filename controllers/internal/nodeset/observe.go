@@ -27,7 +27,7 @@ const partingPatience = 200 * time.Millisecond
 
 // observe asks every member's server, side by side, and describes the set for the planner.
 func (p *Pass) observe(ctx context.Context) plan.Observed {
-	observed := plan.Observed{Members: make([]plan.Member, len(p.Members)), Strays: slices.Clone(p.namesakes), Remnants: p.remnants}
+	observed := plan.Observed{Members: make([]plan.Member, len(p.Members)), Strays: slices.Clone(p.nameConflicts), AwaitingCollection: p.awaitingCollection}
 	for _, s := range p.strays {
 		observed.Strays = append(observed.Strays, s.node.Name)
 	}

@@ -21,11 +21,11 @@ import (
 
 // roster is the namespace's nodes, sorted by what they are to the set.
 type roster struct {
-	Members  []*Member
-	strays   []stray
-	remnants []string
-	// namesakes hold names that the set cannot use, and are otherwise none of its business.
-	namesakes []string
+	Members            []*Member
+	strays             []stray
+	awaitingCollection []string
+	// nameConflicts hold names that the set cannot use, and are otherwise none of its business.
+	nameConflicts []string
 }
 
 // Member is one of a set's nodes.
@@ -111,10 +111,10 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 			p.Members = append(p.Members, m)
 		case membership.Stray:
 			p.strays = append(p.strays, stray{node: node, why: verdict.Why})
-		case membership.Remnant:
-			p.remnants = append(p.remnants, node.Name)
-		case membership.Namesake:
-			p.namesakes = append(p.namesakes, node.Name)
+		case membership.OwnerDeleted:
+			p.awaitingCollection = append(p.awaitingCollection, node.Name)
+		case membership.NameConflict:
+			p.nameConflicts = append(p.nameConflicts, node.Name)
 		case membership.Unrelated:
 		}
 	}

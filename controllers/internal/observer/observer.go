@@ -122,5 +122,5 @@ func (o *Observer) take(ctx context.Context, endpoint servers.Endpoint) (string,
 	if err != nil {
 		return "", err
 	}
-	return conn.Pulse(ctx)
+	return conn.Fingerprint(ctx)
 }

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -24,12 +25,12 @@ const (
 	Member
 	// Adoptable nodes were made by the operator and have lost their owner, as after a restore.
 	Adoptable
-	// Remnant nodes belong to a deleted cluster of the same name, and are about to be collected.
-	Remnant
+	// OwnerDeleted nodes belong to a deleted cluster of the same name, and are about to be collected.
+	OwnerDeleted
 	// Stray nodes claim the cluster and are none of the above. They are never dialled and get no new pod.
 	Stray
-	// Namesake nodes have a name that a member could have, and no other tie to the cluster.
-	Namesake
+	// NameConflict nodes have a name that a member could have, and no other tie to the cluster.
+	NameConflict
 )
 
 // Verdict is a node's standing, with its position if it has one, and with the cause if it is a stray.
@@ -44,7 +45,7 @@ const WhyMalformed = "its topology labels are malformed"
 
 // PositionOf reads a node's index labels, and reports whether they are well formed.
 func PositionOf(node *v1alpha2.ValkeyNode) (topology.Position, bool) {
-	if render.Replicated(node) {
+	if render.ModeOf(node) == agent.ModeReplication {
 		return topology.ParsePosition("0", node.Labels[v1alpha2.LabelInstanceIndex])
 	}
 	return topology.ParsePosition(node.Labels[v1alpha2.LabelShardIndex], node.Labels[v1alpha2.LabelNodeIndex])
@@ -54,8 +55,7 @@ func PositionOf(node *v1alpha2.ValkeyNode) (topology.Position, bool) {
 func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
 	owner, naming := metav1.GetControllerOf(node), render.Naming(set)
 	ownedByName := v1alpha2.ControlledBySet(node) && owner.Kind == set.KindName() && owner.Name == set.GetName()
-	// A cluster's labels outrank a Valkey's, so that no node is ever both.
-	labelled := node.Labels[render.SetLabel(set)] == set.GetName() && naming.Unsharded == render.Replicated(node)
+	labelled := node.Labels[render.SetLabel(set)] == set.GetName() && naming.Mode == render.ModeOf(node)
 	position, wellFormed := PositionOf(node)
 	stray := func(format string, args ...any) Verdict {
 		return Verdict{Standing: Stray, Why: fmt.Sprintf(format, args...)}
@@ -63,7 +63,7 @@ func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
 	switch {
 	case !labelled && !ownedByName:
 		if _, ok := naming.Position(node.Name); ok {
-			return Verdict{Standing: Namesake}
+			return Verdict{Standing: NameConflict}
 		}
 		return Verdict{}
 	case !labelled || !wellFormed:
@@ -73,7 +73,7 @@ func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
 	case ownedByName && owner.UID == set.GetUID():
 		return Verdict{Standing: Member, Position: position}
 	case ownedByName:
-		return Verdict{Standing: Remnant, Position: position}
+		return Verdict{Standing: OwnerDeleted, Position: position}
 	case owner != nil:
 		return stray("%s %s controls it", owner.Kind, owner.Name)
 	case node.Annotations[v1alpha2.AnnotationCreatedAs] == node.Name:
@@ -81,9 +81,6 @@ func Judge(set v1alpha2.NodeSet, node *v1alpha2.ValkeyNode) Verdict {
 	}
 	return stray("the operator did not create it")
 }
-
-// ClustersOf names the clusters to which a node could be more than Unrelated.
-func ClustersOf(node metav1.Object) []string { return SetsOf(&v1alpha2.ValkeyCluster{}, node) }
 
 // SetsOf names the sets of the same kind as like to which a node could be more than Unrelated.
 func SetsOf(like v1alpha2.NodeSet, node metav1.Object) []string {
@@ -95,7 +92,7 @@ func SetsOf(like v1alpha2.NodeSet, node metav1.Object) []string {
 		names = append(names, name)
 	}
 	indices := 2
-	if render.Naming(like).Unsharded {
+	if render.ModeOfSet(like) == agent.ModeReplication {
 		indices = 1
 	}
 	if parts := strings.Split(node.GetName(), "-"); len(parts) > indices {

@@ -56,13 +56,13 @@ var _ = DescribeTable("Judge", func(node *v1alpha2.ValkeyNode, standing membersh
 		Expect(verdict.Position).To(Equal(position))
 	}
 	if standing != membership.Unrelated {
-		Expect(membership.ClustersOf(node)).To(ContainElement(cluster.Name), "a change of the node wakes the cluster")
+		Expect(membership.SetsOf(&v1alpha2.ValkeyCluster{}, node)).To(ContainElement(cluster.Name), "a change of the node wakes the cluster")
 	}
 },
 	Entry("a node as made", member(), membership.Member, ""),
 	Entry("upstream's node, which has no stamp", member(unstamped), membership.Member, ""),
 	Entry("a restored node", member(ownerless), membership.Adoptable, ""),
-	Entry("a deleted cluster's node", member(earlierOwner), membership.Remnant, ""),
+	Entry("a deleted cluster's node", member(earlierOwner), membership.OwnerDeleted, ""),
 	Entry("a person's node with the right labels", member(ownerless, unstamped), membership.Stray, "did not create it"),
 	Entry("an owner that is not the controller", member(notControlling, unstamped), membership.Stray, "did not create it"),
 	Entry("a copy of a member's manifest at another index", member(ownerless, named("my-db-1-3"), label(v1alpha2.LabelNodeIndex, "3")), membership.Stray, "did not create it"),
@@ -71,7 +71,7 @@ var _ = DescribeTable("Judge", func(node *v1alpha2.ValkeyNode, standing membersh
 	Entry("a name that differs from the labels", member(named("other")), membership.Stray, "the name my-db-1-2"),
 	Entry("an own node with no labels", member(unlabelled), membership.Stray, "malformed"),
 	Entry("an own node labelled for another cluster", member(label(v1alpha2.LabelCluster, "other")), membership.Stray, "malformed"),
-	Entry("a bare node in a member's name", member(ownerless, unlabelled), membership.Namesake, ""),
+	Entry("a bare node in a member's name", member(ownerless, unlabelled), membership.NameConflict, ""),
 	Entry("a bare node", member(ownerless, unlabelled, named("my-db-cache")), membership.Unrelated, ""),
 	Entry("a node of a cluster with a longer name", member(ownerless, named("my-db-1-1-2"), label(v1alpha2.LabelCluster, "my-db-1")), membership.Unrelated, ""),
 )

@@ -14,10 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/render"
-	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -156,7 +156,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		b, before := v.write(), v.status()
 		heal := cutOperatorFrom([]corev1.Pod{v.primary()})
 		v.awaitReason(plan.ReasonPrimaryUnreachable, "in touch with it")
-		Consistently(v.status, 2*topology.PromoteAfter).Should(HaveField("Replication.LastTerm", before.Replication.LastTerm))
+		Consistently(v.status, 2*agent.PromoteAfter).Should(HaveField("Replication.LastTerm", before.Replication.LastTerm))
 		heal()
 		v.awaitReady()
 		b.expectNothingLost()
