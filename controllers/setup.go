@@ -89,7 +89,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	return errors.Join(
 		mgr.Add(pool),
 		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
-		valkeycluster.Setup(mgr, valkeycluster.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
+		valkeycluster.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
 		valkey.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Instances, Observer: observer}),
 		metrics.Setup(mgr),
 	)

@@ -51,6 +51,9 @@ type DataStatus struct {
 	PowerCut bool
 }
 
+// Electable reports a server that is fit to lead.
+func (s DataStatus) Electable() bool { return s.Live && !s.Stopping }
+
 // Both travel in directives that take only a host name's characters: numbers, then a letter for each flag.
 
 type flag struct {

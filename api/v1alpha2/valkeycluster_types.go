@@ -211,8 +211,16 @@ type ShardStatus struct {
 	// +optional
 	Primary string `json:"primary,omitempty"`
 
-	// PrimaryRun identifies the primary's process and term. A new process in the same
-	// term shows that it restarted without a failover.
+	// PrimaryProcess identifies the primary's process and epoch. A new process in the same
+	// epoch shows that it restarted without a failover.
+	// +optional
+	PrimaryProcess *PrimaryProcess `json:"primaryProcess,omitempty"`
+
+	// Successor is the ValkeyNode that the primary is handing over to.
+	// +optional
+	Successor string `json:"successor,omitempty"`
+
+	// PrimaryRun is how earlier releases stored primaryProcess and successor. It is read, and no longer written.
 	// +optional
 	PrimaryRun string `json:"primaryRun,omitempty"`
 
@@ -237,6 +245,18 @@ type ShardStatus struct {
 	// A replica that takes over short of it has lost writes.
 	// +optional
 	UnreplicatedOffset int64 `json:"unreplicatedOffset,omitempty"`
+}
+
+// PrimaryProcess is one run of a shard's primary.
+type PrimaryProcess struct {
+	// ID is the start of its cluster node ID.
+	ID string `json:"id"`
+
+	// RunID is the start of its run_id.
+	RunID string `json:"runID"`
+
+	// Epoch is its configuration epoch.
+	Epoch int64 `json:"epoch"`
 }
 
 // DataLoss records that a shard lost every copy of its data.

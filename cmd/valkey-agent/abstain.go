@@ -55,6 +55,6 @@ func (m *monitor) primaryWentOn(ctx context.Context, info servers.Info) bool {
 	defer cancel()
 	view, err := m.conn.View(ctx)
 	return err == nil && slices.ContainsFunc(m.pod.askPeers(ctx, []string{info["master_host"]}), func(primary peer) bool {
-		return primary.ID == view.Myself().PrimaryID && primary.OwnsSlots() && primary.Offset != info.Offset()
+		return primary.ID == view.Myself().PrimaryID && primary.TakesWrites() && primary.Offset != info.Offset()
 	})
 }

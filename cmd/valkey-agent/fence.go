@@ -39,7 +39,7 @@ func (m *monitor) followReplication(ctx context.Context) (*topology.Server, erro
 // The operator promotes another server some time after that, and cannot reach this one to tell it.
 func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Server) error {
 	now := time.Now()
-	if !server.Primary || !server.Replication.Config.Fence {
+	if !server.Primary || !server.Config.Fence {
 		m.contact, m.checkedFence = topology.Contact{}, time.Time{}
 		return nil
 	}
@@ -80,7 +80,7 @@ func (m *monitor) fence(ctx context.Context) error {
 	}
 	m.joined = false
 	m.health.notReady(errFenced.Error())
-	return errors.Join(errFenced, m.conn.DisconnectClients(ctx, agent.OperatorUser))
+	return errors.Join(errFenced, m.conn.DisconnectClients(ctx))
 }
 
 // awaitSwitchOver tells the operator that the pod is stopping, and gives it time to move the primary's role.

@@ -62,7 +62,7 @@ func (p *testPod) lead(charter agent.PrimaryConfig) {
 func (p *testPod) copyFrom(primary *testPod) {
 	GinkgoHelper()
 	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error {
-		return conn.Follow(ctx, primary.ip, agent.ClientPort)
+		return conn.Follow(ctx, primary.ip)
 	})).To(Succeed())
 	Eventually(p.observe).Should(haveWord(Equal(agent.DataStatus{Term: must(primary.observe()).Term(), Live: true})))
 	Eventually(p.keys).Should(Equal(must(primary.keys())))

@@ -46,9 +46,9 @@ func (l lineage) atBoot(own ownCopy, clean bool) lineage {
 
 // trackLineage records the term of the server's data, and gives the operator its word on it.
 func (m *monitor) trackLineage(ctx context.Context, server *topology.Server) error {
-	next, id := m.record.Lineage, server.Replication.ID
+	next, id := m.record.Lineage, server.ReplicationID
 	var problem error
-	switch charter := server.Replication.Config; {
+	switch charter := server.Config; {
 	case server.Primary && charter.Term >= max(1, next.Term):
 		next.Term, next.ReplicationID, next.Led, next.Alone = charter.Term, id, true, charter.Alone
 		// The operator read the report before it gave this charter.
@@ -97,10 +97,10 @@ func (m *monitor) publishDataStatus(ctx context.Context, server *topology.Server
 	if !m.live && m.record.AppendOnly {
 		word.Offset, word.PowerCut = l.Offset, l.PowerCut
 	}
-	if server.Name != "" && word == server.Replication.Data {
+	if server.Name != "" && word == server.Data {
 		return nil
 	}
-	if word.Term != server.Replication.Data.Term {
+	if word.Term != server.Data.Term {
 		slog.Info("the data is of a new term", "term", word.Term, "primary", server.Primary)
 	}
 	return m.conn.SetDataStatus(ctx, m.pod.settings.Name, word)
@@ -109,7 +109,7 @@ func (m *monitor) publishDataStatus(ctx context.Context, server *topology.Server
 func (m *monitor) termOfPrimary(ctx context.Context, replica *topology.Server) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	conn, err := m.pod.dialPeer(ctx, replica.Replication.PrimaryIP)
+	conn, err := m.pod.dialPeer(ctx, replica.PrimaryIP)
 	if err != nil {
 		return 0, err
 	}
@@ -118,7 +118,7 @@ func (m *monitor) termOfPrimary(ctx context.Context, replica *topology.Server) (
 	if err != nil {
 		return 0, err
 	}
-	if primary.Replication.ID != replica.Replication.ID {
+	if primary.ReplicationID != replica.ReplicationID {
 		return 0, errors.New("the primary has changed")
 	}
 	return primary.Term(), nil

@@ -49,7 +49,7 @@ func (s succession) decide() verdict {
 	me := s.remembered.Myself()
 	for _, answer := range s.answers {
 		// Slots that a migration took to another shard do not make a successor.
-		if answer.OwnsSlots() && answer.Slots.Overlaps(me.Slots) && answer.Epoch > me.Epoch && s.inShard(answer) {
+		if answer.TakesWrites() && answer.Slots.Overlaps(me.Slots) && answer.Epoch > me.Epoch && s.inShard(answer) {
 			return verdict{kind: verdictFollow, peer: answer}
 		}
 	}

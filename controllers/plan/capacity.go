@@ -7,72 +7,72 @@ import (
 )
 
 // holdsLess reports a maxmemory that is below both the primary's own and its data. 0 is no limit.
-func (s *shard) holdsLess(maxMemory int64) bool {
-	if s.primary == nil || maxMemory == 0 {
+func (s *Shard) holdsLess(maxMemory int64) bool {
+	if s.Primary == nil || maxMemory == 0 {
 		return false
 	}
-	now := s.primary.Server
+	now := s.Primary.Server
 	return (now.MaxMemory == 0 || maxMemory < now.MaxMemory) && now.Health.DataMemory > maxMemory
 }
 
 // canLead means that the member is in sync, and would neither evict nor refuse what its primary takes.
-func (m *member) canLead() bool {
-	return m.inSync() && !m.shard.holdsLess(m.Server.MaxMemory) && !m.Server.Health.RefusesWrites
+func (m *ShardMember) canLead() bool {
+	return m.InSync() && !m.Shard.holdsLess(m.Server.MaxMemory) && !m.Server.Health.RefusesWrites
 }
 
 // rollObstacle is a fault that holds up a shard's roll until a person acts; zero if there is none.
-func (c *cluster) rollObstacle(s *shard) Problem {
+func (c *Set) rollObstacle(s *Shard) Problem {
 	switch {
-	case c.LossUnacknowledged, len(c.plan.Losses) > 0 && c.anyMember(func(m *member) bool { return !m.Outdated }):
+	case c.LossUnacknowledged, len(c.Plan.Losses) > 0 && c.anyMember(func(m *ShardMember) bool { return !m.Outdated }):
 		return Problem{ReasonRollStopped, "data was lost during this roll, so it has stopped; find the cause, then set the annotation valkey.io/acknowledge-loss to go on"}
 	case s.holdsLess(c.MaxMemory):
 		return Problem{ReasonDataWouldNotFit, fmt.Sprintf("%s holds %d MiB, and its new pods would have room for %d MiB; raise the memory limit again, or remove data",
-			c.title(s), s.primary.Server.Health.DataMemory>>20, c.MaxMemory>>20)}
+			s.Title, s.Primary.Server.Health.DataMemory>>20, c.MaxMemory>>20)}
 	}
 	return Problem{}
 }
 
 // primaryHasRoom keeps a sound replica that could not connect again.
-func primaryHasRoom(_ *cluster, s *shard, subject *member) string {
-	if s.primary != nil && subject != s.primary && s.primary.Server.Health.ClientsFull {
-		return s.primary.Name + " to have a free connection"
+func primaryHasRoom(_ *Set, s *Shard, subject *ShardMember) string {
+	if s.Primary != nil && subject != s.Primary && s.Primary.Server.Health.ClientsFull {
+		return s.Primary.Name + " to have a free connection"
 	}
 	return ""
 }
 
 // store gets a sole copy's data onto its volume. It returns what a restart waits for, or "".
-func (c *cluster) store(m *member) string {
+func (c *Set) store(m *ShardMember) string {
 	if m.Server.Name == "" {
 		return "" // a server of upstream's operator takes no BGSAVE from us
 	}
 	switch m.Server.Health.Stored {
 	case topology.StoredStale:
-		c.act(Action{Verb: Save, Member: m.Name})
+		c.Act(m.Name, Save{})
 		fallthrough
 	case topology.StoredInProgress:
 		return "its data to be written to disk"
 	case topology.StoredNoRoom:
-		c.fault(ReasonDataNotStored, "%s is the only copy, and its volume has no room for a snapshot; raise persistence.size, or add a replica", m.Name)
+		c.Fault(ReasonDataNotStored, "%s is the only copy, and its volume has no room for a snapshot; raise persistence.size, or add a replica", m.Name)
 		return "room on its volume"
 	case topology.StoredFailed:
-		c.fault(ReasonDataNotStored, "%s is the only copy, and its append-only file is not current; raise persistence.size, or add a replica", m.Name)
+		c.Fault(ReasonDataNotStored, "%s is the only copy, and its append-only file is not current; raise persistence.size, or add a replica", m.Name)
 		return "its append-only file to be written"
 	case topology.StoredSafely:
 	}
 	return ""
 }
 
-// leaveFailingPrimaries hands over where a primary answers writes with MISCONF and a replica's disk is sound.
-func (c *cluster) leaveFailingPrimaries() {
-	for _, s := range c.shards {
-		if s.primary == nil || !s.primary.Server.Health.RefusesWrites || c.ManualFailover || c.blocker(s, nil, oneStepAtATime, onePrimary) != "" {
+// LeaveFailingPrimaries hands over where a primary answers writes with MISCONF and a replica's disk is sound.
+func (c *Set) LeaveFailingPrimaries() {
+	for _, s := range c.Shards {
+		if s.Primary == nil || !s.Primary.Server.Health.RefusesWrites || c.Blocker(s, nil, OneStepAtATime, OnePrimary) != "" {
 			continue
 		}
 		// A replica that restarted has forgotten its errors, and its volume may be as full as before.
-		if heir := s.find(func(m *member) bool {
-			return m.canLead() && !m.leaving && m.Server.Health.DiskError == "" && m.Server.Health.VolumePercent < fullPercent
-		}); heir != nil {
-			c.handOverTo(heir)
+		if successor := s.find(func(m *ShardMember) bool {
+			return m.canLead() && !m.Leaving && m.Server.Health.DiskError == "" && m.Server.Health.VolumePercent < fullPercent
+		}); successor != nil {
+			s.HandOverTo(successor)
 		}
 	}
 }
@@ -80,22 +80,22 @@ func (c *cluster) leaveFailingPrimaries() {
 const fullPercent = 97
 
 // checkCapacity reports a server that has run out of disk, memory or connections.
-func (c *cluster) checkCapacity(m *member) {
+func (c *Set) checkCapacity(m *ShardMember) {
 	if m.Server == nil {
 		return
 	}
 	if failed := m.Server.Health.DiskError; failed != "" {
-		c.fault(ReasonDiskError, "%s failed at %s; see its log, and raise persistence.size if its volume is full", m.Name, failed)
+		c.Fault(ReasonDiskError, "%s failed at %s; see its log, and raise persistence.size if its volume is full", m.Name, failed)
 	}
-	if m.Server.Health.ForkEnded && m.shard.find(func(other *member) bool { return other.usable() && !other.holdsData() }) != nil {
-		c.fault(ReasonNoMemoryToFork, "%s ran out of memory while it made a copy of its data; raise the memory limit, or lower maxmemory", m.Name)
+	if m.Server.Health.ForkEnded && m.Shard.find(func(other *ShardMember) bool { return other.Usable() && !other.HoldsData() }) != nil {
+		c.Fault(ReasonNoMemoryToFork, "%s ran out of memory while it made a copy of its data; raise the memory limit, or lower maxmemory", m.Name)
 	}
 	if m.Server.Health.ClientsFull {
-		c.fault(ReasonTooManyClients, "%s is at maxclients, and turns new clients and replicas away; raise maxclients", m.Name)
+		c.Fault(ReasonTooManyClients, "%s is at maxclients, and turns new clients and replicas away; raise maxclients", m.Name)
 	}
 }
 
-// startedBehind reports a primary whose data ends before the shard's did.
-func (s *shard) startedBehind(primary *member) bool {
-	return primary.Server.Health.Behind || s.find(func(m *member) bool { return m.Server != nil && m.Server.Health.LostNewest }) != nil
+// StartedBehind reports a primary whose data ends before the shard's did.
+func (s *Shard) StartedBehind(primary *ShardMember) bool {
+	return primary.Server.Health.Behind || s.find(func(m *ShardMember) bool { return m.Server != nil && m.Server.Health.LostNewest }) != nil
 }

@@ -70,7 +70,7 @@ var _ = Describe("A Valkey's election", func() {
 
 		It("waits for one that was not seen to be set to fence itself", func() {
 			s := reigning(1)
-			s.server("v-0").Replication.Config.Fence = false
+			s.server("v-0").Config.Fence = false
 			Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-f"}))
 			s.silence(time.Hour, time.Hour)
 			Expect(s.next()).To(BeEmpty())
@@ -90,7 +90,7 @@ var _ = Describe("A Valkey's election", func() {
 		Expect(s.next()).To(BeEmpty())
 		s.Vacant = long
 		Expect(s.next()).To(Equal([]string{"Hold v-1"}))
-		s.server("v-1").LinkUp, s.server("v-1").Replication.PrimaryIP = false, ""
+		s.server("v-1").LinkUp, s.server("v-1").PrimaryIP = false, ""
 		Expect(s.next()).To(BeEmpty())
 		s.member("v-1").PrimaryLost = long
 		Expect(s.next()).To(Equal([]string{"Promote v-1 2.-"}))
@@ -105,9 +105,9 @@ var _ = Describe("A Valkey's election", func() {
 
 	DescribeTable("does not trust a replica that had fallen behind", func(linkUp bool, silence time.Duration) {
 		s := reigning(2)
-		s.server("v-1").Replication.PrimarySilence = time.Minute
+		s.server("v-1").PrimarySilence = time.Minute
 		s.next()
-		s.server("v-1").LinkUp, s.server("v-1").Replication.PrimarySilence = linkUp, silence
+		s.server("v-1").LinkUp, s.server("v-1").PrimarySilence = linkUp, silence
 		s.next()
 		s.kill("v-0")
 		s.member("v-2").Server = nil
@@ -154,7 +154,7 @@ var _ = Describe("A Valkey's election", func() {
 		s.lead("v-1", agent.PrimaryConfig{Term: 2})
 		s.follow("v-0", "v-1")
 		s.follow("v-2", "v-1")
-		s.server("v-0").Replication.Data = agent.DataStatus{Term: 1, Live: true, Final: true}
+		s.server("v-0").Data = agent.DataStatus{Term: 1, Live: true, Final: true}
 		s.next()
 		s.server("v-2").Offset++
 		s.kill("v-1")

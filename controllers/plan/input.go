@@ -1,5 +1,3 @@
-// Package plan decides what a cluster or a Valkey needs next. It is pure: the same desired shape,
-// observation and memory always give the same actions, or a named reason to wait.
 package plan
 
 import (
@@ -8,10 +6,9 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// Desired is the shape that the spec asks for.
+// Desired is the part of a spec that both kinds have.
 type Desired struct {
-	Name     string
-	Shards   int
+	Naming   topology.Naming
 	Replicas int
 	// Volumes is true where data outlives a pod.
 	Volumes           bool
@@ -27,10 +24,8 @@ type Desired struct {
 	FirstPodFirst bool
 	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
 	Request *Request
-	// Replicated is true of a Valkey: one shard, in which only the operator promotes.
-	Replicated bool
-	// ManualFailover means that a Valkey's failed primary is replaced only on request.
-	ManualFailover bool
+	// Paused means that the plan only describes, and has no action.
+	Paused bool
 }
 
 // NeedsTemporaryReplica means that a shard cannot do without any of its pods: one is its only copy, or its writes need every replica.
@@ -41,25 +36,24 @@ func (d Desired) NeedsTemporaryReplica() bool {
 // Request asks that a member become its shard's primary.
 type Request struct {
 	Member string
+	// Token tells a new request for the same member from the last.
+	Token string
 }
 
-// Observed is one pass's picture of the cluster. Its parts were not read at one instant.
+// Observed is one pass's picture of a set. Its parts were not read at one instant.
 type Observed struct {
 	Members []Member
-	// Strays are the names of nodes that claim the cluster, or one of its names, and are not members.
-	// The cluster does without those names.
+	// Strays are the names of nodes that claim the set, or one of its names, and are not members. The set does without those names.
 	Strays []string
-	// AwaitingCollection are the names of nodes of a deleted cluster of the same name. The cluster waits for those names.
+	// OwnStrays are those of them that the operator made and the set controls.
+	OwnStrays []string
+	// AwaitingCollection are the names of nodes of a deleted set of the same name. The set waits for those names.
 	AwaitingCollection []string
-	// Routed is how long a Valkey's primary Service has pointed at the remembered primary; 0 if it does not.
-	Routed time.Duration
-	// Vacant is how long a Valkey has been seen without a primary.
-	Vacant time.Duration
-	// ReplicaIgnored is how long Plan.ReplicaIgnored has held.
-	ReplicaIgnored time.Duration
+	// ForeignSecrets means that another owner holds the set's Secrets, so a new server would get that owner's passwords.
+	ForeignSecrets bool
 }
 
-// Member is one ValkeyNode of the cluster.
+// Member is one ValkeyNode of the set.
 type Member struct {
 	Name string
 	topology.Position
@@ -71,19 +65,13 @@ type Member struct {
 	Restarting bool
 	// Evicting means that someone wants the pod gone, and has not been allowed that yet.
 	Evicting bool
-	Pod      Pod
-	// Server is nil where the server is Unknown, and Silence then says why.
-	Server  *topology.Server
-	Silence string
-	// Weights are the sizes of a cluster's primary's slots; nil unless it was asked for them.
-	Weights *topology.Weights
-
-	// The rest is for a Valkey. Loading means that the server runs, and takes no writes.
-	Loading bool
-	// OperatorLost is how long the server has had no word from any operator, at least.
-	OperatorLost time.Duration
-	// PrimaryLost is how long the member has had no word from any primary, at least.
-	PrimaryLost time.Duration
+	// AwaitsRemount means that its volume grows only when a new pod mounts it.
+	AwaitsRemount bool
+	// RestartObstacle is why its data would not survive a restart although it has a volume; zero if it would.
+	RestartObstacle Problem
+	Pod             Pod
+	// Silence says why its server did not answer, if it did not.
+	Silence topology.Silence
 }
 
 // Pod is what Kubernetes knows about a member's pod.
@@ -112,45 +100,5 @@ type Problem struct {
 	Message string
 }
 
-func (p Pod) stuck() bool { return p.Problem.Reason != "" }
-
-// Memory is what one pass leaves for the next. It must be stored before the actions run.
-type Memory struct {
-	// Formed is true once every slot has been served.
-	Formed bool
-	Shards map[int]ShardMemory
-	// Reign is what a Valkey remembers besides its one shard.
-	Reign Reign
-}
-
-// Reign is what was last seen of a Valkey's primary, and what is being done about it.
-type Reign struct {
-	// Term numbers the primary's promotion. LastTerm is the highest number handed out.
-	Term, LastTerm int64
-	ReplicationID  string
-	// SelfFencing means that the primary's agent stops its writes when it is cut off.
-	SelfFencing bool
-	// InSync are the replicas that had all but the last moments of its writes.
-	InSync []string
-	// Successor is the member that is being promoted.
-	Successor string
-	// Draining are former primaries to which the Service may still be sending clients.
-	Draining []string
-}
-
-// ShardMemory is what is needed to recognise a shard's servers when they no longer answer.
-type ShardMemory struct {
-	Slots   topology.Slots
-	Primary string
-	// PrimaryRun is the primary's term and process, and its heir during a hand-over. It is opaque.
-	PrimaryRun string
-	// IDs are the members' last known node IDs, by name.
-	IDs map[string]string
-	// Retired are the IDs of former servers, until every peer has forgotten them.
-	Retired          []string
-	TemporaryReplica bool
-	// UnconfirmedMove means that the shard may have taken slots of which some server has not heard.
-	UnconfirmedMove bool
-	// UnreplicatedOffset is an offset that the primary has reached while a replica is out of sync; 0 while none is.
-	UnreplicatedOffset int64
-}
+// Stuck means that the pod has a Problem.
+func (p Pod) Stuck() bool { return p.Problem.Reason != "" }

@@ -82,7 +82,7 @@ func (s *instanceScene) follow(name, primary string) {
 func (s *instanceScene) kill(name string) {
 	s.remove(name)
 	for _, other := range s.Members {
-		if other.Server != nil && other.Server.Replication.PrimaryIP == "ip-"+name {
+		if other.Server != nil && other.Server.PrimaryIP == "ip-"+name {
 			other.Server.LinkUp = false
 		}
 	}
@@ -99,7 +99,7 @@ func (s *instanceScene) silence(toOperator, toReplicas time.Duration) {
 	s.Members[0].Server, s.Members[0].OperatorLost = nil, toOperator
 	for i := range s.Members[1:] {
 		m := &s.Members[1+i]
-		m.PrimaryLost, m.Server.Replication.PrimarySilence = toReplicas, toReplicas
+		m.PrimaryLost, m.Server.PrimarySilence = toReplicas, toReplicas
 	}
 }
 

@@ -1,41 +1,34 @@
 package plan
 
 import (
-	"time"
+	"reflect"
+	"slices"
 
-	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// Plan is the outcome of one pass.
+// Plan is the part of a pass's outcome that both kinds have. Nobody edits it afterwards.
 type Plan struct {
 	// Actions may fail or never run. One member's are taken in order, up to the first failure; those of different members are independent.
 	Actions []Action
-	// Findings say why the cluster is not settled. A healthy cluster has none.
+	// Findings say why the set is not settled. A healthy set has none.
 	Findings []Finding
-	// Losses are the shards found in this pass to have lost every copy.
+	// Losses are the shards found in this pass to have lost data.
 	Losses []Loss
 	// Evictions answer the members that are Evicting.
 	Evictions []Eviction
-	Memory    Memory
-
-	// Shards counts those that own slots, and ReadyShards those that are also whole.
-	Shards      int
-	ReadyShards int
-	SlotsToMove int
-	// SlotsAssigned is true when every slot has an owner, live or not.
-	SlotsAssigned bool
-	// Served is true when answering primaries hold all the data.
-	Served bool
-	// ReplicaIgnored means that a cluster's server may be dropping a replica's messages as stale, and that no other step is under way.
-	ReplicaIgnored bool
-
 	// Answer is the outcome of Desired.Request; nil while there is none yet.
 	Answer *Answer
-	// ReadyReplicas are a Valkey's replicas that are ready and in sync, and Readers those that should get reads.
-	ReadyReplicas, Readers []string
+	// Formed is true once the set has served, and Served while answering primaries hold all its data.
+	Formed, Served bool
 	// Urgent means that a timer is running, and that no event will mark its end.
 	Urgent bool
+}
+
+// Disruptive reports a plan that could do harm if it rested on a stale read of Kubernetes.
+func (p *Plan) Disruptive() bool {
+	return slices.ContainsFunc(p.Actions, func(a Action) bool { return a.Step.Disruptive() }) ||
+		slices.ContainsFunc(p.Evictions, func(e Eviction) bool { return e.Refusal == "" })
 }
 
 // Answer ends a Request.
@@ -51,85 +44,53 @@ type Eviction struct {
 	Refusal string
 }
 
-// Verb is the kind of an action.
-type Verb string
+// Action is a step for one ValkeyNode.
+type Action struct {
+	Member string
+	Step   Step
+}
 
-// The verbs. The first three act on Kubernetes, the rest on the member's server.
-const (
-	// Create makes the member at Position.
-	Create Verb = "Create"
-	// Restart allows the member's pod to be replaced.
-	Restart Verb = "Restart"
-	// Delete removes the member.
-	Delete Verb = "Delete"
-	// Save has the server write a snapshot.
-	Save Verb = "Save"
-	// Meet introduces the server at IP.
-	Meet Verb = "Meet"
-	// Forget drops the node ID from the server's view.
-	Forget Verb = "Forget"
-	// Replicate makes the server follow the node ID.
-	Replicate Verb = "Replicate"
-	// Detach turns a replica of a shard that owns nothing into an empty primary.
-	Detach Verb = "Detach"
-	// AddSlots gives the server Slots, which nobody owns.
-	AddSlots Verb = "AddSlots"
-	// Migrate moves Slots to the node ID.
-	Migrate Verb = "Migrate"
-	// CancelMigration ends the jobs that move slots away from the server.
-	CancelMigration Verb = "CancelMigration"
-	// Weigh measures the server's slots, for a later pass.
-	Weigh Verb = "Weigh"
-	// Failover promotes the server in the given Mode.
-	Failover Verb = "Failover"
-	// RaiseEpoch gives a primary the latest epoch, without votes.
-	RaiseEpoch Verb = "RaiseEpoch"
+// Verb names the step's type.
+func (a Action) Verb() string { return reflect.TypeOf(a.Step).Name() }
 
-	// SwitchOver moves a Valkey's live primary, the member named ID, to this one under Charter.
-	SwitchOver Verb = "SwitchOver"
-	// Promote makes the server the primary of a Valkey that has none, under Charter.
-	Promote Verb = "Promote"
-	// SetPrimaryConfig gives a Valkey's primary its Charter.
-	SetPrimaryConfig Verb = "SetPrimaryConfig"
-	// Follow makes the server a replica of the one at IP.
-	Follow Verb = "Follow"
-	// Hold makes the server a replica of nobody.
-	Hold Verb = "Hold"
-	// Disconnect closes the connections of the server's clients.
-	Disconnect Verb = "Disconnect"
+// Step is one of the types below, or one of a kind's own. Each embeds Safe or Disruption.
+type Step interface{ Disruptive() bool }
+
+// Safe marks a step that does no harm if it rests on a stale read of Kubernetes, and Disruption one that may.
+type (
+	Safe       struct{}
+	Disruption struct{}
 )
 
-// Action is one step. Which fields are set depends on the verb.
-type Action struct {
-	Verb   Verb
-	Member string
+// Disruptive implements Step.
+func (Safe) Disruptive() bool { return false }
 
-	Position  topology.Position
-	Temporary bool
-	// DiscardData means that nothing on the new member's volume, if it has an old one, is needed.
-	DiscardData bool
+// Disruptive implements Step.
+func (Disruption) Disruptive() bool { return true }
 
-	IP     string
-	ID     string
-	Slots  topology.Slots
-	Mode   topology.FailoverMode
-	Config agent.PrimaryConfig
-
-	// PauseWrites is how long a migration's source may hold its clients' writes while the job runs.
-	PauseWrites time.Duration
-}
-
-// Disruptive reports whether the action could do harm if it rested on a stale read of Kubernetes.
-func (a Action) Disruptive() bool {
-	switch a.Verb {
-	case Restart, Delete, Detach, AddSlots, Migrate, Failover, RaiseEpoch, SwitchOver, Promote, Hold:
-		return true
-	default:
-		return false
+// The steps of the lifecycle.
+type (
+	// Create makes a member.
+	Create struct {
+		Safe
+		Position  topology.Position
+		Temporary bool
+		// DiscardData means that nothing on its volume, if it has an old one, is needed.
+		DiscardData bool
 	}
-}
+	// Restart allows a member's pod to be replaced by one of the present revision.
+	Restart struct{ Disruption }
+	// Remount deletes a member's pod, so that its volume grows.
+	Remount struct{ Disruption }
+	// Delete removes a member.
+	Delete struct{ Disruption }
+	// DeleteStray removes one of Observed.OwnStrays.
+	DeleteStray struct{ Disruption }
+	// Save has a member's server write a snapshot.
+	Save struct{ Safe }
+)
 
-// Finding is one reason why the cluster is not settled.
+// Finding is one reason why the set is not settled.
 type Finding struct {
 	Reason  string
 	Message string
@@ -137,7 +98,7 @@ type Finding struct {
 	Fault bool
 }
 
-// Loss is a shard's slots whose keys are gone.
+// Loss is a shard that lost data. A Valkey's has no slots.
 type Loss struct {
 	Shard int
 	Slots topology.Slots
@@ -148,11 +109,9 @@ const (
 	ReasonCreatingNodes  = "CreatingNodes"
 	ReasonWaitingForPods = "WaitingForPods"
 	ReasonJoining        = "Joining"
-	ReasonAssigningSlots = "AssigningSlots"
 	ReasonSyncing        = "Syncing"
 	ReasonConverging     = "Converging"
 	ReasonRolling        = "Rolling"
-	ReasonMigratingSlots = "MigratingSlots"
 	ReasonSwitchingOver  = "SwitchingOver"
 	ReasonEvicting       = "Evicting"
 	ReasonRemovingNodes  = "RemovingNodes"
@@ -160,19 +119,13 @@ const (
 
 // Reasons of a fault. A pod's Problem brings its own.
 const (
-	ReasonServerUnknown        = "ServerUnknown"
-	ReasonPrimaryDown          = "PrimaryDown"
-	ReasonPrimaryUnreachable   = "PrimaryUnreachable"
-	ReasonSlotsOutsideCluster  = "SlotsOutsideCluster"
-	ReasonSlotConflict         = "SlotConflict"
-	ReasonDiskError            = "DiskError"
-	ReasonDataNotStored        = "DataNotStored"
-	ReasonDataWouldNotFit      = "DataWouldNotFit"
-	ReasonNoMemoryToFork       = "NoMemoryToFork"
-	ReasonRollStopped          = "RollStopped"
-	ReasonTooManyClients       = "TooManyClients"
-	ReasonStaleKeys            = "StaleKeys"
-	ReasonMigrationFailed      = "MigrationFailed"
-	ReasonMigrationWouldNotFit = "MigrationWouldNotFit"
-	ReasonMigrationUnsupported = "MigrationUnsupported"
+	ReasonServerUnknown      = "ServerUnknown"
+	ReasonPrimaryDown        = "PrimaryDown"
+	ReasonPrimaryUnreachable = "PrimaryUnreachable"
+	ReasonDiskError          = "DiskError"
+	ReasonDataNotStored      = "DataNotStored"
+	ReasonDataWouldNotFit    = "DataWouldNotFit"
+	ReasonNoMemoryToFork     = "NoMemoryToFork"
+	ReasonRollStopped        = "RollStopped"
+	ReasonTooManyClients     = "TooManyClients"
 )

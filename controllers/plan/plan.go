@@ -1,100 +1,57 @@
+// Package plan is the lifecycle that both kinds share: it creates, removes, evicts and rolls the members of shards.
+// Its packages cluster and replication add what is particular to a ValkeyCluster and to a Valkey, which has one shard.
+// None has a client, a clock or a context: the same spec, observation and memory always give the same plan.
 package plan
 
 import (
 	"fmt"
 	"slices"
-
-	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// Next plans one pass. Repair comes before change, and a shard takes one kind of step at a time.
-func Next(desired Desired, observed Observed, memory Memory) Plan {
-	var c *cluster
-	if desired.Replicated {
-		c = nextForInstance(desired, observed, memory)
-	} else {
-		c = nextForCluster(desired, observed, memory)
+// Set is one pass's working picture of a ValkeyCluster or a Valkey. Its steps build the Plan.
+type Set struct {
+	Desired
+	Observed
+	Shards []*Shard
+	Plan   Plan
+}
+
+// Act plans a step, unless the set is paused.
+func (c *Set) Act(member string, step Step) {
+	if !c.Paused {
+		c.Plan.Actions = append(c.Plan.Actions, Action{Member: member, Step: step})
 	}
-	c.plan.Served = c.served.Count() == topology.SlotCount
+}
+
+// Lose reports a loss of data.
+func (c *Set) Lose(loss Loss) { c.Plan.Losses = append(c.Plan.Losses, loss) }
+
+// Progress reports a change that is under way.
+func (c *Set) Progress(reason, format string, args ...any) {
+	c.Plan.Findings = append(c.Plan.Findings, Finding{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+// Fault reports something that is wrong.
+func (c *Set) Fault(reason, format string, args ...any) {
+	c.Plan.Findings = append(c.Plan.Findings, Finding{Reason: reason, Message: fmt.Sprintf(format, args...), Fault: true})
+}
+
+// Finish is every kind's last step. served means that answering primaries hold all the data.
+func (c *Set) Finish(formed, served bool) Plan {
+	c.Plan.Formed, c.Plan.Served = formed, served
+	if served && len(c.Plan.Findings) == 0 {
+		// The members have everything, so a stray has nothing that is needed.
+		for _, name := range c.OwnStrays {
+			c.Act(name, DeleteStray{})
+		}
+	}
 	// Faults first, so that the first finding is the one to show.
-	slices.SortStableFunc(c.plan.Findings, func(a, b Finding) int { return rank(b.Fault) - rank(a.Fault) })
-	return c.plan
+	slices.SortStableFunc(c.Plan.Findings, func(a, b Finding) int { return OneIf(b.Fault) - OneIf(a.Fault) })
+	return c.Plan
 }
 
-func nextForInstance(desired Desired, observed Observed, memory Memory) *cluster {
-	c := surveyInstance(desired, observed, memory)
-	for _, step := range []func(){
-		c.createMembers,
-		c.deposeRivals,
-		c.electPrimary,
-		c.configurePrimary,
-		c.attachToPrimary,
-		c.leaveStoppingPrimary,
-		c.leaveFailingPrimaries,
-		c.answerRequest,
-		c.removeLeavingMembers,
-		c.answerEvictions,
-		c.roll,
-		c.directClients,
-		c.checkHealth,
-	} {
-		step()
-	}
-	c.plan.Memory = c.rememberInstance()
-	return c
-}
-
-func nextForCluster(desired Desired, observed Observed, memory Memory) *cluster {
-	c := survey(desired, observed, memory)
-	for _, step := range []func(){
-		c.createMembers,
-		c.introduceServers,
-		c.replaceDeadPrimaries,
-		c.finishHandOvers,
-		c.assignSlots,
-		c.attachReplicas,
-		c.forgetGhosts,
-		c.leaveFailingPrimaries,
-		c.answerRequest,
-		c.removeLeavingMembers,
-		c.answerEvictions,
-		c.roll,
-		c.cancelStalledJobs,
-		c.defendMovedSlots,
-		c.balance,
-		c.overruleOldEpochs,
-		c.checkHealth,
-	} {
-		step()
-	}
-	c.plan.Memory = c.remember()
-	return c
-}
-
-func (c *cluster) act(action Action) { c.plan.Actions = append(c.plan.Actions, action) }
-
-func (c *cluster) progress(reason, format string, args ...any) {
-	c.plan.Findings = append(c.plan.Findings, Finding{Reason: reason, Message: fmt.Sprintf(format, args...)})
-}
-
-func (c *cluster) fault(reason, format string, args ...any) {
-	c.plan.Findings = append(c.plan.Findings, Finding{Reason: reason, Message: fmt.Sprintf(format, args...), Fault: true})
-}
-
-func (c *cluster) naming() topology.Naming {
-	return topology.Naming{Owner: c.Name, Mode: map[bool]agent.Mode{true: agent.ModeReplication, false: agent.ModeCluster}[c.Replicated]}
-}
-
-// title names a shard in a message.
-func (c *cluster) title(s *shard) string {
-	if c.Replicated {
-		return c.Name
-	}
-	return fmt.Sprintf("shard %d", s.index)
-}
-
-func rank(flag bool) int {
+// OneIf is 1 for true and 0 for false, for counting and ordering.
+func OneIf(flag bool) int {
 	if flag {
 		return 1
 	}

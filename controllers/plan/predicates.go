@@ -1,15 +1,14 @@
 package plan
 
-import "fmt"
-
-// A predicate guards a disruption of a shard. It returns what blocks it, or "" to allow it.
+// A Predicate guards a disruption of a shard. It returns what blocks it, or "" to allow it.
 // The subject is the member that would be disrupted, and is nil for a migration.
-type predicate func(c *cluster, s *shard, subject *member) string
+type Predicate func(c *Set, s *Shard, subject *ShardMember) string
 
 // mayStop guards every planned stop of a server that may hold data, a restart and an eviction alike.
-var mayStop = []predicate{oneStepAtATime, noneUnknown, onePrimary, noMigration, noneLeaving, othersHoldData, holdsNoUnplacedSlots, primaryHasRoom}
+var mayStop = []Predicate{OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, NoneLeaving, OthersHoldData, ownsNoHiddenData, primaryHasRoom}
 
-func (c *cluster) blocker(s *shard, subject *member, predicates ...predicate) string {
+// Blocker is the first of the predicates' objections, or "".
+func (c *Set) Blocker(s *Shard, subject *ShardMember, predicates ...Predicate) string {
 	for _, blocks := range predicates {
 		if why := blocks(c, s, subject); why != "" {
 			return why
@@ -18,81 +17,82 @@ func (c *cluster) blocker(s *shard, subject *member, predicates ...predicate) st
 	return ""
 }
 
-func oneStepAtATime(_ *cluster, s *shard, _ *member) string {
-	if s.busy {
+// OneStepAtATime wants a shard that this pass has not changed yet.
+func OneStepAtATime(_ *Set, s *Shard, _ *ShardMember) string {
+	if s.Busy {
 		return "an earlier step"
 	}
 	return ""
 }
 
-func noneUnknown(_ *cluster, s *shard, _ *member) string {
-	if m := s.find(func(m *member) bool { return !m.accounted() }); m != nil {
+// NoneUnknown wants every member to answer, or to be known not to run.
+func NoneUnknown(_ *Set, s *Shard, _ *ShardMember) string {
+	if m := s.find(func(m *ShardMember) bool { return !m.Accounted() }); m != nil {
 		return m.Name + " to answer"
 	}
 	return ""
 }
 
-func noMigration(_ *cluster, s *shard, _ *member) string {
-	if s.migrating() {
+// NoMigration wants no slot to be moving to or from the shard.
+func NoMigration(_ *Set, s *Shard, _ *ShardMember) string {
+	if s.Migrating() {
 		return "a slot migration to end"
 	}
 	return ""
 }
 
-// onePrimary wants a lasting primary that owns all of the shard's slots, and that the others see so.
-func onePrimary(c *cluster, s *shard, _ *member) string {
-	if s.slots.Empty() {
+// OnePrimary wants a lasting primary that is the only one, and that every server agrees with.
+func OnePrimary(_ *Set, s *Shard, _ *ShardMember) string {
+	if !s.HasData() {
 		return ""
 	}
-	if s.primary == nil || !s.primary.usable() || !s.primary.Server.Slots.Equal(s.slots) {
-		return c.title(s) + " to have one primary"
+	if s.Primary == nil || !s.Primary.Usable() {
+		return s.Title + " to have one primary"
 	}
-	for _, m := range s.members {
-		if m != s.primary && m.Server != nil && m.Server.OwnsSlots() {
+	for _, m := range s.Members {
+		if m != s.Primary && m.TakesWrites {
 			return m.Name + " to step down"
 		}
 	}
-	if dissenter := c.dissenter(s); dissenter != nil {
-		return fmt.Sprintf("%s to learn that %s is the primary", dissenter.Name, s.primary.Name)
-	}
-	return ""
+	return s.Disagreement()
 }
 
-// dissenter is a server that is in touch with this shard's primary and has an outdated idea of it.
-// After a failover, it would credit the heir with slots that were given away, and tell their new owner to drop them.
-func (c *cluster) dissenter(s *shard) *member {
-	for _, other := range c.answering {
-		if seen := other.Server.View[s.primary.Server.ID]; seen.Reachable() && !seen.Slots.Equal(s.primary.Server.Slots) {
-			return other
-		}
+// OthersHoldData keeps all but one copy of a shard in service.
+func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string {
+	if len(s.Missing) > 0 {
+		return c.Naming.NodeName(s.Position(s.Missing[0])) + " to be created"
 	}
-	return nil
-}
-
-// othersHoldData keeps all but one copy of a shard in service.
-func othersHoldData(c *cluster, s *shard, subject *member) string {
-	if len(s.missing) > 0 {
-		return c.naming().NodeName(s.position(s.missing[0])) + " to be created"
-	}
-	for _, m := range s.members {
+	for _, m := range s.Members {
 		// An outdated pod may be unready for the very reason that the new spec mends.
-		if m != subject && !m.leaving && !m.healthy() && (!m.Outdated || (!m.holdsData() && !s.slots.Empty())) {
+		if m != subject && !m.Leaving && !m.healthy() && (!m.Outdated || (!m.HoldsData() && s.HasData())) {
 			return m.Name + " to be ready and in sync"
 		}
 	}
 	return ""
 }
 
-func noneLeaving(_ *cluster, s *shard, _ *member) string {
-	if m := s.find(func(m *member) bool { return m.leaving || m.Deleting }); m != nil {
+// NoneLeaving wants no member to be on its way out.
+func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
+	if m := s.find(func(m *ShardMember) bool { return m.Leaving || m.Deleting }); m != nil {
 		return m.Name + " to leave"
 	}
 	return ""
 }
 
-func notRolling(_ *cluster, s *shard, _ *member) string {
-	if s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Restarting || m.Evicting || (m.Outdated && !m.leaving) }) != nil {
+// NotRolling wants no pod of the shard to have a stop ahead of it.
+func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
+	if s.TemporaryReplica || s.find(func(m *ShardMember) bool { return m.Restarting || m.Evicting || (m.Outdated && !m.Leaving) }) != nil {
 		return "its pods to roll"
 	}
 	return ""
+}
+
+// ownsNothing wants proof that a shard without data has none.
+func ownsNothing(_ *Set, s *Shard, _ *ShardMember) string { return s.MissingProofOfNoData() }
+
+func ownsNoHiddenData(c *Set, s *Shard, subject *ShardMember) string {
+	if s.HasData() {
+		return ""
+	}
+	return ownsNothing(c, s, subject)
 }

@@ -1,81 +1,66 @@
 package plan
 
-import "valkey.io/valkey-operator/controllers/topology"
-
-// removeLeavingMembers deletes the members outside the desired shape once they are known to own nothing.
-func (c *cluster) removeLeavingMembers() {
-	for _, s := range c.shards {
+// RemoveLeavingMembers deletes the members outside the desired shape once they are known to own nothing.
+func (c *Set) RemoveLeavingMembers() {
+	for _, s := range c.Shards {
 		switch {
-		case !s.leaving:
+		case !s.Leaving:
 			c.removeReplicas(s)
-		case len(s.members) > 0 && s.slots.Empty():
+		case len(s.Members) > 0 && !s.HasData():
 			c.removeShard(s)
 		}
 	}
 }
 
-func (c *cluster) removeShard(s *shard) {
-	if why := c.blocker(s, nil, oneStepAtATime, noneUnknown, noMigration, everySlotElsewhere); why != "" {
-		c.progress(ReasonRemovingNodes, "removing shard %d waits for %s", s.index, why)
+func (c *Set) removeShard(s *Shard) {
+	if why := c.Blocker(s, nil, OneStepAtATime, NoneUnknown, NoMigration, ownsNothing); why != "" {
+		c.Progress(ReasonRemovingNodes, "removing shard %d waits for %s", s.Index, why)
 		return
 	}
-	for _, m := range s.members {
+	for _, m := range s.Members {
 		c.remove(m)
 	}
 }
 
-// everySlotElsewhere wants proof that a shard owns nothing. Members that can hold nothing need none.
-func everySlotElsewhere(c *cluster, s *shard, _ *member) string {
-	switch silent := s.find(func(m *member) bool { return m.Server == nil && !m.Pod.Blank && !m.Deleting }); {
-	case s.find(func(m *member) bool { return m.Server != nil && m.Server.OwnsSlots() }) != nil:
-		return "its primary to give up its slots"
-	case silent != nil && c.served.Count() < topology.SlotCount:
-		return "every slot to be served, since " + silent.Name + " does not answer"
-	case c.formed && !c.everySlotPlaced():
-		return "every slot to have an owner"
-	}
-	return ""
-}
-
-func (c *cluster) removeReplicas(s *shard) {
+func (c *Set) removeReplicas(s *Shard) {
 	// Whether the shard is busy is judged once, so that all its spare replicas go in one pass.
-	busy := oneStepAtATime(c, s, nil)
-	for _, m := range s.members {
-		if !m.leaving {
+	busy := OneStepAtATime(c, s, nil)
+	for _, m := range s.Members {
+		if !m.Leaving {
 			continue
 		}
 		why := busy
 		switch {
 		case why != "" || m.Deleting:
-		case s.slots.Empty():
-			why = c.blocker(s, m, noneUnknown, noMigration, everySlotElsewhere)
-		case m == s.primary:
-			why = c.blocker(s, m, oneStepAtATime, noneUnknown, onePrimary, noMigration, othersHoldData)
+		case !s.HasData():
+			why = c.Blocker(s, m, NoneUnknown, NoMigration, ownsNothing)
+		case m == s.Primary:
+			why = c.Blocker(s, m, OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, OthersHoldData)
 			if why == "" {
-				why = c.handOver(s)
+				why = s.HandOver()
 			}
 			if why == "" {
-				c.progress(ReasonRemovingNodes, "%s hands over before it is removed", m.Name)
+				c.Progress(ReasonRemovingNodes, "%s hands over before it is removed", m.Name)
 				return
 			}
 		case m.Server != nil && m.Server.Electable:
 			// A good copy stays until those that replace it are good too.
-			why = c.blocker(s, m, noneUnknown, onePrimary, othersHoldData)
+			why = c.Blocker(s, m, NoneUnknown, OnePrimary, OthersHoldData)
 		default:
-			why = c.blocker(s, m, noneUnknown, onePrimary)
+			why = c.Blocker(s, m, NoneUnknown, OnePrimary)
 		}
 		if why != "" {
-			c.progress(ReasonRemovingNodes, "removing %s waits for %s", m.Name, why)
+			c.Progress(ReasonRemovingNodes, "removing %s waits for %s", m.Name, why)
 		} else {
 			c.remove(m)
 		}
 	}
 }
 
-func (c *cluster) remove(m *member) {
+func (c *Set) remove(m *ShardMember) {
 	if !m.Deleting {
-		c.act(Action{Verb: Delete, Member: m.Name})
+		c.Act(m.Name, Delete{})
 	}
-	c.progress(ReasonRemovingNodes, "removing %s", m.Name)
-	m.shard.busy = true
+	c.Progress(ReasonRemovingNodes, "removing %s", m.Name)
+	m.Shard.Busy = true
 }

@@ -23,15 +23,15 @@ var _ = Describe("A Valkey with a primary", func() {
 		s := reigning(0)
 		s.Replicas, s.Members = 1, append(s.Members, booted(1).Members[1])
 		Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-"}))
-		s.server("v-0").Replication.Config.Alone = false
+		s.server("v-0").Config.Alone = false
 		Expect(s.next()).To(BeEmpty())
-		s.server("v-0").Replication.Data.Alone = false
+		s.server("v-0").Data.Alone = false
 		Expect(s.next()).To(Equal([]string{"Follow v-1 ip-v-0"}))
 	})
 
 	It("reports once that a lone server came back empty", func() {
 		s := reigning(0)
-		s.server("v-0").RunID, s.server("v-0").Replication.Data.Emptied = "2", true
+		s.server("v-0").RunID, s.server("v-0").Data.Emptied = "2", true
 		s.next()
 		Expect(s.last.Losses).To(HaveLen(1))
 		s.next()
@@ -40,14 +40,14 @@ var _ = Describe("A Valkey with a primary", func() {
 
 	It("holds a server that a person promoted", func() {
 		s := reigning(1)
-		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").Replication.ID = true, false, "own"
+		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").ReplicationID = true, false, "own"
 		Expect(s.next()).To(ContainElement("Hold v-1"))
 		Expect(s.memory.Shards[0].Primary).To(Equal("v-0"))
 	})
 
 	It("switches over from a primary that is stopping", func() {
 		s := reigning(1)
-		s.server("v-0").Replication.Data.Stopping = true
+		s.server("v-0").Data.Stopping = true
 		Expect(s.next()).To(Equal([]string{"SwitchOver v-1 2.-"}))
 	})
 

@@ -5,30 +5,30 @@ import (
 	"slices"
 )
 
-// roll restarts outdated pods: one canary first, then up to MaxParallelShards shards side by side.
-func (c *cluster) roll() {
+// Roll restarts outdated pods: one canary first, then up to MaxParallelShards shards side by side.
+func (c *Set) Roll() {
 	c.replaceIdlePods()
 	limit := 1
-	if c.anyMember(func(m *member) bool {
-		return !m.Outdated && !m.Temporary && !m.leaving && m.healthy() && !m.Pod.NeverServed
+	if c.anyMember(func(m *ShardMember) bool {
+		return !m.Outdated && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
 	}) {
 		limit = max(1, c.MaxParallelShards)
 	}
-	var begun, untouched []*shard
-	// A temporary replica holds a place for its shard, but takes no copy out of service.
+	var begun, untouched []*Shard
+	// Both count against the limit: shards with a copy out of service, and those or ones with a temporary replica.
 	open, out := 0, 0
-	for _, s := range c.shards {
-		if s.memory.TemporaryReplica && c.restored(s) {
+	for _, s := range c.Shards {
+		if s.TemporaryReplica && c.restored(s) {
 			// The temporary replica is leaving from the next pass on.
-			s.memory.TemporaryReplica = false
-			c.progress(ReasonRolling, "%s no longer needs its temporary replica", c.title(s))
-			s.busy = true
+			s.TemporaryReplica = false
+			c.Progress(ReasonRolling, "%s no longer needs its temporary replica", s.Title)
+			s.Busy = true
 		}
-		open += rank(s.copyOut() || s.hasTemporary())
-		out += rank(s.copyOut())
+		open += OneIf(s.copyOut() || s.hasTemporary())
+		out += OneIf(s.copyOut())
 		switch {
 		case s.nextToRoll() == nil:
-		case s.find(func(m *member) bool { return !m.Outdated }) != nil:
+		case s.find(func(m *ShardMember) bool { return !m.Outdated }) != nil:
 			begun = append(begun, s)
 		default:
 			untouched = append(untouched, s)
@@ -36,59 +36,55 @@ func (c *cluster) roll() {
 	}
 	for _, s := range slices.Concat(begun, untouched) {
 		switch {
-		case s.nextToRoll().leftOut() || s.find((*member).ailing) != nil:
-			// It holds a place already, and no second copy will leave it.
+		case s.nextToRoll().stillOutForOldRevision() || s.find((*ShardMember).sickOnNewRevision) != nil:
+			// The shard counts against the limit already, and the predicates keep its other copies in service.
 			c.rollShard(s)
 		case out >= limit || (open >= limit && !s.hasTemporary()):
-			c.progress(ReasonRolling, "%s waits for its turn to roll", c.title(s))
+			c.Progress(ReasonRolling, "%s waits for its turn to roll", s.Title)
 		default:
 			hadPlace := s.hasTemporary()
-			open += rank(c.rollShard(s) && !hadPlace)
-			out += rank(s.copyOut())
+			open += OneIf(c.rollShard(s) && !hadPlace)
+			out += OneIf(s.copyOut())
 		}
 	}
 }
 
 // restored means that the shard's lasting members have no stop ahead of them, and are all back.
-func (c *cluster) restored(s *shard) bool {
+func (c *Set) restored(s *Shard) bool {
 	back := 0
-	for _, m := range s.members {
-		back += rank(!m.Temporary && !m.Outdated && !m.Evicting && m.healthy())
+	for _, m := range s.Members {
+		back += OneIf(!m.Temporary && !m.Outdated && !m.Evicting && m.healthy())
 	}
 	return back > c.Replicas
 }
 
-func (c *cluster) anyMember(matches func(*member) bool) bool {
-	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.find(matches) != nil })
-}
-
 // copyOut means that the shard takes up one of the parallel places.
-func (s *shard) copyOut() bool {
-	return s.find((*member).ailing) != nil || s.find((*member).leftOut) != nil
+func (s *Shard) copyOut() bool {
+	return s.find((*ShardMember).sickOnNewRevision) != nil || s.find((*ShardMember).stillOutForOldRevision) != nil
 }
 
-// ailing is true of any sick pod of the new revision, since the revision may be the cause.
-func (m *member) ailing() bool { return !m.Outdated && !m.leaving && !m.healthy() }
+// sickOnNewRevision is true of any sick pod of the new revision, since the revision may be the cause.
+func (m *ShardMember) sickOnNewRevision() bool { return !m.Outdated && !m.Leaving && !m.healthy() }
 
-func (s *shard) hasTemporary() bool {
-	return !s.leaving && (s.memory.TemporaryReplica || s.find(func(m *member) bool { return m.Temporary }) != nil)
+func (s *Shard) hasTemporary() bool {
+	return !s.Leaving && (s.TemporaryReplica || s.find(func(m *ShardMember) bool { return m.Temporary }) != nil)
 }
 
-// leftOut means that the member has not come back from an earlier revision's restart.
-func (m *member) leftOut() bool {
-	back := !m.Pod.NeverServed || m.healthy() || (m.holdsData() && m.Server.Electable)
-	return m.Outdated && !m.leaving && (m.Restarting || !back)
+// stillOutForOldRevision means that the member has not come back from an earlier revision's restart.
+func (m *ShardMember) stillOutForOldRevision() bool {
+	back := !m.Pod.NeverServed || m.healthy() || (m.HoldsData() && m.Server.Electable)
+	return m.Outdated && !m.Leaving && (m.Restarting || !back)
 }
 
 // nextToRoll puts replicas before the primary, and among them the least healthy first.
-func (s *shard) nextToRoll() *member {
-	due := func(m *member) bool { return m.Outdated && !m.leaving && !m.Deleting }
-	for _, preferred := range []func(*member) bool{
-		func(m *member) bool { return m != s.primary && !m.inSync() },
-		func(m *member) bool { return m != s.primary && !m.healthy() },
-		func(m *member) bool { return m != s.primary },
+func (s *Shard) nextToRoll() *ShardMember {
+	due := func(m *ShardMember) bool { return m.Outdated && !m.Leaving && !m.Deleting }
+	for _, preferred := range []func(*ShardMember) bool{
+		func(m *ShardMember) bool { return m != s.Primary && !m.InSync() },
+		func(m *ShardMember) bool { return m != s.Primary && !m.healthy() },
+		func(m *ShardMember) bool { return m != s.Primary },
 	} {
-		if m := s.find(func(m *member) bool { return due(m) && preferred(m) }); m != nil {
+		if m := s.find(func(m *ShardMember) bool { return due(m) && preferred(m) }); m != nil {
 			return m
 		}
 	}
@@ -96,19 +92,19 @@ func (s *shard) nextToRoll() *member {
 }
 
 // rollShard takes the shard's next step, and reports whether the shard is under way.
-func (c *cluster) rollShard(s *shard) bool {
+func (c *Set) rollShard(s *Shard) bool {
 	m := s.nextToRoll()
 	if obstacle := c.rollObstacle(s); obstacle.Reason != "" {
-		c.fault(obstacle.Reason, "%s", obstacle.Message)
-		c.progress(ReasonRolling, "restarting %s waits for a person", m.Name)
+		c.Fault(obstacle.Reason, "%s", obstacle.Message)
+		c.Progress(ReasonRolling, "restarting %s waits for a person", m.Name)
 		return false
 	}
-	if why := c.blocker(s, m, mayStop...); why != "" {
-		c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
+	if why := c.Blocker(s, m, mayStop...); why != "" {
+		c.Progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
 		return false
 	}
 	if why := c.makeWay(s, m); why != "" {
-		c.progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
+		c.Progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
 	} else {
 		c.restart(m)
 	}
@@ -116,58 +112,73 @@ func (c *cluster) rollShard(s *shard) bool {
 }
 
 // makeWay takes the next step after which the shard can do without the member. It returns what the member's stop waits for, or "".
-func (c *cluster) makeWay(s *shard, m *member) string {
+func (c *Set) makeWay(s *Shard, m *ShardMember) string {
 	switch {
-	case c.NeedsTemporaryReplica() && !s.memory.TemporaryReplica && m.holdsData():
-		s.memory.TemporaryReplica, s.busy = true, true
-		return "a temporary replica, since " + c.title(s) + " has no copy to spare"
-	case m != s.primary:
+	case c.NeedsTemporaryReplica() && !s.TemporaryReplica && m.HoldsData():
+		s.TemporaryReplica, s.Busy = true, true
+		return "a temporary replica, since " + s.Title + " has no copy to spare"
+	case m != s.Primary:
 		return ""
-	case len(s.members) == 1:
+	case len(s.Members) == 1:
 		return c.store(m)
 	}
-	return cmp.Or(c.handOver(s), "it to hand over")
-}
-
-func holdsNoUnplacedSlots(c *cluster, s *shard, subject *member) string {
-	if s.slots.Empty() {
-		return everySlotElsewhere(c, s, subject)
-	}
-	return ""
+	return cmp.Or(s.HandOver(), "it to hand over")
 }
 
 // replaceIdlePods restarts outdated pods that serve nothing, without waiting for their shard.
 // This is what lets a corrected spec land.
-func (c *cluster) replaceIdlePods() {
-	// A pod that is merely starting is not fed to a revision that is already seen to fail.
-	revisionFails := c.anyMember(func(m *member) bool { return !m.Outdated && !m.Restarting && m.Pod.stuck() })
-	for _, s := range c.shards {
-		if s.busy {
+func (c *Set) replaceIdlePods() {
+	// Where the new revision is seen to fail, a pod that is merely starting is better off as it is.
+	revisionFails := c.anyMember(func(m *ShardMember) bool { return !m.Outdated && !m.Restarting && m.Pod.Stuck() })
+	for _, s := range c.Shards {
+		if s.Busy {
 			continue
 		}
-		for _, m := range s.members {
-			if m.Outdated && !m.Deleting && c.idle(m) && (m.Pod.stuck() || !revisionFails) {
+		for _, m := range s.Members {
+			if m.Outdated && !m.Deleting && c.idle(m) && (m.Pod.Stuck() || !revisionFails) {
 				c.restart(m)
 			}
 		}
 	}
 }
 
-func (c *cluster) idle(m *member) bool {
-	s := m.shard
-	served := s.primary != nil && s.primary.usable()
+func (c *Set) idle(m *ShardMember) bool {
+	s := m.Shard
+	served := s.Primary != nil && s.Primary.Usable()
 	if m.Server == nil {
 		// A server can take writes before its pod is ready, or without its pod ever being so.
-		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && s.memory.IDs[m.Name] != "" && !served && !s.slots.Empty()
-		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.stuck())
+		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && m.Known && !served && s.HasData()
+		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.Stuck())
 	}
-	// A stopping primary may be about to hand over to it.
-	hasNothingUnique := served || (m.Server.Keys == 0 && s.primary == nil)
-	return m.Pod.NeverServed && !m.Server.Electable && !m.Server.OwnsSlots() && !m.Server.Migrating() && hasNothingUnique
+	// A stopping primary may hand over to it, so it is spare only beside a primary that stays, or while it is empty.
+	hasNothingUnique := served || (m.Server.Keys == 0 && s.Primary == nil)
+	return m.Pod.NeverServed && !m.Server.Electable && !m.TakesWrites && !m.Migrating && hasNothingUnique
 }
 
-func (c *cluster) restart(m *member) {
-	c.act(Action{Verb: Restart, Member: m.Name})
-	c.progress(ReasonRolling, "restarting %s", m.Name)
-	m.Outdated, m.Restarting, m.shard.busy = false, true, true
+func (c *Set) restart(m *ShardMember) {
+	c.Act(m.Name, Restart{})
+	c.Progress(ReasonRolling, "restarting %s", m.Name)
+	m.Outdated, m.Restarting, m.Shard.Busy = false, true, true
+}
+
+func (c *Set) anyMember(matches func(*ShardMember) bool) bool {
+	return slices.ContainsFunc(c.Shards, func(s *Shard) bool { return s.find(matches) != nil })
+}
+
+// HandOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
+func (s *Shard) HandOver() string {
+	for _, preferred := range []func(*ShardMember) bool{
+		func(m *ShardMember) bool { return !m.Outdated && !m.Evicting && !m.Temporary },
+		func(m *ShardMember) bool { return !m.Outdated && !m.Evicting },
+		// Two pods that are both to be evicted would hand the role back and forth.
+		func(m *ShardMember) bool { return !m.Evicting || !s.Primary.Evicting },
+	} {
+		if successor := s.find(func(m *ShardMember) bool { return m.canLead() && !m.Leaving && preferred(m) }); successor != nil {
+			return s.HandOverTo(successor)
+		}
+	}
+	if s.find(func(m *ShardMember) bool { return m.InSync() && !m.Leaving }) != nil {
+		return "a replica that stays, has room for the data and can write to its disk"
+	}
+	return "a replica to sync"
 }

@@ -1,152 +1,139 @@
 package plan
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-type shard struct {
-	index   int
-	leaving bool
-	memory  ShardMemory
-	// wasAlone means that the shard had only one server when it was last seen.
-	wasAlone bool
-	members  []*member
-	// missing are the indices of wanted members that do not exist.
-	missing []int
-
-	// primary is the answering member that owns the slots; nil if there is none.
-	primary *member
-	// heir is the member that the primary is handing over to, if any.
-	heir string
-	// absentOwners are this shard's slot owners that did not answer.
-	absentOwners []string
-	// slots are all that belong to the shard. Of these, orphaned ones are assigned in no view.
-	slots    topology.Slots
-	orphaned topology.Slots
-	// inFlux means that a member is said to own slots that it did not claim.
-	inFlux bool
-	// busy means that this pass has already changed a role, a pod or the slots of the shard.
-	busy bool
+// Topology is what only a shard's kind knows or does.
+type Topology interface {
+	// HasData reports whether any of the set's keyspace belongs to the shard.
+	HasData() bool
+	// Replicates reports whether a member follows the shard's primary, and is in touch with it.
+	Replicates(m *ShardMember) bool
+	// Disagreement is what must happen before every server agrees with the shard's primary, or "".
+	Disagreement() string
+	// MissingProofOfNoData is what must happen before a shard without data is known to have none, or "".
+	MissingProofOfNoData() string
+	// HandOverTo takes the next step in moving the primary's role to a member in sync. It returns what blocks that, or "".
+	HandOverTo(m *ShardMember) string
+	// RoleFinding is what is amiss with the role of a member that answers; zero if nothing is.
+	RoleFinding(m *ShardMember) Finding
 }
 
-type member struct {
+// Shard is the copies of one part of the keyspace.
+type Shard struct {
+	Topology
+	Index int
+	// Title names the shard in a message.
+	Title   string
+	Leaving bool
+	// TemporaryReplica is stored from pass to pass.
+	TemporaryReplica bool
+	Members          []*ShardMember
+	// Primary is the answering member that rightly takes the writes; nil if there is none.
+	Primary *ShardMember
+	// Missing are the indices of wanted members that do not exist.
+	Missing []int
+	// OldVolumesStale means that a volume which no member has holds nothing that is needed.
+	OldVolumesStale bool
+	// Busy means that this pass has already changed a role, a pod or the slots of the shard.
+	Busy bool
+	// Whole means that it has a primary, and that every wanted member is ready and in sync. CheckHealth sets it.
+	Whole bool
+}
+
+// ShardMember is a member with what its kind has found out about it.
+type ShardMember struct {
 	Member
-	shard   *shard
-	leaving bool
+	Shard *Shard
+	// Server is nil where the server is Unknown.
+	Server *topology.Server
+	// TakesWrites, Migrating and AgentStopping are what the server says.
+	TakesWrites, Migrating, AgentStopping bool
+	// Known means that it is remembered as a member of a shard that may have had data.
+	Known   bool
+	Leaving bool
 }
 
-// stopping means that the pod is going or about to go.
-func (m *member) stopping() bool { return m.Deleting || m.Restarting || m.going() }
-
-// going means that the server has been told to stop.
-func (m *member) going() bool {
-	return m.Pod.Terminating || (m.Server != nil && m.Server.Replication != nil && m.Server.Replication.Data.Stopping)
+// InOrder sorts members by position, so that a plan does not depend on the order in which they were read.
+func InOrder(members []Member) []Member {
+	return slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Or(a.Shard-b.Shard, a.Index-b.Index) })
 }
 
-// usable means that the server answers and will stay.
-func (m *member) usable() bool { return m.Server != nil && !m.stopping() }
+// Join adds a member to a shard. Its kind fills in what its server said.
+func (c *Set) Join(s *Shard, m Member) *ShardMember {
+	joined := &ShardMember{Member: m, Shard: s}
+	if m.Outdated && m.RestartObstacle.Reason != "" {
+		c.Fault(m.RestartObstacle.Reason, "%s", m.RestartObstacle.Message)
+		joined.Outdated = false
+	}
+	joined.Evicting = m.Evicting || (m.AwaitsRemount && !c.Paused)
+	s.Members = append(s.Members, joined)
+	return joined
+}
 
-// accounted means that we know what the member is doing: it answers, or it is known not to run.
-func (m *member) accounted() bool {
+// Stopping means that the pod is going or about to go.
+func (m *ShardMember) Stopping() bool { return m.Deleting || m.Restarting || m.Terminating() }
+
+// Terminating means that the server has been told to stop.
+func (m *ShardMember) Terminating() bool {
+	return m.Pod.Terminating || m.AgentStopping
+}
+
+// Usable means that the server answers and will stay.
+func (m *ShardMember) Usable() bool { return m.Server != nil && !m.Stopping() }
+
+// Accounted means that we know what the member is doing: it answers, or it is known not to run.
+func (m *ShardMember) Accounted() bool {
 	return !m.Pod.Lingering && (m.Server != nil || m.Pod.ServerDown)
 }
 
-// aboutToStart means that the pod is on a machine, and that nothing is known to keep its server from starting.
-func (m *member) aboutToStart() bool {
-	return m.Pod.ServerDown && m.Pod.IP != "" && !m.Pod.stuck() && !m.stopping()
+// AboutToStart means that the pod is on a machine, and that nothing is known to keep its server from starting.
+func (m *ShardMember) AboutToStart() bool {
+	return m.Pod.ServerDown && m.Pod.IP != "" && !m.Pod.Stuck() && !m.Stopping()
 }
 
-// inSync means that the member is a full, current copy of its shard.
-func (m *member) inSync() bool {
-	primary := m.shard.primary
-	return primary != nil && m.usable() && m.Server.Follows(primary.Server.ID) && m.Server.LinkUp && m.Server.Electable &&
-		primary.Server.Hears(m.Server)
+// InSync means that the member is a full, current copy of its shard.
+func (m *ShardMember) InSync() bool {
+	return m.Shard.Primary != nil && m.Usable() && m.Server.LinkUp && m.Server.Electable && m.Shard.Replicates(m)
 }
 
-// holdsData means that the member is its shard's lasting primary, or in sync with it.
-func (m *member) holdsData() bool { return (m == m.shard.primary && m.usable()) || m.inSync() }
+// HoldsData means that the member is its shard's lasting primary, or in sync with it.
+func (m *ShardMember) HoldsData() bool { return (m == m.Shard.Primary && m.Usable()) || m.InSync() }
 
 // healthy means that the member does all that its shard can ask of it now.
-func (m *member) healthy() bool {
-	if m.shard.slots.Empty() {
-		// A primary with no slots is never ready, and must not wait for itself.
-		return m.usable() && !m.Pod.stuck() && (m.Server.Primary || m.Server.LinkUp)
+func (m *ShardMember) healthy() bool {
+	if !m.Shard.HasData() {
+		// Its pod is not ready until the shard has data, so readiness cannot be asked of it.
+		return m.Usable() && !m.Pod.Stuck() && (m.Server.Primary || m.Server.LinkUp)
 	}
-	return m.holdsData() && m.Pod.Ready
+	return m.HoldsData() && m.Pod.Ready
 }
 
-func (s *shard) position(index int) topology.Position {
-	return topology.Position{Shard: s.index, Index: index}
+// Position is that of the member with an index.
+func (s *Shard) Position(index int) topology.Position {
+	return topology.Position{Shard: s.Index, Index: index}
 }
 
 // find returns the first member that matches; nil if none does.
-func (s *shard) find(matches func(*member) bool) *member {
-	if i := slices.IndexFunc(s.members, matches); i >= 0 {
-		return s.members[i]
+func (s *Shard) find(matches func(*ShardMember) bool) *ShardMember {
+	if i := slices.IndexFunc(s.Members, matches); i >= 0 {
+		return s.Members[i]
 	}
 	return nil
 }
 
-func (s *shard) remembers(id string) bool {
-	return slices.Contains(s.memory.Retired, id) || slices.Contains(slices.Collect(maps.Values(s.memory.IDs)), id)
-}
-
-func (s *shard) followers(id string) []*member {
-	var followers []*member
-	for _, m := range s.members {
-		if m.Server != nil && m.Server.Follows(id) {
-			followers = append(followers, m)
-		}
-	}
-	return followers
-}
-
-// heard means that no member could still turn up with data, or is worth waiting for.
-func (s *shard) heard() bool {
-	return len(s.missing) == 0 && s.find(func(m *member) bool {
-		return m.Pod.Lingering || (m.Server == nil && (!m.Pod.Blank || !m.Pod.stuck()))
+// Heard means that no member could still turn up with data, or is worth waiting for.
+func (s *Shard) Heard() bool {
+	return len(s.Missing) == 0 && s.find(func(m *ShardMember) bool {
+		return m.Pod.Lingering || (m.Server == nil && (!m.Pod.Blank || !m.Pod.Stuck()))
 	}) == nil
 }
 
-func (s *shard) migrating() bool {
-	return s.find(func(m *member) bool { return m.Server != nil && m.Server.Migrating() }) != nil
-}
-
-// leader is the member that the others should follow: the primary or, in a shard
-// where nobody owns slots, the empty primary that will get them. It may be nil.
-func (s *shard) leader() *member {
-	if s.primary != nil || len(s.absentOwners) > 0 || s.inFlux {
-		return s.primary
-	}
-	empty := func(m *member) bool {
-		return m.usable() && m.Server.Primary && m.Server.Slots.Empty() && m.Server.Keys == 0
-	}
-	if m := s.find(func(m *member) bool { return empty(m) && m.Server.Migrating() }); m != nil {
-		return m
-	}
-	// Followers show that the choice was made before, unless a silent member may hold the shard's data.
-	if m := s.find(func(m *member) bool { return empty(m) && len(s.followers(m.Server.ID)) > 0 }); m != nil && s.slots.Empty() {
-		return m
-	}
-	if !s.heard() {
-		return nil
-	}
-	if m := s.find(func(m *member) bool { return empty(m) && !m.leaving }); m != nil {
-		return m
-	}
-	return s.find(empty)
-}
-
-// best is the candidate with the newest data; nil if there is none.
-func best(candidates []*member) *member {
-	var chosen *member
-	for _, m := range candidates {
-		if chosen == nil || m.Server.NewerThan(chosen.Server) {
-			chosen = m
-		}
-	}
-	return chosen
+// Migrating means that slots are moving to or from the shard.
+func (s *Shard) Migrating() bool {
+	return s.find(func(m *ShardMember) bool { return m.Migrating }) != nil
 }

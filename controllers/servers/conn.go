@@ -13,6 +13,8 @@ import (
 	"time"
 
 	valkeygo "github.com/valkey-io/valkey-go"
+
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -146,6 +148,27 @@ func Cause(err error) string {
 	return err.Error()
 }
 
+// SilenceOf classifies a failure to observe a server.
+func SilenceOf(err error) topology.Silence {
+	silence := topology.Silence{Detail: Cause(err)}
+	if errors.Is(err, ErrLoading) {
+		silence.Kind = topology.SilenceLoading
+	} else if errorCode(err) == "BUSY" {
+		silence.Kind = topology.SilenceBusy
+	}
+	return silence
+}
+
+// errorCode is the first word of a server's error reply, which the protocol reserves for its kind; empty for any other error.
+func errorCode(err error) string {
+	answer, ok := errors.AsType[*valkeygo.ValkeyError](err)
+	if !ok {
+		return ""
+	}
+	code, _, _ := strings.Cut(answer.Error(), " ")
+	return code
+}
+
 // bounded limits one call to commandTimeout. The client keeps a place for each call that timed out, and waits
 // for a free one whatever the context says, so a timeout also closes the socket. The next call dials again.
 func (c *Conn) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -160,10 +183,7 @@ func (c *Conn) bounded(ctx context.Context) (context.Context, context.CancelFunc
 }
 
 // LoginRefused reports a server that does not accept the user or the password.
-func LoginRefused(err error) bool {
-	var answer *valkeygo.ValkeyError
-	return errors.As(err, &answer) && (strings.HasPrefix(answer.Error(), "WRONGPASS") || denied(err))
-}
+func LoginRefused(err error) bool { return errorCode(err) == "WRONGPASS" || denied(err) }
 
 func (c *Conn) command(words ...string) valkeygo.Completed {
 	return c.client.B().Arbitrary(words[0]).Args(words[1:]...).Build()

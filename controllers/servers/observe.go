@@ -19,19 +19,21 @@ import (
 var ErrLoading = errors.New("the server is loading its data")
 
 // Observe reads a cluster-mode server's whole state in one round trip.
-func (c *Conn) Observe(ctx context.Context) (*topology.Server, error) { return c.observe(ctx, nil) }
+func (c *Conn) Observe(ctx context.Context) (*topology.ClusterServer, error) {
+	return c.observe(ctx, nil)
+}
 
-// ObserveSince is Observe, but keeps last's view if the server shows no sign of a change in it.
+// ObserveSince is Observe, but keeps last's role and reads no view if the server shows no sign of a change in it.
 // That saves a cost that grows with the cluster. The signs miss a peer's new role or address, and a slot that is moved by hand.
-func (c *Conn) ObserveSince(ctx context.Context, last *topology.Server) (*topology.Server, error) {
+func (c *Conn) ObserveSince(ctx context.Context, last *topology.ClusterServer) (*topology.ClusterServer, error) {
 	if server, err := c.observe(ctx, last); err != nil || server.ViewStamp == last.ViewStamp {
 		return server, err
 	}
 	return c.Observe(ctx)
 }
 
-// observe takes the view from last, unless that is nil.
-func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Server, error) {
+// observe takes the role from last, unless that is nil.
+func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topology.ClusterServer, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	// Jobs come before slots, so a job that ends in between is seen running, never missed.
@@ -58,47 +60,37 @@ func (c *Conn) observe(ctx context.Context, last *topology.Server) (*topology.Se
 	if err := cmp.Or(infoErr, stateErr, unlessDenied(configErr), unlessDenied(jobsErr)); err != nil {
 		return nil, fmt.Errorf("reading the server's state: %w", err)
 	}
-	if last == nil {
-		view, err := viewOf(replies[4])
-		if err != nil {
-			return nil, err
-		}
-		last = &topology.Server{Peer: view.Myself(), View: view}
+	server := &topology.ClusterServer{
+		Server: info.server(config), ViewStamp: viewStamp(info, state), ClusterOK: state["cluster_state"] == "ok",
+		PromotedAt: max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
+		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
 	}
-	migrations, err := parseMigrations(jobs, time.UnixMicro(info.Int("server_time_usec")))
-	if err != nil {
+	var err error
+	if last != nil {
+		server.SetRole(last.Role())
+	} else if server.View, err = viewOf(replies[4]); err != nil {
+		return nil, err
+	} else {
+		server.SetRole(server.View.Myself())
+	}
+	if server.Migrations, err = parseMigrations(jobs, time.UnixMicro(info.Int("server_time_usec"))); err != nil {
 		return nil, err
 	}
-	health := info.health(config)
 	// A replica that only waits for a busy primary is still a whole copy. An agent takes a moment to notice that its server was deposed.
-	electable := (config[agent.DirectiveNoFailover] == "no" || health.PrimaryBusy) && !info.Unsynced()
-	if config[agent.DirectiveNodeName] == "" {
+	server.Electable = (config[agent.DirectiveNoFailover] == "no" || server.Health.PrimaryBusy) && !info.Unsynced()
+	if server.Name == "" {
 		// No agent speaks for it, so it is judged as an agent would judge it.
-		electable = !last.Slots.Empty() || info.hasSynced()
+		server.Electable = !server.Slots.Empty() || info.hasSynced()
 	}
-	return &topology.Server{
-		Peer:          last.Peer,
-		View:          last.View,
-		ViewStamp:     viewStamp(info, state),
-		Name:          config[agent.DirectiveNodeName],
-		RunID:         info["run_id"],
-		ClusterOK:     state["cluster_state"] == "ok",
-		LinkUp:        info.LinkUp(),
-		Electable:     electable,
-		Offset:        info.Offset(),
-		Keys:          info.keys(),
-		AppendOnly:    info["aof_enabled"] == "1",
-		UsedMemory:    info.Int("used_memory"),
-		DatasetMemory: info.Int("used_memory_dataset"),
-		MaxMemory:     info.Int("maxmemory"),
-		Health:        health,
-		Migrations:    migrations,
+	return server, nil
+}
 
-		PromotedAt:          max(0, info.Int("second_repl_offset")),
-		UnmigratableModules: unmigratableModules(infoText),
-		IOThreads:           int(Info(config).Int(directiveIOThreads)),
-		BacklogRoom:         info.backlogRoom(),
-	}, nil
+// server is what a server of any mode says in INFO and in its directives.
+func (i Info) server(config map[string]string) topology.Server {
+	return topology.Server{
+		Name: config[agent.DirectiveNodeName], RunID: i["run_id"], Primary: i.Primary(), LinkUp: i.LinkUp(), Offset: i.Offset(),
+		Keys: i.keys(), AppendOnly: i.AppendOnly(), MaxMemory: i.Int("maxmemory"), Health: i.health(config),
+	}
 }
 
 // viewStamp sums up what INFO and CLUSTER INFO tell of a server's view.
@@ -118,10 +110,7 @@ func unlessDenied(err error) error {
 }
 
 // denied reports a command that the user has no right to.
-func denied(err error) bool {
-	var answer *valkeygo.ValkeyError
-	return errors.As(err, &answer) && strings.HasPrefix(answer.Error(), "NOPERM")
-}
+func denied(err error) bool { return errorCode(err) == "NOPERM" }
 
 // hasSynced reports a replica that has been linked to a primary since it started.
 func (i Info) hasSynced() bool {

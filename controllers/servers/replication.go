@@ -13,8 +13,8 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// ObserveReplicated reads the state of a Valkey's server. It returns ErrLoading until the agent has given its word.
-func (c *Conn) ObserveReplicated(ctx context.Context) (*topology.Server, error) {
+// ObserveReplicated reads the state of a Valkey's server. It returns ErrLoading until the agent has set its DataStatus.
+func (c *Conn) ObserveReplicated(ctx context.Context) (*topology.ReplicatedServer, error) {
 	server, err := c.ObserveOwn(ctx)
 	if err == nil && server.Name == "" {
 		return nil, ErrLoading
@@ -22,8 +22,8 @@ func (c *Conn) ObserveReplicated(ctx context.Context) (*topology.Server, error) 
 	return server, err
 }
 
-// ObserveOwn is ObserveReplicated for the agent, which has yet to give that word.
-func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
+// ObserveOwn is ObserveReplicated for the agent, which has yet to set it.
+func (c *Conn) ObserveOwn(ctx context.Context) (*topology.ReplicatedServer, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	replies := c.client.DoMulti(ctx,
@@ -39,30 +39,17 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.Server, error) {
 	if info.Loading() {
 		return nil, ErrLoading
 	}
-	name, wordText, _ := strings.Cut(notes[agent.DirectiveNodeName], "_")
-	word, _ := agent.ParseDataStatus(wordText)
-	replication := &topology.Replication{
-		Data:           word,
-		Config:         agent.ParsePrimaryConfig(notes[agent.DirectivePrimaryConfig]),
-		ID:             info["master_replid"],
-		PrimarySilence: info.primarySilence(),
+	name, text, _ := strings.Cut(notes[agent.DirectiveNodeName], "_")
+	data, _ := agent.ParseDataStatus(text)
+	server := &topology.ReplicatedServer{
+		Server: info.server(notes), Data: data, Config: agent.ParsePrimaryConfig(notes[agent.DirectivePrimaryConfig]),
+		ReplicationID: info["master_replid"], PrimarySilence: info.primarySilence(),
 	}
+	server.Name, server.Offset, server.Electable = name, info.StreamOffset(), data.Electable()
 	if info["master_port"] != agent.NobodyPort {
-		replication.PrimaryIP = info["master_host"]
+		server.PrimaryIP = info["master_host"]
 	}
-	return &topology.Server{
-		Peer:        topology.Peer{Primary: info.Primary()},
-		Name:        name,
-		RunID:       info["run_id"],
-		LinkUp:      info.LinkUp(),
-		Electable:   word.Live && !word.Stopping,
-		Offset:      info.StreamOffset(),
-		Keys:        info.keys(),
-		AppendOnly:  info["aof_enabled"] == "1",
-		MaxMemory:   info.Int("maxmemory"),
-		Health:      info.health(notes),
-		Replication: replication,
-	}, nil
+	return server, nil
 }
 
 // StreamOffset is like Offset, and also holds for a replica that has no primary.
@@ -80,16 +67,16 @@ func (i Info) primarySilence() time.Duration {
 }
 
 // SetDataStatus publishes what an agent says about the server of the named node.
-func (c *Conn) SetDataStatus(ctx context.Context, node string, word agent.DataStatus) error {
-	return c.SetConfig(ctx, map[string]string{agent.DirectiveNodeName: node + "_" + word.String()})
+func (c *Conn) SetDataStatus(ctx context.Context, node string, status agent.DataStatus) error {
+	return c.SetConfig(ctx, map[string]string{agent.DirectiveNodeName: node + "_" + status.String()})
 }
 
-// SetPrimaryConfig tells a primary's agent its terms.
+// SetPrimaryConfig tells a primary's agent what to do.
 func (c *Conn) SetPrimaryConfig(ctx context.Context, config agent.PrimaryConfig) error {
 	return c.SetConfig(ctx, map[string]string{agent.DirectivePrimaryConfig: config.String()})
 }
 
-// Promote makes a replica a primary under a config.
+// Promote makes a replica a primary.
 func (c *Conn) Promote(ctx context.Context, config agent.PrimaryConfig) error {
 	if err := c.SetPrimaryConfig(ctx, config); err != nil {
 		return err
@@ -98,8 +85,8 @@ func (c *Conn) Promote(ctx context.Context, config agent.PrimaryConfig) error {
 }
 
 // Follow makes the server a replica of the one at ip, whose data will replace its own.
-func (c *Conn) Follow(ctx context.Context, ip string, port int) error {
-	return c.run(ctx, "REPLICAOF", ip, strconv.Itoa(port))
+func (c *Conn) Follow(ctx context.Context, ip string) error {
+	return c.run(ctx, "REPLICAOF", ip, strconv.Itoa(agent.ClientPort))
 }
 
 // Hold makes the server a replica of nobody. It keeps its data.
@@ -107,10 +94,13 @@ func (c *Conn) Hold(ctx context.Context) error {
 	return c.run(ctx, "REPLICAOF", agent.NobodyHost, agent.NobodyPort)
 }
 
-// DisconnectClients closes every connection but those of replication and of the given user.
-func (c *Conn) DisconnectClients(ctx context.Context, spared string) error {
+// DisconnectClients closes every connection but those of replication and of the operator's user.
+func (c *Conn) DisconnectClients(ctx context.Context) error {
 	return errors.Join(
-		c.run(ctx, "CLIENT", "KILL", "TYPE", "normal", "NOT-USER", spared),
+		c.run(ctx, "CLIENT", "KILL", "TYPE", "normal", "NOT-USER", agent.OperatorUser),
 		c.run(ctx, "CLIENT", "KILL", "TYPE", "pubsub"),
 	)
 }
+
+// ResumeWrites ends a pause.
+func (c *Conn) ResumeWrites(ctx context.Context) error { return c.run(ctx, "CLIENT", "UNPAUSE") }

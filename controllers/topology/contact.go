@@ -33,12 +33,12 @@ func (c *Contact) Lost(now time.Time) time.Duration { return now.Sub(c.last) }
 
 // Follow notes what one look shows of a member's link to a primary. server is nil if it did
 // not answer, and down then says whether it is known not to run.
-func (c *Contact) Follow(now time.Time, server *Server, down bool) {
+func (c *Contact) Follow(now time.Time, server *ReplicatedServer, down bool) {
 	switch {
 	case server == nil && !down:
 		c.Touch(now)
-	case server != nil && !server.Primary && server.Replication.PrimarySilence != Never:
-		c.Heard(now, server.Replication.PrimarySilence)
+	case server != nil && !server.Primary && server.PrimarySilence != Never:
+		c.Heard(now, server.PrimarySilence)
 	default:
 		c.Apart(now)
 	}

@@ -12,14 +12,31 @@ const Never = time.Duration(1<<63 - 1)
 // NearEnough is a lag, in bytes, that a replica makes up in well under a second.
 const NearEnough = 8 << 20
 
-// Replication is what a server of a Valkey has in place of a cluster's view.
-type Replication struct {
+// ReplicatedServer is what a Valkey's server said about itself.
+type ReplicatedServer struct {
+	Server
 	Data   agent.DataStatus
 	Config agent.PrimaryConfig
-	// ID is the replication ID. Servers that share one have the same history, up to the lower of their offsets.
-	ID string
+	// Servers that share a ReplicationID have the same history, up to the lower of their offsets.
+	ReplicationID string
 	// PrimaryIP is the address that a replica follows; empty if it follows nobody.
 	PrimaryIP string
 	// PrimarySilence is how long a replica has heard nothing from its primary.
 	PrimarySilence time.Duration
+}
+
+// TakesWrites reports whether the server is a primary, rightly or not.
+func (s *ReplicatedServer) TakesWrites() bool { return s.Primary }
+
+// Term is the promotion that the server has its data from. A primary's agent records it a moment after the operator sets it.
+func (s *ReplicatedServer) Term() int64 {
+	if s.Primary {
+		return max(s.Data.Term, s.Config.Term)
+	}
+	return s.Data.Term
+}
+
+// Hears reports whether a primary is in touch with one of its replicas.
+func (s *ReplicatedServer) Hears(replica *ReplicatedServer) bool {
+	return replica.ReplicationID == s.ReplicationID && replica.PrimarySilence <= agent.StaleLink
 }

@@ -2,53 +2,40 @@ package valkey
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"time"
 
-	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/internal/nodeset"
+	corev1 "k8s.io/api/core/v1"
+
 	"valkey.io/valkey-operator/controllers/plan"
-	"valkey.io/valkey-operator/controllers/servers"
+	"valkey.io/valkey-operator/controllers/plan/execute"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 )
 
-// Perform carries out one action on a member's server.
-func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Action) error {
-	switch action.Verb {
-	case plan.SwitchOver:
-		return p.switchOver(ctx, p.Member(action.ID), m, action)
-	case plan.Promote:
-		return promote(ctx, m, action)
-	case plan.SetPrimaryConfig:
-		return m.Conn.SetPrimaryConfig(ctx, action.Config)
-	case plan.Follow:
-		return m.Conn.Follow(ctx, action.IP, agent.ClientPort)
-	case plan.Hold:
-		return m.Conn.Hold(ctx)
-	case plan.Disconnect:
-		return m.Conn.DisconnectClients(ctx, agent.OperatorUser)
-	default:
-		return fmt.Errorf("the planner asked for the unknown action %q", action.Verb)
+func (p *pass) act(ctx context.Context) error {
+	conns := map[string]execute.ReplicatedConn{}
+	for _, m := range p.Members {
+		conns[m.Node.Name] = m.Conn
 	}
-}
-
-func (p *pass) switchOver(ctx context.Context, primary, heir *nodeset.Member, action plan.Action) error {
-	err := servers.SwitchOver(ctx, primary.Conn, heir.Conn, action.Config)
-	if err != nil {
-		p.clocks.switchFailure, p.clocks.switchFailedAt = errors.New(servers.Cause(err)), time.Now()
-		p.clocks.switchFailures++
-	}
-	return err
-}
-
-// promote looks once more, since a connection dials again by itself and may reach a server that has just restarted.
-func promote(ctx context.Context, m *nodeset.Member, action plan.Action) error {
-	now, err := m.Conn.ObserveReplicated(ctx)
-	if err != nil {
+	return p.Act(ctx, func(ctx context.Context, action plan.Action) error {
+		err := p.executor.Perform(ctx, conns, action)
+		if err == nil {
+			p.announce(action)
+		}
 		return err
+	})
+}
+
+// announce makes an event of each change of primary.
+func (p *pass) announce(action plan.Action) {
+	switch step := action.Step.(type) {
+	case replication.SwitchOver:
+		p.CountFailover(action.Member, step.Config, true)
+		p.Event(corev1.EventTypeNormal, "PlannedFailover", action, "Handing over to %s", action.Member)
+	case replication.Promote:
+		if step.Former == action.Member {
+			p.Event(corev1.EventTypeNormal, "PrimaryResumed", action, "%s has the newest data, and is the primary again", action.Member)
+		} else if step.Former != "" {
+			p.CountFailover(action.Member, step.Config, false)
+			p.Event(corev1.EventTypeWarning, "Failover", action, "Promoted %s in place of %s, which is dead or fenced", action.Member, step.Former)
+		}
 	}
-	if now.RunID != m.Server.RunID || now.Replication.Data.Stopping {
-		return errors.New("the server has restarted, or is stopping")
-	}
-	return m.Conn.Promote(ctx, action.Config)
 }

@@ -2,92 +2,85 @@ package valkeycluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
-	"valkey.io/valkey-operator/api/agent"
+	corev1 "k8s.io/api/core/v1"
+
+	"valkey.io/valkey-operator/controllers/internal/metrics"
 	"valkey.io/valkey-operator/controllers/internal/nodeset"
+	"valkey.io/valkey-operator/controllers/internal/takeover"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// handOverTime is left to a planned failover before it is asked for again, which starts it over.
-const handOverTime = 250 * time.Millisecond
+func (p *pass) act(ctx context.Context) error { return p.Act(ctx, p.send) }
 
-// Perform sends one command to a member's server.
-func (p *pass) Perform(ctx context.Context, m *nodeset.Member, action plan.Action) error {
-	switch action.Verb {
-	case plan.Meet:
-		return m.Conn.Meet(ctx, action.IP, agent.ClientPort, agent.BusPort)
-	case plan.Forget:
-		return m.Conn.Forget(ctx, action.ID)
-	case plan.Replicate:
-		return m.Conn.Replicate(ctx, action.ID)
-	case plan.Detach:
-		return m.Conn.Detach(ctx)
-	case plan.AddSlots:
-		return addSlots(ctx, m, action.Slots)
-	case plan.Migrate:
-		return p.migrate(ctx, m, action)
-	case plan.CancelMigration:
-		return m.Conn.CancelSlotMigrations(ctx)
-	case plan.Weigh:
-		return p.weigh(ctx, m)
-	case plan.RaiseEpoch:
-		return raiseEpoch(ctx, m)
-	case plan.Failover:
-		if action.Mode == topology.FailoverPlanned {
-			return p.handOver(ctx, m)
-		}
-		return overrule(ctx, m, action.Mode)
+// send carries out a step on a member's server, and announces those that a user would ask about.
+func (p *pass) send(ctx context.Context, action plan.Action) (err error) {
+	m := p.Member(action.Member)
+	if move, ok := action.Step.(cluster.Migrate); ok {
+		err = p.copyFunctions(ctx, m, p.Member(move.To))
 	}
-	return fmt.Errorf("the planner asked for the unknown action %q", action.Verb)
-}
-
-// addSlots first unbinds the slots from a former owner, which a server that missed a move still credits with them.
-func addSlots(ctx context.Context, m *nodeset.Member, slots topology.Slots) error {
-	if stale := m.Server.View.Assigned().Intersect(slots); !stale.Empty() {
-		if err := m.Conn.DelSlots(ctx, stale); err != nil {
-			return err
+	if err == nil {
+		err = p.executor.Perform(ctx, memberConn{m.Conn, m}, action)
+	}
+	switch step := action.Step.(type) {
+	case cluster.Migrate, cluster.Weigh:
+		if servers.Refused(err) {
+			p.Fault(cluster.ReasonMigrationFailed, action.Member+" refused to migrate slots: "+err.Error())
+		} else if move, ok := step.(cluster.Migrate); ok && err == nil {
+			metrics.CountMigrationBatch(p.Set)
+			p.Event(corev1.EventTypeNormal, cluster.ReasonMigratingSlots, action, "Migrating slots %s from %s", move.Slots, action.Member)
+		}
+	case cluster.Failover:
+		if err == nil {
+			p.announceFailover(action, step.Mode)
 		}
 	}
-	return m.Conn.AddSlots(ctx, slots)
+	return err
 }
 
-func (p *pass) handOver(ctx context.Context, m *nodeset.Member) error {
-	last, _ := p.askedToLead.Load(m.Node.Name)
-	if at, ok := last.(time.Time); ok && time.Since(at) < handOverTime {
-		return nodeset.ErrUnderWay
+func (p *pass) announceFailover(action plan.Action, mode topology.FailoverMode) {
+	server := p.servers[action.Member]
+	p.CountFailover(action.Member, cluster.Process{ID: server.PrimaryID, Epoch: server.View[server.PrimaryID].Epoch}, mode == topology.FailoverPlanned)
+	if mode == topology.FailoverPlanned {
+		p.Event(corev1.EventTypeNormal, "PlannedFailover", action, "Handing over to %s", action.Member)
+	} else {
+		p.Event(corev1.EventTypeWarning, "Failover", action, "Promoting %s (%s), since its primary is dead", action.Member, mode)
 	}
-	if err := m.Conn.Failover(ctx, topology.FailoverPlanned); err != nil {
+}
+
+// copyFunctions goes ahead of a migration, which moves only keys.
+func (p *pass) copyFunctions(ctx context.Context, source, target *nodeset.Member) error {
+	libraries, err := source.Conn.Libraries(ctx)
+	if err != nil && !deniedForGood(source, err) {
 		return err
 	}
-	p.askedToLead.Store(m.Node.Name, time.Now())
+	// A target with slots has clients of its own, which may rely on its version of a library.
+	if err := target.Conn.LoadLibraries(ctx, libraries, p.servers[target.Node.Name].Slots.Empty()); err != nil {
+		return fmt.Errorf("copying its functions to %s: %w", target.Node.Name, err)
+	}
 	return nil
 }
 
-// overrule looks once more before it deposes a primary, since a silent member elsewhere
-// can make an observation seconds old.
-func overrule(ctx context.Context, m *nodeset.Member, mode topology.FailoverMode) error {
-	now, err := m.Conn.Observe(ctx)
-	if err != nil {
-		return err
-	}
-	if now.LinkUp || !now.Follows(m.Server.PrimaryID) {
-		return errors.New("the replica has a primary again")
-	}
-	return m.Conn.Failover(ctx, mode)
+// memberConn does without weights where the server will never give them.
+type memberConn struct {
+	*servers.Conn
+	member *nodeset.Member
 }
 
-// raiseEpoch looks once more too: a primary that has begun to stop or stall since would outrank its heir.
-func raiseEpoch(ctx context.Context, m *nodeset.Member) error {
-	now, err := m.Conn.Observe(ctx)
-	if err != nil {
-		return err
+func (c memberConn) WeighSlots(ctx context.Context, usualKey int64) (map[int]int64, error) {
+	bytes, err := c.Conn.WeighSlots(ctx, usualKey)
+	if deniedForGood(c.member, err) {
+		return bytes, nil
 	}
-	if !now.Primary || !now.Electable || now.Migrating() || now.Epoch != m.Server.Epoch || !now.Slots.Equal(m.Server.Slots) {
-		return errors.New("the primary has changed since it was observed")
-	}
-	return m.Conn.RaiseEpoch(ctx)
+	return bytes, err
+}
+
+// deniedForGood reports a refusal by a server that upstream's operator started.
+// Its rights cannot be widened, and it does not roll if its shard is leaving.
+func deniedForGood(m *nodeset.Member, err error) bool {
+	return servers.Refused(err) && takeover.Is(m.Pod)
 }

@@ -2,7 +2,6 @@ package valkeycluster
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -16,9 +15,12 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// EnsureServices keeps the clients' Service, and one for the agents of each shard that has or wants members.
+// ensureServices keeps the clients' Service, and one for the agents of each shard that has or wants members.
 // It also clears away what upstream's pods no longer need.
-func (p *pass) EnsureServices(ctx context.Context) error {
+func (p *pass) ensureServices(ctx context.Context) error {
+	if p.Paused() {
+		return nil
+	}
 	shards := map[int]bool{}
 	for shard := range int(p.cluster.Spec.Shards) {
 		shards[shard] = true
@@ -28,18 +30,19 @@ func (p *pass) EnsureServices(ctx context.Context) error {
 	}
 	clients := render.ClusterService(p.cluster)
 	clients.Spec.PublishNotReadyAddresses = p.SidecarFailing(func(*nodeset.Member) bool { return true })
-	failures := []error{p.NoteStall(p.Ensure(ctx, p.cluster, clients))}
+	p.Note(p.Ensure(ctx, p.cluster, clients))
 	for _, shard := range slices.Sorted(maps.Keys(shards)) {
-		failures = append(failures, p.NoteStall(p.Ensure(ctx, p.cluster, render.PeerService(p.cluster, shard))))
+		p.Note(p.Ensure(ctx, p.cluster, render.PeerService(p.cluster, shard)))
 	}
 
 	var services corev1.ServiceList
-	failures = append(failures, p.Client.List(ctx, &services, client.InNamespace(p.cluster.Namespace),
+	p.Note(p.Client.List(ctx, &services, client.InNamespace(p.cluster.Namespace),
 		client.MatchingLabels{v1alpha2.LabelCluster: p.cluster.Name, render.LabelComponent: render.ComponentCluster}))
 	for _, service := range services.Items {
 		if shard, ok := topology.ParseIndex(service.Labels[v1alpha2.LabelShardIndex]); ok && !shards[shard] {
-			failures = append(failures, p.Remove(ctx, p.cluster, &service))
+			p.Note(p.Remove(ctx, p.cluster, &service))
 		}
 	}
-	return errors.Join(append(failures, takeover.RemoveConfig(ctx, p.Writer, p.cluster))...)
+	p.Note(takeover.RemoveConfig(ctx, p.Writer, p.cluster))
+	return nil
 }

@@ -4,45 +4,56 @@ import (
 	"context"
 	"strings"
 
+	"valkey.io/valkey-operator/controllers/internal/nodeset"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// settledViews spare a cluster with nothing to do from reading every server's line about every other.
-// They only ever confirm that: a plan with an action or a finding is made again from fresh views.
-type settledViews struct {
-	// servers is empty unless the last pass found that all agree.
-	servers map[*servers.Conn]*topology.Server
+// agreedViews spare a cluster with nothing to do from reading every server's line about every other.
+type agreedViews struct {
+	// view is the one that all agreed on in the last pass; nil if they did not.
+	view topology.View
+	// unread are the servers whose views are read only if their stamps change.
+	unread map[*servers.Conn]*topology.ClusterServer
 	// turn picks the one server whose view is read anyway, since a stamp does not show every change.
 	turn int
 }
 
-// Observe reads a server's view of the cluster.
-func (p *pass) Observe(ctx context.Context, conn *servers.Conn) (*topology.Server, error) {
-	if last := p.views.servers[conn]; last != nil {
+func (v *agreedViews) forget() { v.view, v.unread = nil, nil }
+
+func (v *agreedViews) observe(conn *servers.Conn, ctx context.Context) (*topology.ClusterServer, error) { //nolint:revive // the shape of a method expression
+	if last := v.unread[conn]; last != nil {
 		return conn.ObserveSince(ctx, last)
 	}
 	return conn.Observe(ctx)
 }
 
-func (p *pass) keepViews(observed plan.Observed, next plan.Plan) {
-	reused := len(p.views.servers) > 0
-	p.views.servers = nil
-	// A stray is deleted on the strength of a plan that has no action.
-	if len(next.Actions) > 0 || len(next.Findings) > 0 || len(observed.Strays) > 0 || len(p.Members) == 0 {
-		p.Provisional = reused
+func (p *pass) keepViews() {
+	p.views.forget()
+	p.Views = nodeset.Views{}
+	for _, server := range p.servers {
+		p.Views.Lines, p.Views.Jobs = p.Views.Lines+len(server.View), p.Views.Jobs+len(server.Migrations)+plan.OneIf(!server.Migrating())
+		p.Views.Owners += plan.OneIf(server.TakesWrites())
+		for _, peer := range server.View {
+			p.Views.Known += plan.OneIf(!peer.Handshake)
+		}
+	}
+	if !p.next.Settled || len(p.servers) != len(p.Members) || len(p.Members) == 0 {
 		return
 	}
-	// The views agree, so one can stand for all: that of the server that was read for certain.
-	witness := p.Members[p.views.turn%len(p.Members)].Server
-	p.views.turn++
-	p.views.servers = map[*servers.Conn]*topology.Server{}
+	// The views agree, so any that was read can stand for all.
+	p.views.view = p.servers[p.Members[p.views.turn%len(p.Members)].Node.Name].View
+	if p.views.turn++; p.views.view == nil {
+		return
+	}
+	p.views.unread = map[*servers.Conn]*topology.ClusterServer{}
 	for i, m := range p.Members {
-		if witness != nil && m.Server != nil && i != p.views.turn%len(p.Members) {
-			peer := m.Server.Peer
-			peer.ID, peer.IP, peer.PrimaryID = strings.Clone(peer.ID), strings.Clone(peer.IP), strings.Clone(peer.PrimaryID) // or each keeps its whole reply
-			p.views.servers[m.Conn] = &topology.Server{Peer: peer, View: witness.View, ViewStamp: m.Server.ViewStamp}
+		if server := p.servers[m.Node.Name]; i != p.views.turn%len(p.Members) {
+			role := server.Role()
+			role.ID, role.PrimaryID = strings.Clone(role.ID), strings.Clone(role.PrimaryID) // or each keeps its whole reply
+			p.views.unread[m.Conn] = &topology.ClusterServer{ViewStamp: server.ViewStamp}
+			p.views.unread[m.Conn].SetRole(role)
 		}
 	}
 }

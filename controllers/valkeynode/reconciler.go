@@ -54,9 +54,9 @@ type reconciler struct {
 	events events.EventRecorder
 	// applied maps a node's key to the liveState of its server.
 	applied sync.Map
-	// greetings maps a node's key to the *greeting that a pass has stopped waiting for.
-	greetings sync.Map
-	refusals  refusalEvents
+	// queries maps a node's key to the *query that a pass has stopped waiting for.
+	queries  sync.Map
+	refusals refusalEvents
 }
 
 // Setup adds the reconciler to the manager.
@@ -170,7 +170,7 @@ func (p *pass) release() {
 	p.Forget(p.key)
 	p.secrets.Release()
 	p.applied.Delete(p.key)
-	p.greetings.Delete(p.key)
+	p.queries.Delete(p.key)
 }
 
 func (p *pass) retryWithin(limit time.Duration) { p.retry = min(p.retry, limit) }

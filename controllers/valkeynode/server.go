@@ -31,7 +31,7 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	p.status.Role = ""
 	if podstate.ServerDown(p.pod) || p.pod.Status.PodIP == "" {
 		p.Observer.Forget(p.key)
-		p.greetings.Delete(p.key)
+		p.queries.Delete(p.key)
 		return nil, "the server is not running", nil
 	}
 	endpoint, err := p.secrets.Endpoint(ctx, p.node, p.pod)
@@ -54,11 +54,11 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 	case !p.Observer.Tried(p.key):
 		return nil, "", errUntried
 	case p.Observer.Hung(p.key, endpoint):
-		p.greetings.Delete(p.key) // its outcome would be stale once the server answers again
+		p.queries.Delete(p.key) // its outcome would be stale once the server answers again
 		p.retryWithin(5 * time.Second)
 		return nil, "the server does not answer: " + servers.CauseTimeout, nil
 	}
-	s, err := p.greet(ctx, endpoint)
+	s, err := p.queryServer(ctx, endpoint)
 	if errors.Is(err, errUntried) {
 		return nil, "", err
 	} else if err != nil {

@@ -219,8 +219,8 @@ type sighting struct {
 func (w *world) recordSightings() {
 	for _, m := range w.observed.Members {
 		alone := countFunc(w.observed.Members, func(other plan.Member) bool { return other.Shard == m.Shard }) == 1
-		if last := &w.lastSeen[m.Shard]; m.Server != nil && (m.Server.OwnsSlots() || alone) && (m.Server.Epoch >= last.epoch || alone) {
-			*last = sighting{id: m.Server.ID, epoch: m.Server.Epoch, alone: alone, served: last.served || m.Server.OwnsSlots()}
+		if last := &w.lastSeen[m.Shard]; m.Server != nil && (m.Server.TakesWrites() || alone) && (m.Server.Epoch >= last.epoch || alone) {
+			*last = sighting{id: m.Server.ID, epoch: m.Server.Epoch, alone: alone, served: last.served || m.Server.TakesWrites()}
 		} else if !alone {
 			last.alone = false
 		}

@@ -164,7 +164,7 @@ func (w *instance) describe() {
 			flags(map[string]bool{"deleting": m.Deleting, "outdated": m.Outdated, "restarting": m.Restarting, "loading": m.Loading}))
 		if s := m.Server; s != nil {
 			w.log("    primary %t, linked %t, offset %d, keys %d, word %v, config %v, ID %s, follows %q, silence %v", s.Primary, s.LinkUp, s.Offset, s.Keys,
-				s.Replication.Data, s.Replication.Config, s.Replication.ID, s.Replication.PrimaryIP, s.Replication.PrimarySilence)
+				s.Data, s.Config, s.ReplicationID, s.PrimaryIP, s.PrimarySilence)
 		}
 	}
 	for _, s := range w.processes {

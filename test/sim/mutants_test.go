@@ -51,7 +51,7 @@ var instanceMutants = []mutant{
 	{"waiting for that one to fence itself", "election.go", "func (m *member) detached() bool {", `return false`, sim.NoNeedlessFailover},
 	{"comparing offsets", "election.go", "func (c *cluster) compareData(a, b *member) int {", `return cmp.Compare(c.termOf(a), c.termOf(b))`, sim.FurthestAhead},
 	{"comparing terms", "election.go", "func (c *cluster) termOf(m *member) int64 {", `return min(m.Server.Term(), 1) * max(c.reign.Term, 1)`, sim.FurthestAhead},
-	{"telling which term a primary led", "election.go", "word := m.Server.Replication.Data", `return word.Final`, sim.FurthestAhead},
+	{"telling which term a primary led", "election.go", "word := m.Server.Data", `return word.Final`, sim.FurthestAhead},
 	{"waiting for every volume", "election.go", "complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term", `complete = true`, sim.NewestLeads},
 	{"knowing who was in sync", "election.go", "func (c *cluster) current(m *member) bool {", `return m.Server.Electable`, sim.LosesOnlyTail},
 	{"waiting for the volume of a primary that was far ahead", "instance.go", "near := now.Offset-m.Server.Offset <= topology.NearEnough", `near = true`, sim.PlannedLosesNothing},

@@ -122,9 +122,9 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// retainVolumes passes a change to Retain on to the members, even if the set is paused or its spec
+// RetainVolumes passes a change to Retain on to the members, even if the set is paused or its spec
 // is stalled. They are the ones that delete the claims, after the set has gone.
-func (p *Pass) retainVolumes(ctx context.Context) error {
+func (p *Pass) RetainVolumes(ctx context.Context) error {
 	if wanted := p.spec.Persistence; wanted == nil || wanted.ReclaimPolicy == v1alpha2.ReclaimDelete {
 		return nil
 	}
@@ -141,10 +141,10 @@ func (p *Pass) retainVolumes(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pass) createNode(ctx context.Context, action plan.Action) error {
-	member := render.Member{Position: action.Position, Temporary: action.Temporary}
+func (p *Pass) createNode(ctx context.Context, name string, step plan.Create) error {
+	member := render.Member{Position: step.Position, Temporary: step.Temporary}
 	if member.Temporary && p.spec.Persistence != nil {
-		claim, err := p.Find(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.Set.GetNamespace(), Name: render.ClaimName(action.Member)}})
+		claim, err := p.Find(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.Set.GetNamespace(), Name: render.ClaimName(name)}})
 		if err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func (p *Pass) createNode(ctx context.Context, action plan.Action) error {
 		return err
 	}
 	node.Spec.WorkloadRevision = revision
-	if action.DiscardData {
+	if step.DiscardData {
 		node.Annotations[v1alpha2.AnnotationDiscardData] = string(uuid.NewUUID())
 	}
 	if err := controllerutil.SetControllerReference(p.Set, node, p.Client.Scheme()); err != nil {

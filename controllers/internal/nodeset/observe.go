@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -19,86 +20,88 @@ import (
 	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/servers"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // partingPatience is for a stopping server that served no writes. Its address goes silent
 // before its pod's status shows that, and a full wait would outlast the start of its successor.
 const partingPatience = 200 * time.Millisecond
 
-// observe asks every member's server, side by side, and describes the set for the planner.
-func (p *Pass) observe(ctx context.Context) plan.Observed {
-	observed := plan.Observed{Members: make([]plan.Member, len(p.Members)), Strays: slices.Clone(p.nameConflicts), AwaitingCollection: p.awaitingCollection}
+// Server is what a server of either kind says about itself.
+type Server interface {
+	Common() *topology.Server
+	TakesWrites() bool
+}
+
+// Observe asks every member's server with read, side by side. It describes the set for the planner, and returns the answers by member.
+func Observe[S Server](ctx context.Context, p *Pass, read func(*servers.Conn, context.Context) (S, error)) (plan.Observed, map[string]S) {
+	observed := plan.Observed{
+		Members: make([]plan.Member, len(p.Members)), Strays: slices.Clone(p.nameConflicts), AwaitingCollection: p.awaitingCollection, ForeignSecrets: p.foreignSecrets,
+	}
 	for _, s := range p.strays {
 		observed.Strays = append(observed.Strays, s.node.Name)
+		// A node under any other name was made by a person.
+		if s.node.Annotations[v1alpha2.AnnotationCreatedAs] == s.node.Name && metav1.IsControlledBy(s.node, p.Set) && s.node.DeletionTimestamp == nil {
+			observed.OwnStrays = append(observed.OwnStrays, s.node.Name)
+		}
 	}
-	began := time.Now()
+	began, all := time.Now(), make([]S, len(p.Members))
 	var wg sync.WaitGroup
 	for i, m := range p.Members {
 		wg.Go(func() {
-			silence := p.ask(ctx, m)
-			m.Asked = time.Now()
-			observed.Members[i] = m.describe(silence)
-			observed.Members[i].Evicting = p.evicting(m)
+			var err error
+			all[i], err = ask(ctx, p, m, read)
+			m.Probe.Ended, observed.Members[i] = time.Now(), p.describe(ctx, m, err)
 		})
 	}
 	wg.Wait()
-	p.noteAnswers(began)
-	for i, m := range p.Members {
-		if observed.Members[i].Outdated && p.spareSoleCopy(ctx, m) {
-			observed.Members[i].Outdated = false
-		}
-	}
-	return observed
-}
 
-// noteAnswers keeps what the next pass needs in order to wait no longer than it must.
-func (p *Pass) noteAnswers(began time.Time) {
-	before := p.notes.idle
+	answers, wasIdle := map[string]S{}, p.notes.idle
 	p.notes.idle, p.notes.pace.observing = map[types.UID]bool{}, 0
-	for _, m := range p.Members {
+	for i, m := range p.Members {
 		if m.Server != nil {
-			p.notes.pace.observing = max(p.notes.pace.observing, m.Asked.Sub(began))
-			p.notes.idle[m.Pod.UID] = !m.Server.Primary || (m.Server.Replication == nil && m.Server.Slots.Empty())
+			answers[m.Node.Name], p.notes.idle[m.Pod.UID] = all[i], !all[i].TakesWrites()
+			p.notes.pace.observing = max(p.notes.pace.observing, m.Probe.Ended.Sub(began))
 		} else if m.Pod != nil {
-			p.notes.idle[m.Pod.UID] = before[m.Pod.UID]
+			p.notes.idle[m.Pod.UID] = wasIdle[m.Pod.UID]
 		}
 	}
+	return observed, answers
 }
 
-// spareSoleCopy keeps an inherited pod out of the roll where the planner would trust its volume in vain.
+// restartObstacle is for a sole copy from upstream's operator, whose volume may not hold its data.
 // With no volume, or with a replica, the planner hands the data over instead.
-func (p *Pass) spareSoleCopy(ctx context.Context, m *Member) bool {
+func (p *Pass) restartObstacle(ctx context.Context, m *Member) plan.Problem {
 	if !takeover.Is(m.Pod) || p.spec.Persistence == nil || p.replicas() > 0 || m.Shard >= int(p.spec.Shards) {
-		return false
+		return plan.Problem{}
 	}
-	why, err := takeover.LossOnRestart(ctx, p.Writer, m.Node, m.Pod)
-	switch {
+	switch why, err := takeover.LossOnRestart(ctx, p.Writer, m.Node, m.Pod); {
 	case err != nil:
-		p.findings = append(p.findings, plan.Finding{Reason: v1alpha2.ReasonReconcileFailed, Message: err.Error(), Fault: true})
+		return plan.Problem{Reason: v1alpha2.ReasonReconcileFailed, Message: err.Error()}
 	case why != "":
-		p.findings = append(p.findings, plan.Finding{Reason: takeover.ReasonWouldLoseData, Fault: true, Message: fmt.Sprintf(
+		return plan.Problem{Reason: takeover.ReasonWouldLoseData, Message: fmt.Sprintf(
 			"%s keeps its pod from upstream's operator, since %s; set replicas to 1 until it has rolled, or set the annotation %s to restart it without its data",
-			m.Node.Name, why, takeover.Consent)})
+			m.Node.Name, why, takeover.Consent)}
 	}
-	return err != nil || why != ""
+	return plan.Problem{}
 }
 
-// ask fills in the member's server, or says why it is Unknown. Pods are dialled whether they are ready or not.
-func (p *Pass) ask(ctx context.Context, m *Member) (silence string) {
+// ask fills in the member's server, unless that is Unknown. Pods are dialled whether they are ready or not.
+func ask[S Server](ctx context.Context, p *Pass, m *Member, read func(*servers.Conn, context.Context) (S, error)) (server S, err error) {
 	switch {
 	case m.Pod == nil:
-		return "it has no pod"
+		return server, errors.New("it has no pod")
 	case m.Pod.Status.PodIP == "":
-		return "its pod has no address yet"
+		return server, errors.New("its pod has no address yet")
 	}
 	endpoint, err := p.secrets.Endpoint(ctx, m.Node, m.Pod)
 	if err != nil {
-		return err.Error()
+		return server, err
 	}
-	defer func() { m.Heard = p.Pool.Heard(endpoint) }()
+	defer func() { m.Probe.Heard = p.Pool.Heard(endpoint) }()
 	// Waiting for it again would hold up the whole pass. The observer goes on trying, and wakes us.
 	if p.Observer.Hung(client.ObjectKeyFromObject(m.Node), endpoint) {
-		return servers.CauseTimeout
+		return server, os.ErrDeadlineExceeded
 	}
 	if m.Pod.DeletionTimestamp != nil && p.notes.idle[m.Pod.UID] {
 		var cancel context.CancelFunc
@@ -107,35 +110,31 @@ func (p *Pass) ask(ctx context.Context, m *Member) (silence string) {
 	}
 	conn, err := p.Pool.Get(ctx, endpoint)
 	if err != nil {
-		return servers.Cause(err)
+		return server, err
 	}
-	server, err := p.kind.Observe(ctx, conn)
-	if err != nil {
-		m.loading = errors.Is(err, servers.ErrLoading)
-		return servers.Cause(err)
+	if server, err = read(conn, ctx); err != nil {
+		return server, err
 	}
 	// Under upstream's operator a spec could give its servers any name.
-	if server.Name != "" && server.Name != m.Node.Name && (!takeover.Is(m.Pod) || p.Member(server.Name) != nil) {
-		return fmt.Sprintf("%s now has its pod's address", server.Name)
+	if name := server.Common().Name; name != "" && name != m.Node.Name && (!takeover.Is(m.Pod) || p.Member(name) != nil) {
+		return server, fmt.Errorf("%s now has its pod's address", name)
 	}
-	m.Conn, m.Server = conn, server
-	return ""
+	m.Conn, m.Server = conn, server.Common()
+	return server, nil
 }
 
-func (m *Member) describe(silence string) plan.Member {
+func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Member {
 	_, temporary := m.Node.Labels[v1alpha2.LabelTemporary]
 	// Without a revision nothing is known to be outdated, and so nothing restarts.
 	granted := m.revision == "" || m.Node.Spec.WorkloadRevision == m.revision
 	described := plan.Member{
-		Name:       m.Node.Name,
-		Position:   m.Position,
-		Deleting:   m.Node.DeletionTimestamp != nil,
-		Temporary:  temporary,
-		Outdated:   !granted,
-		Restarting: m.Pod != nil && m.Node.Spec.WorkloadRevision != "" && podstate.Revision(m.Pod) != m.Node.Spec.WorkloadRevision,
-		Server:     m.Server,
-		Silence:    silence,
-		Loading:    m.loading,
+		Name:          m.Node.Name,
+		Position:      m.Position,
+		Deleting:      m.Node.DeletionTimestamp != nil,
+		Temporary:     temporary,
+		Outdated:      !granted,
+		Restarting:    m.Pod != nil && m.Node.Spec.WorkloadRevision != "" && podstate.Revision(m.Pod) != m.Node.Spec.WorkloadRevision,
+		AwaitsRemount: m.awaitsRemount(),
 		Pod: plan.Pod{
 			Ready:       podstate.Ready(m.Pod),
 			ServerDown:  podstate.ServerDown(m.Pod),
@@ -145,7 +144,14 @@ func (m *Member) describe(silence string) plan.Member {
 			Problem:     plan.Problem(m.problem()),
 		},
 	}
+	if silence != nil {
+		described.Silence = servers.SilenceOf(silence)
+	}
+	if described.Outdated {
+		described.RestartObstacle = p.restartObstacle(ctx, m)
+	}
 	if m.Pod != nil {
+		described.Evicting = m.Pod.DeletionTimestamp == nil && p.guardsEvictions() && eviction.Of(m.Pod).Wanted()
 		described.Restarting = described.Restarting || eviction.Of(m.Pod).Imminent()
 		described.Pod.IP, described.Pod.Terminating = m.Pod.Status.PodIP, m.Pod.DeletionTimestamp != nil
 		described.Pod.Placed = m.Pod.Spec.NodeName != ""

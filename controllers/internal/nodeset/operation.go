@@ -7,6 +7,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/metrics"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 )
 
 // operation is one stretch of not being Ready. began is zero if its start was not seen.
@@ -16,12 +17,12 @@ type operation struct {
 }
 
 var operationOf = map[string]metrics.Operation{
-	plan.ReasonRolling:        metrics.OperationRoll,
-	plan.ReasonCreatingNodes:  metrics.OperationScale,
-	plan.ReasonMigratingSlots: metrics.OperationScale,
-	plan.ReasonRemovingNodes:  metrics.OperationScale,
-	plan.ReasonSwitchingOver:  metrics.OperationSwitchover,
-	reasonApplying:            metrics.OperationReconfigure,
+	plan.ReasonRolling:           metrics.OperationRoll,
+	plan.ReasonCreatingNodes:     metrics.OperationScale,
+	cluster.ReasonMigratingSlots: metrics.OperationScale,
+	plan.ReasonRemovingNodes:     metrics.OperationScale,
+	plan.ReasonSwitchingOver:     metrics.OperationSwitchover,
+	reasonApplying:               metrics.OperationReconfigure,
 }
 
 // precedence names an operation by its cause: a roll may add a replica, and nearly everything applies settings.

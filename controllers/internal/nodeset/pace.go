@@ -8,8 +8,8 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/plan"
-	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -26,11 +26,37 @@ const (
 
 // pace is what decides when a set is looked at again.
 type pace struct {
-	message, servers change
+	wait, servers change
 	// observing is how long the slowest answer of the last pass took.
 	observing time.Duration
 	// restUntil holds back the passes of a large cluster, whose events would otherwise keep a core busy.
 	restUntil time.Time
+}
+
+// Views sums up the views of a cluster's servers. It is zero for a Valkey.
+type Views struct {
+	// Lines counts their lines, and Known those that are no handshake, which come and go for as long as they fail.
+	Lines, Known int
+	// Owners counts the servers that own slots, and Jobs the migrations that any has had.
+	Owners, Jobs int
+}
+
+// Rest is how long the set's passes are held back.
+func (p *Pass) Rest() time.Duration { return time.Until(p.notes.pace.restUntil) }
+
+// awaited changes whenever the set begins to wait for something else.
+func (p *Pass) awaited() string {
+	var parts strings.Builder
+	fmt.Fprint(&parts, p.status.Reason, p.status.ObservedGeneration)
+	for _, m := range p.Members {
+		fmt.Fprint(&parts, m.Node.Generation, m.Node.Status.ObservedGeneration, podstate.Ready(m.Pod), m.Server != nil && m.Server.Primary)
+	}
+	if p.Plan != nil {
+		if i := slices.IndexFunc(p.Plan.Actions, func(a plan.Action) bool { return a.Step.Disruptive() }); i >= 0 {
+			fmt.Fprint(&parts, p.Plan.Actions[i].Member, p.Plan.Actions[i].Verb())
+		}
+	}
+	return parts.String()
 }
 
 // change times how long a value has stayed the same.
@@ -50,15 +76,15 @@ func (c *change) age(value string) time.Duration {
 func (p *Pass) nextLook() time.Duration {
 	pace := &p.notes.pace
 	if p.status.State == v1alpha2.StateReady {
-		pace.message, pace.servers = change{}, change{}
+		pace.wait, pace.servers = change{}, change{}
 		return owned.Resync
 	}
-	waited := pace.message.age(p.status.Message)
+	waited := pace.wait.age(p.awaited())
 	patient := min(max(waited/8, soon), latest)
 	if p.Plan == nil || p.Paused() {
 		return patient
 	}
-	disrupting := slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive)
+	disrupting := p.Plan.Disruptive()
 	switch {
 	case p.Plan.Urgent && disrupting && waited < soon:
 		// Clients are waiting for the next step.
@@ -69,7 +95,7 @@ func (p *Pass) nextLook() time.Duration {
 		return patient
 	}
 	// Only a planned change rests, so a repair waits for one rest at most.
-	pace.restUntil = time.Now().Add(min(time.Duration(p.viewLines())*restPerLine, longestRest))
+	pace.restUntil = time.Now().Add(min(time.Duration(p.Views.Lines)*restPerLine, longestRest))
 	still := pace.servers.age(p.serverStates())
 	look := max(quickly, min(still/3, soon), min(still, waited)/8)
 	if disrupting {
@@ -83,30 +109,12 @@ func (p *Pass) nextLook() time.Duration {
 // serverStates changes with each step that a server takes on its way into its set.
 func (p *Pass) serverStates() string {
 	var states strings.Builder
+	fmt.Fprint(&states, p.Views.Known, p.Views.Owners, p.Views.Jobs)
 	for _, m := range p.Members {
 		fmt.Fprint(&states, m.Pod != nil && m.Pod.Status.PodIP != "")
 		if s := m.Server; s != nil {
-			fmt.Fprint(&states, s.Primary, s.LinkUp, s.Electable, s.Migrating(), s.Slots.Count(), acquaintances(s.View))
+			fmt.Fprint(&states, s.Primary, s.LinkUp, s.Electable)
 		}
 	}
 	return states.String()
-}
-
-// acquaintances leaves out meetings in progress, which come and go for as long as they fail.
-func acquaintances(view topology.View) (count int) {
-	for _, peer := range view {
-		if !peer.Handshake {
-			count++
-		}
-	}
-	return count
-}
-
-func (p *Pass) viewLines() (lines int) {
-	for _, m := range p.Members {
-		if m.Server != nil {
-			lines += len(m.Server.View)
-		}
-	}
-	return lines
 }

@@ -2,45 +2,31 @@ package nodeset
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/internal/secrets"
 	"valkey.io/valkey-operator/controllers/plan"
-	"valkey.io/valkey-operator/controllers/servers"
-	"valkey.io/valkey-operator/controllers/topology"
 )
-
-// Steps are what each kind does in its own way, in this order.
-type Steps interface {
-	// Observe reads one server's state. It is called for all members side by side.
-	Observe(ctx context.Context, conn *servers.Conn) (*topology.Server, error)
-	// MakePlan runs the planner on the memory in the kind's part of the status, and updates that part.
-	MakePlan(desired plan.Desired, observed plan.Observed) plan.Plan
-	// EnsureServices writes the kind's Services.
-	EnsureServices(ctx context.Context) error
-	// Perform carries out an action on a member's server.
-	Perform(ctx context.Context, m *Member, action plan.Action) error
-}
 
 // Pass is one reconcile of one set.
 type Pass struct {
-	*reconciler
+	*Reconciler
 	// Set's status is the one being built, but for its Summary.
 	Set v1alpha2.NodeSet
-	// Plan is nil until the servers have been observed.
+	// Plan is nil until Record has been given one.
 	Plan *plan.Plan
-	// Provisional is set by MakePlan where the plan rests on an earlier observation, and must be made again.
-	Provisional bool
+	// Views describes a cluster's views, for pacing.
+	Views Views
 	roster
 
-	kind Steps
 	spec v1alpha2.ValkeyClusterSpec
 	// status is being built; stored is what the API server has.
 	status  *v1alpha2.Summary
@@ -49,16 +35,20 @@ type Pass struct {
 	notes   *notes
 	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
 	aclRevision string
+	// connectionSecret is the name of the connection Secret, once it is written.
+	connectionSecret string
 	// foreignSecrets means that another owner holds the name of the ACL file or of the system passwords.
 	foreignSecrets bool
 	// stalls are what only a person can mend, and findings what else the planner does not see.
 	stalls   []plan.Finding
 	findings []plan.Finding
+	// failures call for a retry, and hold up no later step. mu guards them and the findings while actions run.
+	failures []error
+	mu       sync.Mutex
 }
 
 // notes only pace the work. Without them the operator waits longer, and is no less safe.
 type notes struct {
-	uid                types.UID
 	certificate        string
 	certificateChecked time.Time
 	pace               pace
@@ -72,53 +62,75 @@ type notes struct {
 	desiredAt int64
 	// failovers maps a member's name to the last attempt to promote it.
 	failovers sync.Map
-	own       any
 }
 
-// Notes returns what a kind keeps in memory from pass to pass, for as long as the set exists.
-func Notes[T any](p *Pass) *T {
-	kept, ok := p.notes.own.(*T)
-	if !ok {
-		kept = new(T)
-		p.notes.own = kept
-	}
-	return kept
+// Begin starts a pass over a set that Read has filled in.
+func (r *Reconciler) Begin(set v1alpha2.NodeSet) *Pass {
+	p := &Pass{Reconciler: r, Set: set, notes: r.notes.For(set), secrets: r.Secrets.For(r.Wake, client.ObjectKeyFromObject(set))}
+	p.load()
+	return p
 }
 
-func (p *Pass) start(key types.NamespacedName) {
-	kept, _ := p.kept.Load(key)
-	if p.notes, _ = kept.(*notes); p.notes == nil || p.notes.uid != p.Set.GetUID() {
-		p.notes = &notes{uid: p.Set.GetUID()}
-		p.kept.Store(key, p.notes)
-	}
+func (p *Pass) load() {
 	p.spec, p.stored, p.status = p.Set.SharedSpec(), copyOf(p.Set), new(p.Set.Summary()).DeepCopy()
-	p.kind = p.begin(p)
 }
 
-// Paused reports whether the plan is only for the status, and will not be carried out.
-func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
+// ReadMembers reads the set's nodes, pods and claims from the cache.
+func (p *Pass) ReadMembers(ctx context.Context) error { return p.readRoster(ctx, p.Client) }
 
-// keepUp writes what the set owns besides its servers' state and its Services. No step's failure holds up another, or a repair.
-func (p *Pass) keepUp(ctx context.Context) error {
-	users := p.ensureUsers(ctx)
-	p.foreignSecrets = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash
-	failures := []error{p.NoteStall(users)}
-	for _, step := range []func(context.Context) error{
-		p.ensureCertificate,
-		p.ensureBudget,
-		p.updateMembers,
-	} {
-		failures = append(failures, p.NoteStall(step(ctx)))
-	}
-	return errors.Join(failures...)
-}
-
-// NoteStall records an error that no retry will mend, and returns any other.
-func (p *Pass) NoteStall(err error) error {
-	reason := owned.Stalled(err)
-	if reason == "" {
+// ReadUncached reads the set and its members again from the API server, for a plan that must not rest on a cache.
+func (p *Pass) ReadUncached(ctx context.Context) error {
+	generation := p.Set.GetGeneration()
+	if err := p.API.Get(ctx, client.ObjectKeyFromObject(p.Set), p.Set); err != nil {
 		return err
 	}
-	p.stalls = append(p.stalls, plan.Finding{Reason: reason, Message: err.Error(), Fault: true})
+	if p.Set.GetGeneration() != generation || p.Set.GetUID() != p.stored.GetUID() || p.Set.GetDeletionTimestamp() != nil {
+		return owned.ErrStale // the steps so far were for another spec
+	}
+	p.load()
+	if err := p.readRoster(ctx, p.API); err != nil || p.Paused() {
+		return err
+	}
+	p.Note(p.updateMembers(ctx))
 	return nil
+}
+
+// Paused reports whether the pass only observes and reports.
+func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
+
+// EnsureOwned writes the users, the Certificate, the budget and the members' specs. No failure here holds up a repair.
+func (p *Pass) EnsureOwned(ctx context.Context) error {
+	if p.Paused() {
+		return nil
+	}
+	users := p.ensureUsers(ctx)
+	p.foreignSecrets = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash
+	p.Note(users)
+	p.Note(p.ensureCertificate(ctx))
+	p.Note(p.ensureBudget(ctx))
+	p.Note(p.updateMembers(ctx))
+	return nil
+}
+
+// Note records an error that must not end the pass: for a retry or, if no retry will mend it, for a person.
+func (p *Pass) Note(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if reason := owned.Stalled(err); reason != "" {
+		p.stalls = append(p.stalls, plan.Finding{Reason: reason, Message: err.Error(), Fault: true})
+	} else if err != nil {
+		p.failures = append(p.failures, err)
+	}
+}
+
+// Fault reports something wrong that the planner does not see.
+func (p *Pass) Fault(reason, message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.findings = append(p.findings, plan.Finding{Reason: reason, Message: message, Fault: true})
+}
+
+// Event announces a step that was taken on a node. Events with the same reason and node are merged, and keep the first text.
+func (p *Pass) Event(kind, reason string, action plan.Action, format string, args ...any) {
+	p.events.Eventf(p.Set, p.node(action.Member), kind, reason, action.Verb(), "%s", owned.Brief(fmt.Sprintf(format, args...)))
 }

@@ -21,13 +21,13 @@ const (
 	sameLoss = 15 * time.Second
 )
 
-// desired is what the spec asks of the planner. Rendering is most of a pass's work, so it is done once for each generation.
-func (p *Pass) desired() plan.Desired {
+// desiredBySpec is the part of Desired that depends on the spec alone. Rendering is most of a pass's work, so it is done once for each generation.
+func (p *Pass) desiredBySpec() plan.Desired {
 	if p.notes.desiredAt == p.Set.GetGeneration() {
 		return p.notes.desired
 	}
 	desired := plan.Desired{
-		Name: p.Set.GetName(), Shards: int(p.spec.Shards), Replicas: p.replicas(), Volumes: p.spec.Persistence != nil,
+		Naming: render.Naming(p.Set), Paused: p.Paused(), Replicas: p.replicas(), Volumes: p.spec.Persistence != nil,
 		GracePeriod: time.Duration(p.spec.GracePeriodSeconds()) * time.Second,
 	}
 	// A spec that cannot be rendered restarts nothing, and updateMembers reports it.
@@ -54,25 +54,26 @@ func (p *Pass) lostDuringChange() bool {
 	})
 }
 
-// makePlan runs the planner on the memory in the status, and puts its new memory there.
-func (p *Pass) makePlan(observed plan.Observed) {
-	desired := p.desired()
+// Desired is what the spec and the annotations ask of the planner.
+func (p *Pass) Desired() plan.Desired {
+	desired := p.desiredBySpec()
 	desired.LossUnacknowledged = p.lostDuringChange()
 	request, asked := p.Set.GetAnnotations()[v1alpha2.AnnotationFailover]
-	switch answered := p.status.FailoverRequest; {
-	case !asked:
+	if answered := p.status.FailoverRequest; asked && (answered == nil || answered.Value != request) {
+		desired.Request = &plan.Request{Member: v1alpha2.FailoverTarget(request), Token: request}
+	}
+	return desired
+}
+
+// Record takes the plan that the pass will follow, and puts its answer and its losses in the status.
+func (p *Pass) Record(next *plan.Plan) {
+	p.Plan = next
+	if request, asked := p.Set.GetAnnotations()[v1alpha2.AnnotationFailover]; !asked {
 		p.status.FailoverRequest = nil
-	case answered != nil && answered.Value == request:
-	case p.Paused():
-		p.status.FailoverRequest = &v1alpha2.FailoverRequestStatus{Value: request, Refusal: "spec.paused is true"}
-	default:
-		desired.Request = &plan.Request{Member: v1alpha2.FailoverTarget(request)}
+	} else if next.Answer != nil {
+		p.status.FailoverRequest = &v1alpha2.FailoverRequestStatus{Value: request, Refusal: owned.Brief(next.Answer.Refusal)}
 	}
-	p.Plan = new(p.kind.MakePlan(desired, observed))
-	if answer := p.Plan.Answer; answer != nil {
-		p.status.FailoverRequest = &v1alpha2.FailoverRequestStatus{Value: request, Refusal: owned.Brief(answer.Refusal)}
-	}
-	p.recordLosses(p.Plan.Losses)
+	p.recordLosses(next.Losses)
 }
 
 func (p *Pass) recordLosses(losses []plan.Loss) {

@@ -1,11 +1,9 @@
-// Package nodeset is the reconciler that a ValkeyCluster and a Valkey share: observe, plan, act, report.
-// Each kind supplies the few steps in which they differ.
+// Package nodeset holds the steps that the reconcilers of a ValkeyCluster and of a Valkey both take.
+// Each kind's Reconcile lists them among its own. Nothing here calls back into a kind.
 package nodeset
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -32,8 +31,6 @@ import (
 	"valkey.io/valkey-operator/controllers/internal/secrets"
 	"valkey.io/valkey-operator/controllers/internal/wake"
 	"valkey.io/valkey-operator/controllers/member/membership"
-	"valkey.io/valkey-operator/controllers/plan"
-	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/servers"
 )
 
@@ -49,7 +46,7 @@ type Options struct {
 	Pool    *servers.Pool
 	// Wake carries the wake-ups that come from servers and Secrets.
 	Wake *wake.Source
-	// Observer tells which servers hang. It may be nil.
+	// Observer tells which servers hang.
 	Observer *observer.Observer
 }
 
@@ -60,49 +57,49 @@ type Kind struct {
 	FieldManager string
 	// Healthy is the reason of a Ready object.
 	Healthy string
-	// Begin returns the kind's own steps for one pass.
-	Begin func(*Pass) Steps
 }
 
-type reconciler struct {
+// Reconciler is the part of a kind's reconciler that both kinds have.
+type Reconciler struct {
 	Options
 	*owned.Writer
-	empty   v1alpha2.NodeSet
-	healthy string
-	begin   func(*Pass) Steps
+	kind Kind
 	// index finds the nodes that could be more than Unrelated to a set, by its name.
 	index  string
 	events events.EventRecorder
-	// kept maps a set's key to its *notes.
-	kept sync.Map
+	notes  Notes[notes]
 }
 
-// Setup adds a reconciler for the kind to the manager.
-func Setup(mgr ctrl.Manager, kind Kind, opts Options) error {
-	r := &reconciler{
-		Options: opts, empty: kind.Empty, healthy: kind.Healthy, begin: kind.Begin,
+// New makes the shared part of a kind's reconciler.
+func New(mgr ctrl.Manager, kind Kind, opts Options) *Reconciler {
+	return &Reconciler{
+		Options: opts, kind: kind,
 		Writer: &owned.Writer{Client: client.WithFieldOwner(mgr.GetClient(), kind.FieldManager), API: mgr.GetAPIReader()},
 		index:  strings.ToLower(kind.Empty.KindName()),
 		events: mgr.GetEventRecorder(kind.FieldManager),
 	}
+}
+
+// Register adds a kind's whole reconciler to the manager, with its watches.
+func (r *Reconciler) Register(mgr ctrl.Manager, whole reconcile.Reconciler) error {
 	bySet := handler.EnqueueRequestsFromMapFunc(r.setsOf)
 	return ctrl.NewControllerManagedBy(mgr).
-		For(kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		For(r.kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Owns(&corev1.Service{}).
 		Owns(&policyv1.PodDisruptionBudget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha2.ValkeyNode{}, bySet).
 		Watches(&corev1.Pod{}, bySet).
-		WatchesRawSource(opts.Wake).
+		WatchesRawSource(r.Wake).
 		// As a source, the index is made once this replica leads: a standby starts no informer, and needs no converter yet.
 		WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 			return r.indexNodes(ctx, mgr.GetCache())
 		})).
 		WithOptions(owned.ControllerOptions()).
-		Complete(r)
+		Complete(whole)
 }
 
 // indexNodes waits for the CRD as the watches do, since an error would stop the manager and its webhooks.
-func (r *reconciler) indexNodes(ctx context.Context, objects cache.Cache) error {
+func (r *Reconciler) indexNodes(ctx context.Context, objects cache.Cache) error {
 	if err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		_, err := objects.GetInformer(ctx, &v1alpha2.ValkeyNode{}) // the watch of nodes logs the same error
 		return err == nil, nil
@@ -110,78 +107,50 @@ func (r *reconciler) indexNodes(ctx context.Context, objects cache.Cache) error 
 		return err
 	}
 	return objects.IndexField(ctx, &v1alpha2.ValkeyNode{}, r.index, func(node client.Object) []string {
-		return membership.SetsOf(r.empty, node)
+		return membership.SetsOf(r.kind.Empty, node)
 	})
 }
 
-func (r *reconciler) setsOf(_ context.Context, object client.Object) []ctrl.Request {
+func (r *Reconciler) setsOf(_ context.Context, object client.Object) []ctrl.Request {
 	var requests []ctrl.Request
-	for _, name := range membership.SetsOf(r.empty, object) {
+	for _, name := range membership.SetsOf(r.kind.Empty, object) {
 		requests = append(requests, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}})
 	}
 	return requests
 }
 
-// Reconcile takes one set one step towards its spec.
-func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	result, err := r.reconcile(ctx, req.NamespacedName, r.Client)
-	if errors.Is(err, errReadAgain) {
-		return r.reconcile(ctx, req.NamespacedName, r.API)
-	}
-	return result, err
-}
-
-// errReadAgain means that the plan must not rest on a cache: it would disrupt a server, or is provisional.
-var errReadAgain = errors.New("plan again from an uncached read")
-
-func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName, reader client.Reader) (result ctrl.Result, err error) {
-	p := &Pass{reconciler: r, Set: copyOf(r.empty), secrets: r.Secrets.For(r.Wake, key)}
-	if err := reader.Get(ctx, key, p.Set); apierrors.IsNotFound(err) || p.Set.GetDeletionTimestamp() != nil {
+// Read fills in the set from the cache. If that is gone or going, it forgets what was kept for it.
+func (r *Reconciler) Read(ctx context.Context, key types.NamespacedName, set v1alpha2.NodeSet) (gone bool, err error) {
+	if err := r.Client.Get(ctx, key, set); apierrors.IsNotFound(err) || set.GetDeletionTimestamp() != nil {
 		r.Forget(key)
-		r.kept.Delete(key)
-		p.secrets.Release()
-		metrics.Forget(r.empty.KindName(), key)
-		return ctrl.Result{}, nil
+		r.notes.Forget(key)
+		r.Secrets.For(r.Wake, key).Release()
+		metrics.Forget(r.kind.Empty.KindName(), key)
+		return true, nil
 	} else if err != nil {
-		return ctrl.Result{}, err
+		return false, err
 	}
-	if err := r.CheckFresh(p.Set); err != nil {
-		return owned.Result(0, err)
-	}
-	p.start(key)
-	if rest := time.Until(p.notes.pace.restUntil); rest > 0 {
-		return ctrl.Result{RequeueAfter: rest}, nil
-	}
-	defer func() {
-		if !errors.Is(err, errReadAgain) {
-			err = p.report(ctx, err)
-			result, err = owned.Result(p.nextLook(), err)
-		}
-	}()
-
-	if err := p.readRoster(ctx, reader); err != nil {
-		return ctrl.Result{}, err
-	}
-	if err := p.retainVolumes(ctx); err != nil {
-		return ctrl.Result{}, err
-	}
-	if p.spec.Shards < 1 {
-		return ctrl.Result{}, &render.StalledError{Field: "spec.shards", Problem: "is missing; set it to the number of shards"}
-	}
-	var upkeep error
-	if !p.Paused() {
-		upkeep = p.keepUp(ctx)
-	}
-	p.makePlan(p.observe(ctx))
-	switch {
-	case p.Provisional:
-		return ctrl.Result{}, errReadAgain
-	case reader != r.API && p.admitsEviction():
-		return ctrl.Result{}, errReadAgain
-	case p.Paused():
-		return ctrl.Result{}, p.answerEvictions(ctx)
-	case reader != r.API && slices.ContainsFunc(p.Plan.Actions, plan.Action.Disruptive):
-		return ctrl.Result{}, errReadAgain
-	}
-	return ctrl.Result{}, errors.Join(upkeep, p.act(ctx), p.answerEvictions(ctx), p.removeSpentStrays(ctx))
+	return false, r.CheckFresh(set)
 }
+
+// Notes keeps a value for each set from pass to pass. Its zero value is ready.
+type Notes[T any] struct{ bySet sync.Map }
+
+type note[T any] struct {
+	uid   types.UID
+	value *T
+}
+
+// For returns the set's value. A set that has been re-created gets a new one.
+func (n *Notes[T]) For(set v1alpha2.NodeSet) *T {
+	stored, _ := n.bySet.Load(client.ObjectKeyFromObject(set))
+	kept, _ := stored.(note[T])
+	if kept.uid != set.GetUID() {
+		kept = note[T]{uid: set.GetUID(), value: new(T)}
+		n.bySet.Store(client.ObjectKeyFromObject(set), kept)
+	}
+	return kept.value
+}
+
+// Forget drops the value of a set that is gone.
+func (n *Notes[T]) Forget(key types.NamespacedName) { n.bySet.Delete(key) }

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/member/membership"
 	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/plan/execute"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -37,13 +36,11 @@ type Member struct {
 	// Conn and Server are nil while the server is Unknown.
 	Conn   *servers.Conn
 	Server *topology.Server
-	// Asked is when the attempt to observe the server ended, and Heard when it last sent anything; zero if it never has.
-	Asked, Heard time.Time
+	Probe  execute.Probe
 
 	// claim is nil if there is none with the set's label.
 	claim     *corev1.PersistentVolumeClaim
 	lingering bool
-	loading   bool
 	// unbound means that the member has no volume that could hold data.
 	unbound bool
 	// revision is what the pod should be at; empty if the node's spec cannot be rendered.
@@ -63,9 +60,18 @@ func (r *roster) Member(name string) *Member {
 	return nil
 }
 
+// node finds a member's or a stray's.
+func (r *roster) node(name string) *v1alpha2.ValkeyNode {
+	if m := r.Member(name); m != nil {
+		return m.Node
+	}
+	return r.strays[slices.IndexFunc(r.strays, func(s stray) bool { return s.node.Name == name })].node
+}
+
 // readRoster reads members, pods and claims through the given reader. Other nodes come from the cache,
 // since nothing is ever done to one on the strength of that alone.
 func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
+	p.roster = roster{}
 	label := render.SetLabel(p.Set)
 	namespace, labelled := client.InNamespace(p.Set.GetNamespace()), client.MatchingLabels{label: p.Set.GetName()}
 	var nodes, others v1alpha2.ValkeyNodeList
@@ -117,24 +123,6 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 			p.nameConflicts = append(p.nameConflicts, node.Name)
 		case membership.Unrelated:
 		}
-	}
-	return nil
-}
-
-// removeSpentStrays deletes the set's own nodes whose labels have been spoilt, once the members
-// are seen to serve all the data. A node under any other name was made by a person, and stays.
-func (p *Pass) removeSpentStrays(ctx context.Context) error {
-	if !p.Plan.Served || len(p.Plan.Findings) > 0 {
-		return nil
-	}
-	for _, s := range p.strays {
-		if s.node.Annotations[v1alpha2.AnnotationCreatedAs] != s.node.Name || !metav1.IsControlledBy(s.node, p.Set) || s.node.DeletionTimestamp != nil {
-			continue
-		}
-		if err := p.deleteNode(ctx, s.node); err != nil {
-			return err
-		}
-		p.events.Eventf(p.Set, s.node, corev1.EventTypeNormal, "StrayDeleted", "Delete", "Deleted the stray %s, whose data is served elsewhere", s.node.Name)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package nodeset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -26,17 +28,15 @@ const (
 	reasonSettingsRefused = "SettingsRefused"
 )
 
-// report writes the status, given how the pass ended. It returns the error that calls for a retry, if any.
-func (p *Pass) report(ctx context.Context, outcome error) error {
-	if owned.Raced(outcome) {
-		return outcome
+// Report writes the status, given how the pass ended, and says when to come again.
+func (p *Pass) Report(ctx context.Context, outcome error) (ctrl.Result, error) {
+	p.Note(outcome)
+	failure := errors.Join(p.failures...)
+	if !owned.Raced(failure) && (p.Plan != nil || len(p.stalls) > 0) {
+		p.summarize(failure)
+		failure = cmp.Or(failure, client.IgnoreNotFound(p.store(ctx)))
 	}
-	outcome = p.NoteStall(outcome)
-	if p.Plan == nil && len(p.stalls) == 0 {
-		return outcome
-	}
-	p.summarize(outcome)
-	return cmp.Or(outcome, client.IgnoreNotFound(p.store(ctx)))
+	return owned.Result(p.nextLook(), failure)
 }
 
 // SetCondition sets one as of the present generation.
@@ -58,7 +58,7 @@ func (p *Pass) summarize(failure error) {
 		if i := slices.IndexFunc(findings, func(f plan.Finding) bool { return f.Fault == fault }); i >= 0 {
 			return findings[i], true
 		}
-		return plan.Finding{Reason: p.healthy}, false
+		return plan.Finding{Reason: p.kind.Healthy}, false
 	}
 	fault, degraded := first(true)
 	progress, progressing := first(false)
@@ -74,14 +74,15 @@ func (p *Pass) summarize(failure error) {
 		p.status.State, shown = v1alpha2.StateDegraded, fault
 	case len(findings) == 0:
 		p.status.State = v1alpha2.StateReady
-	case p.Plan.Memory.Formed:
+	case p.Plan.Formed:
 		p.status.State = v1alpha2.StateReconciling
 	default:
 		p.status.State = v1alpha2.StateInitializing
 	}
+	p.status.ConnectionSecretName = cmp.Or(p.connectionSecret, p.status.ConnectionSecretName)
 	p.status.ObservedGeneration = p.Set.GetGeneration()
 	p.status.Reason, p.status.Message = shown.Reason, owned.Brief(shown.Message)
-	if p.status.Reason == p.healthy {
+	if p.status.Reason == p.kind.Healthy {
 		p.status.Message = "every server agrees and every replica is in sync"
 	}
 	p.SetCondition(v1alpha2.ConditionReady, len(findings) == 0, p.status.Reason, p.status.Message)

@@ -2,7 +2,6 @@ package nodeset
 
 import (
 	"context"
-	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,7 +35,10 @@ func (p *Pass) store(ctx context.Context) error {
 
 // statusOf points at the whole status, whichever the kind.
 func statusOf(set v1alpha2.NodeSet) any {
-	return reflect.ValueOf(set).Elem().FieldByName("Status").Addr().Interface()
+	if cluster, ok := set.(*v1alpha2.ValkeyCluster); ok {
+		return &cluster.Status
+	}
+	return &set.(*v1alpha2.Valkey).Status
 }
 
 func copyOf(set v1alpha2.NodeSet) v1alpha2.NodeSet {

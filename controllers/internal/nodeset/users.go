@@ -15,7 +15,6 @@ import (
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/internal/secrets"
 	"valkey.io/valkey-operator/controllers/internal/takeover"
-	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/render"
 )
 
@@ -34,9 +33,9 @@ func (p *Pass) ensureUsers(ctx context.Context) error {
 	if err := cmp.Or(p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, name, passwords)), usersErr); err != nil {
 		return err
 	}
-	p.status.ConnectionSecretName = render.ConnectionSecretName(p.Set.GetName())
+	p.connectionSecret = render.ConnectionSecretName(p.Set.GetName())
 	if login.Clash != nil {
-		p.findings = append(p.findings, plan.Finding{Reason: v1alpha2.ReasonOwnershipClash, Message: login.Clash.Error(), Fault: true})
+		p.Fault(v1alpha2.ReasonOwnershipClash, login.Clash.Error())
 	}
 	acl := login.ACL.WithSystemUsers(passwords)
 	p.aclRevision = acl.Revision()
@@ -103,8 +102,7 @@ func (p *Pass) passwordRules(ctx context.Context, user v1alpha2.User, last rende
 	// A user that is off, or that gives its passwords in permissions, needs no Secret unless it names one.
 	optional := !ptr.Deref(user.Enabled, true) || (user.PasswordSecret == nil && render.SetsOwnPassword(user))
 	if len(missing) > 0 && !optional {
-		p.findings = append(p.findings, plan.Finding{Reason: v1alpha2.ReasonSecretMissing, Fault: true, Message: fmt.Sprintf(
-			"user %s needs a password under the key %s of Secret %s", user.Name, strings.Join(missing, ", "), name)})
+		p.Fault(v1alpha2.ReasonSecretMissing, fmt.Sprintf("user %s needs a password under the key %s of Secret %s", user.Name, strings.Join(missing, ", "), name))
 	}
 	if len(rules) == 0 && !optional {
 		// Those that permissions gives are added again, and would pile up.

@@ -38,7 +38,7 @@ type Target struct {
 type watch struct {
 	Target
 	stop context.CancelFunc
-	// tried is true once a pulse has ended, and hung while the last one timed out.
+	// tried is true once a probe has ended, and hung while the last one timed out.
 	tried, hung *atomic.Bool
 }
 
@@ -61,18 +61,15 @@ func (o *Observer) Watch(ctx context.Context, node types.NamespacedName, target 
 	go o.follow(ctx, node, o.watches[node])
 }
 
-// Hung reports whether the last pulse of a node's server, at this endpoint, was awaited in vain. It is false on nil.
+// Hung reports whether the last probe of a node's server, at this endpoint, was awaited in vain.
 func (o *Observer) Hung(node types.NamespacedName, endpoint servers.Endpoint) bool {
-	if o == nil {
-		return false
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	w, ok := o.watches[node]
 	return ok && w.Endpoint == endpoint && w.hung.Load()
 }
 
-// Tried reports whether a node's server has had a pulse taken since Watch. The first one wakes the node, however it ends.
+// Tried reports whether a node's server has been probed since Watch. The first one wakes the node, however it ends.
 func (o *Observer) Tried(node types.NamespacedName) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -92,7 +89,7 @@ func (o *Observer) Forget(node types.NamespacedName) {
 
 func (o *Observer) follow(ctx context.Context, node types.NamespacedName, w watch) {
 	for last := ""; ; {
-		now, err := o.take(ctx, w.Endpoint)
+		now, err := o.probe(ctx, w.Endpoint)
 		w.hung.Store(servers.TimedOut(err))
 		if first := !w.tried.Swap(true); (first || now != last) && ctx.Err() == nil {
 			last = now
@@ -116,8 +113,8 @@ func (o *Observer) follow(ctx context.Context, node types.NamespacedName, w watc
 	}
 }
 
-// take is the server's pulse; empty if it does not answer.
-func (o *Observer) take(ctx context.Context, endpoint servers.Endpoint) (string, error) {
+// probe returns the server's fingerprint; empty if it does not answer.
+func (o *Observer) probe(ctx context.Context, endpoint servers.Endpoint) (string, error) {
 	conn, err := o.Pool.Get(ctx, endpoint)
 	if err != nil {
 		return "", err

@@ -84,13 +84,16 @@ func (w *Writer) ApplyStatus(ctx context.Context, object client.Object, status a
 	return nil
 }
 
-// CheckFresh returns a conflict for a cached object that lacks this writer's last status.
+// ErrStale ends a pass that began from a cache that is behind.
+var ErrStale = apierrors.NewConflict(schema.GroupResource{}, "", errors.New("the cache is behind"))
+
+// CheckFresh returns ErrStale for a cached object that lacks this writer's last status.
 // A pass that began from it could find nothing to write, and leave that status standing.
 func (w *Writer) CheckFresh(object client.Object) error {
 	stored, _ := w.statusVersions.Load(client.ObjectKeyFromObject(object))
 	written, _ := stored.(string)
 	if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), written); err == nil && order < 0 {
-		return apierrors.NewConflict(schema.GroupResource{Resource: kindOf(object)}, object.GetName(), errors.New("the cache is behind"))
+		return ErrStale
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"valkey.io/valkey-operator/controllers/servers"
 )
 
-// workerPatience is how long a worker waits for a server that may have hung since its last pulse.
+// workerPatience is how long a worker waits for a server that may have hung since its last probe.
 const workerPatience = 50 * time.Millisecond
 
 // server is a server that has just answered.
@@ -17,44 +17,44 @@ type server struct {
 	info     servers.Info
 }
 
-// greeting is a first question to a server. Its answer is set when done closes.
-type greeting struct {
+// query is a first question to a server. Its answer is set when done closes.
+type query struct {
 	endpoint servers.Endpoint
 	done     chan struct{}
 	server   *server
 	err      error
 }
 
-// greet asks a server for its state. If that takes long it returns errUntried, and wakes the node when it knows.
-func (p *pass) greet(ctx context.Context, endpoint servers.Endpoint) (*server, error) {
-	kept, _ := p.greetings.Load(p.key)
-	if g, _ := kept.(*greeting); g != nil && g.endpoint == endpoint {
+// queryServer asks a server for its state. If that takes long it returns errUntried, and wakes the node when it knows.
+func (p *pass) queryServer(ctx context.Context, endpoint servers.Endpoint) (*server, error) {
+	kept, _ := p.queries.Load(p.key)
+	if q, _ := kept.(*query); q != nil && q.endpoint == endpoint {
 		select {
-		case <-g.done:
+		case <-q.done:
 		default:
 			return nil, errUntried
 		}
-		if p.greetings.Delete(p.key); g.err != nil {
-			return nil, g.err
+		if p.queries.Delete(p.key); q.err != nil {
+			return nil, q.err
 		}
 		// It is slow and alive, and its answer may be old by now.
 		return p.ask(ctx, endpoint)
 	}
 
-	g := &greeting{endpoint: endpoint, done: make(chan struct{})}
+	q := &query{endpoint: endpoint, done: make(chan struct{})}
 	go func() {
-		defer close(g.done)
-		g.server, g.err = p.ask(context.WithoutCancel(ctx), endpoint)
+		defer close(q.done)
+		q.server, q.err = p.ask(context.WithoutCancel(ctx), endpoint)
 	}()
 	select {
-	case <-g.done:
-		p.greetings.Delete(p.key)
-		return g.server, g.err
+	case <-q.done:
+		p.queries.Delete(p.key)
+		return q.server, q.err
 	case <-time.After(workerPatience):
 	}
-	p.greetings.Store(p.key, g)
+	p.queries.Store(p.key, q)
 	go func() {
-		<-g.done
+		<-q.done
 		p.Observer.Nodes.Wake(p.key)
 	}()
 	return nil, errUntried

@@ -1,4 +1,4 @@
-package servers
+package execute
 
 import (
 	"context"
@@ -17,12 +17,12 @@ const (
 	pauseLimit = 3 * time.Second
 )
 
-// SwitchOver moves the primary's role to a replica, and loses no acknowledged write. At no moment
+// switchOver moves the primary's role to a replica, and loses no acknowledged write. At no moment
 // are both writable. If it fails halfway there is no primary, and the old one still has everything.
 //
 // The server's own FAILOVER waits for the replica's next acknowledgement, which takes up to a second.
-func SwitchOver(ctx context.Context, primary, heir *Conn, config agent.PrimaryConfig) error {
-	if behind, err := lag(ctx, primary, heir); err != nil {
+func (e *Replication) switchOver(ctx context.Context, primary, successor ReplicatedConn, config agent.PrimaryConfig) error {
+	if behind, err := lag(ctx, primary, successor); err != nil {
 		return err
 	} else if behind > topology.NearEnough {
 		return fmt.Errorf("the replica is %d bytes behind", behind)
@@ -30,47 +30,43 @@ func SwitchOver(ctx context.Context, primary, heir *Conn, config agent.PrimaryCo
 	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
 		return err
 	}
-	defer func() { _ = primary.run(context.WithoutCancel(ctx), "CLIENT", "UNPAUSE") }() // the pause ends by itself too
-	if err := catchUp(ctx, primary, heir); err != nil {
+	defer func() { _ = primary.ResumeWrites(context.WithoutCancel(ctx)) }() // the pause ends by itself too
+	if err := e.catchUp(ctx, primary, successor); err != nil {
 		return err
 	}
 	if err := primary.Hold(ctx); err != nil {
 		return err
 	}
 	// The pause may have ended early. Only now is the offset sure to be the last.
-	if err := catchUp(ctx, primary, heir); err != nil {
+	if err := e.catchUp(ctx, primary, successor); err != nil {
 		return err
 	}
-	return heir.Promote(ctx, config)
+	return successor.Promote(ctx, config)
 }
 
-func catchUp(ctx context.Context, primary, heir *Conn) error {
-	for deadline := time.Now().Add(catchUpLimit); ; {
-		behind, err := lag(ctx, primary, heir)
+func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error {
+	for deadline := e.Clock.Now().Add(catchUpLimit); ; {
+		behind, err := lag(ctx, primary, successor)
 		if err != nil || behind <= 0 {
 			return err
 		}
-		if time.Now().After(deadline) {
+		if e.Clock.Now().After(deadline) {
 			return fmt.Errorf("the replica is still %d bytes behind", behind)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(2 * time.Millisecond):
-		}
+		e.Clock.Sleep(2 * time.Millisecond)
 	}
 }
 
-func lag(ctx context.Context, primary, heir *Conn) (int64, error) {
+func lag(ctx context.Context, primary, successor ReplicatedConn) (int64, error) {
 	ahead, err := primary.ObserveReplicated(ctx)
 	if err != nil {
 		return 0, err
 	}
-	behind, err := heir.ObserveReplicated(ctx)
+	behind, err := successor.ObserveReplicated(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if !behind.Electable || behind.Replication.ID != ahead.Replication.ID {
+	if !behind.Electable || behind.ReplicationID != ahead.ReplicationID {
 		return 0, errors.New("the replica is stopping, or no longer in sync")
 	}
 	return ahead.Offset - behind.Offset, nil

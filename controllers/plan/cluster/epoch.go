@@ -1,8 +1,10 @@
-package plan
+package cluster
 
 import (
 	"slices"
 	"time"
+
+	"valkey.io/valkey-operator/controllers/plan"
 )
 
 // gossipPatience is how long the news of a new replica may take to spread. It also outlasts any failover that was asked for.
@@ -12,24 +14,24 @@ const gossipPatience = 10 * time.Second
 // carry its primary's epoch. If it had a later one as an empty primary, that server drops them as stale for good.
 // An epoch taken without votes could undo a failover or a migration, so the wait starts over with every other step.
 func (c *cluster) overruleOldEpochs() {
-	if len(c.plan.Actions) > 0 || slices.ContainsFunc(c.shards, (*shard).migrating) {
+	if len(c.Plan.Actions) > 0 || slices.ContainsFunc(c.shards, (*shard).Migrating) {
 		return
 	}
 	for _, s := range c.shards {
-		if s.find(c.ignored) == nil || c.blocker(s, s.primary, oneStepAtATime, noneUnknown, onePrimary) != "" ||
-			s.inFlux || s.find(func(m *member) bool { return !m.holdsData() }) != nil {
+		if s.find(c.ignored) == nil || c.Blocker(s.Shard, s.primary.ShardMember, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary) != "" ||
+			s.inFlux || s.find(func(m *member) bool { return !m.HoldsData() }) != nil {
 			continue
 		}
-		c.plan.ReplicaIgnored = true
+		c.replicaIgnored = true
 		if c.observed.ReplicaIgnored >= gossipPatience {
-			c.act(Action{Verb: RaiseEpoch, Member: s.primary.Name})
+			c.Act(s.primary.Name, RaiseEpoch{})
 		}
 		return
 	}
 }
 
 func (c *cluster) ignored(m *member) bool {
-	return m.inSync() && slices.ContainsFunc(c.answering, func(viewer *member) bool {
+	return m.InSync() && slices.ContainsFunc(c.answering, func(viewer *member) bool {
 		seen := viewer.Server.View[m.Server.ID]
 		return seen.Primary && seen.Slots.Empty() && seen.Epoch > m.shard.primary.Server.Epoch
 	})

@@ -1,4 +1,4 @@
-package plan
+package cluster
 
 import (
 	"fmt"
@@ -12,14 +12,14 @@ import (
 const passLength = 10 * time.Second
 
 // A server that misses a move goes on crediting the donor with the slots. After a failover in the donor's shard it
-// credits the heir, whose epoch is later than the taker's, and tells the taker to drop them with their keys.
+// credits the successor, whose epoch is later than the taker's, and tells the taker to drop them with their keys.
 // So a job starts only while every server can hear of it, and the taker keeps the later epoch until each has.
 
 // everyServerAgrees returns what keeps a server from knowing who owns each slot, or "".
 func (c *cluster) everyServerAgrees() string {
 	for _, s := range c.shards {
-		if len(s.missing) > 0 && c.Volumes && !s.slots.Empty() {
-			return c.naming().NodeName(s.position(s.missing[0])) + " to be created"
+		if len(s.Missing) > 0 && c.Volumes && !s.slots.Empty() {
+			return c.Naming.NodeName(s.Position(s.Missing[0])) + " to be created"
 		}
 		// A server that is down comes back with the view in its file.
 		if m := s.find(func(m *member) bool { return m.Pod.Lingering || (m.Server == nil && !m.Pod.Blank) }); m != nil {
@@ -41,26 +41,26 @@ func (c *cluster) everyServerAgrees() string {
 	return ""
 }
 
-// defendMovedSlots raises a taker's epoch above that of any heir, until every server has heard of the move.
+// defendMovedSlots raises a taker's epoch above that of any successor, until every server has heard of the move.
 func (c *cluster) defendMovedSlots() {
 	for _, s := range c.shards {
 		switch {
-		case !s.memory.UnconfirmedMove || slices.ContainsFunc(c.shards, (*shard).migrating):
+		case !s.memory.UnconfirmedMove || slices.ContainsFunc(c.shards, (*shard).Migrating):
 		case c.everyServerAgrees() == "":
 			s.memory.UnconfirmedMove = false
 		case c.unchallenged(s) && c.anyMember(func(m *member) bool { return m.Server != nil && m.Server.Epoch > s.primary.Server.Epoch }):
-			c.act(Action{Verb: RaiseEpoch, Member: s.primary.Name})
-			s.busy = true
+			c.Act(s.primary.Name, RaiseEpoch{})
+			s.Busy = true
 		}
 	}
 }
 
 // unchallenged means that no failover can be under way in the shard, which an epoch taken without votes would undo.
 func (c *cluster) unchallenged(s *shard) bool {
-	if s.busy || s.inFlux || s.primary == nil || !s.primary.usable() || !s.primary.Server.ClusterOK {
+	if s.Busy || s.inFlux || s.primary == nil || !s.primary.Usable() || !s.primary.Server.ClusterOK {
 		return false
 	}
-	return s.find(func(m *member) bool { return m != s.primary && m.Server != nil && m.Server.OwnsSlots() }) == nil &&
+	return s.find(func(m *member) bool { return m != s.primary && m.Server != nil && m.Server.TakesWrites() }) == nil &&
 		!slices.ContainsFunc(c.answering, func(m *member) bool {
 			seen := m.Server.View[s.primary.Server.ID]
 			return seen.Failed || (m.shard == s && !seen.Reachable())

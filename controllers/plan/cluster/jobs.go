@@ -1,4 +1,4 @@
-package plan
+package cluster
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -45,7 +46,7 @@ type jobLimits struct {
 
 // nextJob learns from a source's recent jobs. A shorter job has fewer writes to catch up with,
 // so a failure quarters the size, and a success doubles it.
-func nextJob(source *topology.Server) jobLimits {
+func nextJob(source *topology.ClusterServer) jobLimits {
 	limits, failures := jobLimits{slots: jobSlots, bytes: jobBytes}, 0
 	for _, job := range slices.Backward(source.Migrations) {
 		switch {
@@ -82,7 +83,7 @@ func (c *cluster) backingOff(donor *shard) bool {
 		}
 		if job.Export {
 			failed = append(failed, job)
-			singles += rank(job.Slots.Count() == 1)
+			singles += plan.OneIf(job.Slots.Count() == 1)
 		}
 	}
 	delay := min(firstRetry<<min(max(singles-1, 0), 10), lastRetry)
@@ -98,7 +99,7 @@ func (c *cluster) backingOff(donor *shard) bool {
 			}
 		}
 	}
-	c.fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.primary.Name, delay, reason)
+	c.Fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.primary.Name, delay, reason)
 	return true
 }
 
@@ -106,13 +107,13 @@ func (c *cluster) backingOff(donor *shard) bool {
 func (c *cluster) cancelStalledJobs() {
 	for _, m := range c.answering {
 		if slices.ContainsFunc(m.Server.Migrations, func(job topology.Migration) bool { return stalled(job, m.Server) }) {
-			c.act(Action{Verb: CancelMigration, Member: m.Name})
-			c.fault(ReasonMigrationFailed, "migrating slots from %s makes no progress, and is cancelled", m.Name)
+			c.Act(m.Name, CancelMigration{})
+			c.Fault(ReasonMigrationFailed, "migrating slots from %s makes no progress, and is cancelled", m.Name)
 		}
 	}
 }
 
-func stalled(job topology.Migration, source *topology.Server) bool {
+func stalled(job topology.Migration, source *topology.ClusterServer) bool {
 	// A failover ends with its pause, and cutting that short could lose writes.
 	if !job.Export || job.State != topology.MigrationRunning || job.Phase == topology.ExportFailingOver {
 		return false

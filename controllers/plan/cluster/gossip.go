@@ -1,42 +1,15 @@
-package plan
+package cluster
 
 import (
 	"maps"
 	"slices"
 
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // meetsPerPass keeps a large cluster from n x n meetings; gossip spreads the rest.
 const meetsPerPass = 6
-
-func (c *cluster) createMembers() {
-	for _, s := range c.shards {
-		for _, index := range s.missing {
-			name := c.naming().NodeName(s.position(index))
-			if slices.Contains(c.observed.AwaitingCollection, name) {
-				c.progress(ReasonCreatingNodes, "waiting for ValkeyNode %s of a deleted cluster to go", name)
-				continue
-			}
-			if c.FirstPodFirst && index > 0 && s.firstPodUnplaced() {
-				c.progress(ReasonCreatingNodes, "ValkeyNode %s waits for the shard's first pod to be placed", name)
-				continue
-			}
-			c.act(Action{
-				Verb:        Create,
-				Member:      name,
-				Position:    s.position(index),
-				Temporary:   s.memory.TemporaryReplica && index == s.missing[len(s.missing)-1] && s.find(func(m *member) bool { return m.Temporary }) == nil,
-				DiscardData: c.Volumes && c.formed && (s.primary != nil || (s.slots.Empty() && c.everySlotPlaced())),
-			})
-			c.progress(ReasonCreatingNodes, "creating ValkeyNode %s", name)
-		}
-	}
-}
-
-func (s *shard) firstPodUnplaced() bool {
-	return slices.Contains(s.missing, 0) || s.find(func(m *member) bool { return m.Index == 0 && !m.Pod.Placed && !m.Pod.stuck() }) != nil
-}
 
 // everySlotPlaced means that each slot is known to belong to some shard, or to a live server outside the cluster.
 func (c *cluster) everySlotPlaced() bool {
@@ -57,9 +30,9 @@ func (c *cluster) everySlotPlaced() bool {
 func (c *cluster) introduceServers() {
 	guests := slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return m.Deleting || m.Pod.Terminating || c.conflicts(m) })
 	for i, host := range guests {
-		greeting := map[string]bool{}
+		handshaking := map[string]bool{}
 		for _, peer := range host.Server.View {
-			greeting[peer.IP] = greeting[peer.IP] || peer.Handshake
+			handshaking[peer.IP] = handshaking[peer.IP] || peer.Handshake
 		}
 		meets := 0
 		for j, guest := range guests {
@@ -68,12 +41,12 @@ func (c *cluster) introduceServers() {
 				continue
 			}
 			if meets == 0 {
-				c.progress(ReasonJoining, "%s is meeting %s", host.Name, guest.Name)
+				c.Progress(plan.ReasonJoining, "%s is meeting %s", host.Name, guest.Name)
 			}
 			// Between strangers, one meeting introduces both.
 			_, knownToGuest := guest.Server.View[host.Server.ID]
-			if meets < meetsPerPass && !greeting[guest.Pod.IP] && (listed || knownToGuest || j < i) {
-				c.act(Action{Verb: Meet, Member: host.Name, IP: guest.Pod.IP})
+			if meets < meetsPerPass && !handshaking[guest.Pod.IP] && (listed || knownToGuest || j < i) {
+				c.Act(host.Name, Meet{IP: guest.Pod.IP})
 				meets++
 			}
 		}
@@ -82,15 +55,15 @@ func (c *cluster) introduceServers() {
 
 // conflicts reports a stranger that claims another shard's slots. Meeting would make one of the two drop its keys.
 func (c *cluster) conflicts(m *member) bool {
-	if !m.Server.OwnsSlots() {
+	if !m.Server.TakesWrites() {
 		return false
 	}
 	for _, rival := range c.answering {
-		if rival.shard == m.shard || !rival.Server.OwnsSlots() || !rival.Server.Slots.Overlaps(m.Server.Slots) {
+		if rival.shard == m.shard || !rival.Server.TakesWrites() || !rival.Server.Slots.Overlaps(m.Server.Slots) {
 			continue
 		}
 		if _, knows := rival.Server.View[m.Server.ID]; !knows && m.Server.Epoch <= rival.Server.Epoch {
-			c.fault(ReasonSlotConflict, "%s and %s both claim slots %s and are kept apart; delete the ValkeyNode whose data is stale",
+			c.Fault(ReasonSlotConflict, "%s and %s both claim slots %s and are kept apart; delete the ValkeyNode whose data is stale",
 				m.Name, rival.Name, m.Server.Slots.Intersect(rival.Server.Slots))
 			return true
 		}
@@ -101,7 +74,7 @@ func (c *cluster) conflicts(m *member) bool {
 // attachReplicas points every other member of a shard at its leader.
 func (c *cluster) attachReplicas() {
 	for _, s := range c.shards {
-		if s.busy || s.inFlux || (s.leaving && s.slots.Empty()) || (s.primary == nil && !c.slotless(s)) {
+		if s.Busy || s.inFlux || (s.Leaving && s.slots.Empty()) || (s.primary == nil && !c.slotless(s)) {
 			continue
 		}
 		leader := s.leader()
@@ -110,7 +83,7 @@ func (c *cluster) attachReplicas() {
 			continue
 		}
 		for _, m := range s.members {
-			if m != leader && m.usable() && leader.usable() && !m.Server.OwnsSlots() && !m.Server.Follows(leader.Server.ID) {
+			if m != leader && m.Usable() && leader.Usable() && !m.Server.TakesWrites() && !m.Server.Follows(leader.Server.ID) {
 				c.attach(m, leader)
 			}
 		}
@@ -126,28 +99,28 @@ func (c *cluster) attach(m, leader *member) {
 	case followsAnOwner || m.Server.Migrating():
 		// It may be the last copy of those slots.
 	case m.Server.Primary && m.Server.Keys > 0:
-		c.fault(ReasonStaleKeys, "%s owns no slots but holds %d keys, so it cannot become a replica; delete the ValkeyNode to discard them", m.Name, m.Server.Keys)
+		c.Fault(ReasonStaleKeys, "%s owns no slots but holds %d keys, so it cannot become a replica; delete the ValkeyNode to discard them", m.Name, m.Server.Keys)
 	case m.Server.View[leader.Server.ID].Primary:
-		c.act(Action{Verb: Replicate, Member: m.Name, ID: leader.Server.ID})
-		m.shard.busy = true
+		c.Act(m.Name, Replicate{ID: leader.Server.ID})
+		m.shard.Busy = true
 	}
 }
 
 // freeALeader mends a shard with nothing to serve in which every member is a replica.
 func (c *cluster) freeALeader(s *shard) {
-	if !s.heard() || s.find(func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
+	if !s.Heard() || s.find(func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
 		return
 	}
-	if m := s.find(func(m *member) bool { return m.usable() && !m.Server.Primary }); m != nil {
-		c.act(Action{Verb: Detach, Member: m.Name})
-		s.busy = true
+	if m := s.find(func(m *member) bool { return m.Usable() && !m.Server.Primary }); m != nil {
+		c.Act(m.Name, Detach{})
+		s.Busy = true
 	}
 }
 
 // forgetGhosts drops the nodes that no member will ever be again.
 func (c *cluster) forgetGhosts() {
 	members, retired := map[string]bool{}, map[string]bool{}
-	if c.anonymousMember() != nil || slices.ContainsFunc(c.shards, func(s *shard) bool { return len(s.missing) > 0 }) {
+	if c.anonymousMember() != nil || slices.ContainsFunc(c.shards, func(s *shard) bool { return len(s.Missing) > 0 }) {
 		// Any ghost could be the member that has not answered yet.
 		return
 	}
@@ -170,8 +143,8 @@ func (c *cluster) forgetGhosts() {
 func (c *cluster) forget(id string) {
 	for _, m := range c.answering {
 		if _, lists := m.Server.View[id]; lists && !m.Server.Follows(id) && !m.Pod.Terminating {
-			c.act(Action{Verb: Forget, Member: m.Name, ID: id})
+			c.Act(m.Name, Forget{ID: id})
 		}
 	}
-	c.progress(ReasonConverging, "forgetting the departed node %s", id)
+	c.Progress(plan.ReasonConverging, "forgetting the departed node %s", id)
 }

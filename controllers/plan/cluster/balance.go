@@ -1,9 +1,11 @@
-package plan
+package cluster
 
 import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"valkey.io/valkey-operator/controllers/plan"
 )
 
 // balance moves slots, one job at a time, until the staying shards differ by at most one.
@@ -16,18 +18,19 @@ func (c *cluster) balance() {
 	for _, s := range c.shards {
 		if surplus[s] > 0 {
 			donors = append(donors, s)
-			c.plan.SlotsToMove += surplus[s]
+			c.slotsToMove += surplus[s]
 		} else if surplus[s] < 0 {
 			takers = append(takers, s)
 		}
 	}
 	if slices.ContainsFunc(c.shards, func(s *shard) bool { return s.exporting() || s.inFlux }) {
-		c.progress(ReasonMigratingSlots, "migrating slots, %d to go", c.plan.SlotsToMove)
+		c.Progress(ReasonMigratingSlots, "migrating slots, %d to go", c.slotsToMove)
 		return
 	}
-	donors = c.readyToMigrate(donors, oneStepAtATime, noneUnknown, onePrimary, noMigration, notRolling)
+	donors = c.readyToMigrate(donors, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling)
 	// Slots go only to a shard that has all its copies.
-	takers = c.readyToMigrate(takers, oneStepAtATime, noneUnknown, onePrimary, noMigration, notRolling, noneLeaving, othersHoldData, allFollowLeader)
+	takers = c.readyToMigrate(takers, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling, plan.NoneLeaving, plan.OthersHoldData)
+	takers = slices.DeleteFunc(takers, func(s *shard) bool { return c.waits(s, s.allFollowLeader()) })
 	for _, donor := range donors {
 		if c.backingOff(donor) {
 			continue
@@ -48,27 +51,29 @@ func (c *cluster) surpluses() map[*shard]int {
 		surplus[s] = s.slots.Count()
 		total += surplus[s]
 	}
-	staying := slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.leaving })
+	staying := slices.DeleteFunc(slices.Clone(c.shards), func(s *shard) bool { return s.Leaving })
 	slices.SortStableFunc(staying, func(a, b *shard) int { return surplus[b] - surplus[a] })
 	for i, s := range staying {
-		surplus[s] -= total/len(staying) + rank(i < total%len(staying))
+		surplus[s] -= total/len(staying) + plan.OneIf(i < total%len(staying))
 	}
 	return surplus
 }
 
 func (s *shard) exporting() bool { return s.primary != nil && s.primary.Server.Migrating() }
 
-func (c *cluster) readyToMigrate(shards []*shard, predicates ...predicate) []*shard {
-	return slices.DeleteFunc(shards, func(s *shard) bool {
-		why := c.blocker(s, nil, predicates...)
-		if why != "" {
-			c.progress(ReasonMigratingSlots, "%d slots to move; shard %d waits for %s", c.plan.SlotsToMove, s.index, why)
-		}
-		return why != ""
-	})
+func (c *cluster) readyToMigrate(shards []*shard, predicates ...plan.Predicate) []*shard {
+	return slices.DeleteFunc(shards, func(s *shard) bool { return c.waits(s, c.Blocker(s.Shard, nil, predicates...)) })
 }
 
-func allFollowLeader(_ *cluster, s *shard, _ *member) string {
+// waits reports what a shard's part in a move waits for, if anything.
+func (c *cluster) waits(s *shard, why string) bool {
+	if why != "" {
+		c.Progress(ReasonMigratingSlots, "%d slots to move; shard %d waits for %s", c.slotsToMove, s.Index, why)
+	}
+	return why != ""
+}
+
+func (s *shard) allFollowLeader() string {
 	leader := s.leader()
 	if leader == nil {
 		return "a primary"
@@ -87,29 +92,29 @@ func (c *cluster) migrate(source, target *member, count int) bool {
 		return false
 	}
 	if why := cmp.Or(c.everyServerAgrees(), acceptsClients(target.shard)); why != "" {
-		c.progress(ReasonMigratingSlots, "%d slots to move; waiting for %s", c.plan.SlotsToMove, why)
+		c.Progress(ReasonMigratingSlots, "%d slots to move; waiting for %s", c.slotsToMove, why)
 		return false
 	}
 	limits := nextJob(source.Server)
 	if limits.pauseWrites > 0 && source.Server.Migrations[0].Age < pauseRest {
-		c.progress(ReasonMigratingSlots, "%d slots to move; %s pauses its writes for each job, since earlier ones failed", c.plan.SlotsToMove, source.Name)
+		c.Progress(ReasonMigratingSlots, "%d slots to move; %s pauses its writes for each job, since earlier ones failed", c.slotsToMove, source.Name)
 		return false
 	}
 	slots, weighing := c.chooseSlots(source, target, count, limits)
 	if slots.Empty() {
 		return weighing
 	}
-	c.act(Action{Verb: Migrate, Member: source.Name, ID: target.Server.ID, Slots: slots, PauseWrites: limits.pauseWrites})
+	c.Act(source.Name, Migrate{To: target.Name, Slots: slots, PauseWrites: limits.pauseWrites})
 	target.shard.memory.UnconfirmedMove = true
-	c.progress(ReasonMigratingSlots, "migrating slots from %s to %s, %d to go", source.Name, target.Name, c.plan.SlotsToMove)
+	c.Progress(ReasonMigratingSlots, "migrating slots from %s to %s, %d to go", source.Name, target.Name, c.slotsToMove)
 	return true
 }
 
 func (c *cluster) blockedByModule(m *member) bool {
 	modules := m.Server.UnmigratableModules
 	if len(modules) > 0 {
-		c.fault(ReasonMigrationUnsupported, "%d slots cannot move, since the module %s on %s does not support atomic slot migration; load a version that does, or revert shards",
-			c.plan.SlotsToMove, strings.Join(modules, " and the module "), m.Name)
+		c.Fault(ReasonMigrationUnsupported, "%d slots cannot move, since the module %s on %s does not support atomic slot migration; load a version that does, or revert shards",
+			c.slotsToMove, strings.Join(modules, " and the module "), m.Name)
 	}
 	return len(modules) > 0
 }

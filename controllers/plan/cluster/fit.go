@@ -1,4 +1,4 @@
-package plan
+package cluster
 
 import (
 	"math"
@@ -25,37 +25,39 @@ func (c *cluster) chooseSlots(source, target *member, count int, limits jobLimit
 	if from.Keys == 0 || footprint(from) <= min(room, limits.bytes) {
 		return from.Slots.Highest(min(count, limits.slots)), false
 	}
-	if weighing = source.Weights == nil || source.Weights.Age > weightsLife; weighing {
-		c.act(Action{Verb: Weigh, Member: source.Name})
+	if weighing = source.weights == nil || source.weights.Age > weightsLife; weighing {
+		c.Act(source.Name, Weigh{})
 	}
-	if source.Weights != nil {
+	if source.weights != nil {
 		var need int64
 		if slots, need = lightEnough(source, count, room); need > room {
-			c.fault(ReasonMigrationWouldNotFit, "%d slots of %s need about %d bytes, and %s has room for %d under its maxmemory of %d; raise the memory or keep more shards",
+			c.Fault(ReasonMigrationWouldNotFit, "%d slots of %s need about %d bytes, and %s has room for %d under its maxmemory of %d; raise the memory or keep more shards",
 				count, source.Name, need, target.Name, room, target.Server.MaxMemory)
 			return nil, weighing
 		}
 	}
 	if weighing {
-		c.progress(ReasonMigratingSlots, "%d slots to move; measuring those of %s", c.plan.SlotsToMove, source.Name)
+		c.Progress(ReasonMigratingSlots, "%d slots to move; measuring those of %s", c.slotsToMove, source.Name)
 		return nil, true
 	}
 	return firstJob(source, slots, limits), false
 }
 
-func roomOn(target *topology.Server) int64 {
+func roomOn(target *topology.ClusterServer) int64 {
 	if target.MaxMemory == 0 {
 		return math.MaxInt64
 	}
 	return max(0, target.MaxMemory-target.MaxMemory/spareParts-target.UsedMemory-target.BacklogRoom)
 }
 
-func footprint(server *topology.Server) int64 { return server.DatasetMemory + server.Keys*keyOverhead }
+func footprint(server *topology.ClusterServer) int64 {
+	return server.DatasetMemory + server.Keys*keyOverhead
+}
 
 // lightEnough looks for count slots that fit: the highest, less the heaviest where the source has others to give.
 // It returns its last try, and the most that those slots can need.
 func lightEnough(source *member, count int, room int64) (slots topology.Slots, need int64) {
-	offered, weights := source.Server.Slots, source.Weights
+	offered, weights := source.Server.Slots, source.weights
 	weighed := weights.Of(offered)
 	// What the samples missed, such as one huge key among many, or what was written since, could be in any slot.
 	unplaced := max(0, source.Server.DatasetMemory-weighed)
@@ -83,7 +85,7 @@ func firstJob(source *member, slots topology.Slots, limits jobLimits) topology.S
 	var bytes int64
 	count := 0
 	for slot := range slots.Highest(limits.slots).Backward() {
-		weight := source.Weights.Bytes[slot]
+		weight := source.weights.Bytes[slot]
 		if bytes > 0 && weight > 0 && bytes+weight > limits.bytes {
 			break
 		}

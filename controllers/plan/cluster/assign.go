@@ -1,10 +1,12 @@
-package plan
+package cluster
 
-import "valkey.io/valkey-operator/controllers/topology"
+import (
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
+)
 
 // assignSlots gives away the slots that nobody owns: all of them at first, and later only lost ones.
 func (c *cluster) assignSlots() {
-	c.plan.SlotsAssigned = c.unassigned.Empty()
 	if c.unassigned.Empty() {
 		return
 	}
@@ -14,27 +16,27 @@ func (c *cluster) assignSlots() {
 			continue
 		}
 		leader := s.leader()
-		if s.busy || !s.heard() || c.anonymousMember() != nil {
-			c.progress(ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
+		if s.Busy || !s.Heard() || c.anonymousMember() != nil {
+			c.Progress(plan.ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
 			continue
 		}
 		if leader == nil {
-			c.progress(ReasonAssigningSlots, "shard %d needs an empty primary for slots %s", s.index, s.orphaned)
+			c.Progress(ReasonAssigningSlots, "shard %d needs an empty primary for slots %s", s.Index, s.orphaned)
 			if len(s.absentOwners) == 0 && !s.inFlux {
 				c.freeALeader(s)
 			}
 			continue
 		}
 		if c.hasServed(s) && !c.knowsLatestEpoch(leader) {
-			c.progress(ReasonJoining, "slots %s wait for %s to meet the other shards", s.orphaned, leader.Name)
+			c.Progress(plan.ReasonJoining, "slots %s wait for %s to meet the other shards", s.orphaned, leader.Name)
 			continue
 		}
-		if c.hasServed(s) {
-			c.plan.Losses = append(c.plan.Losses, Loss{Shard: s.index, Slots: s.orphaned})
+		if c.hasServed(s) && !c.Paused {
+			c.Lose(plan.Loss{Shard: s.Index, Slots: s.orphaned})
 		}
-		c.act(Action{Verb: AddSlots, Member: leader.Name, Slots: s.orphaned})
-		c.progress(ReasonAssigningSlots, "assigning slots %s to %s", s.orphaned, leader.Name)
-		s.busy = true
+		c.Act(leader.Name, AddSlots{Slots: s.orphaned})
+		c.Progress(ReasonAssigningSlots, "assigning slots %s to %s", s.orphaned, leader.Name)
+		s.Busy = true
 	}
 }
 
@@ -63,14 +65,14 @@ func (c *cluster) allotFreeSlots() {
 		return
 	}
 	for _, s := range c.shards {
-		if !s.heard() {
-			c.progress(ReasonWaitingForPods, "waiting for the pods of shard %d before assigning slots", s.index)
+		if !s.Heard() {
+			c.Progress(plan.ReasonWaitingForPods, "waiting for the pods of shard %d before assigning slots", s.Index)
 			return
 		}
 	}
 	for _, s := range c.shards {
-		if !s.leaving {
-			share := topology.EvenShare(s.index, c.Shards).Intersect(free)
+		if !s.Leaving {
+			share := topology.EvenShare(s.Index, c.wanted).Intersect(free)
 			s.orphaned, s.slots = s.orphaned.Union(share), s.slots.Union(share)
 		}
 	}

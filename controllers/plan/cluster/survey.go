@@ -1,18 +1,21 @@
-package plan
+package cluster
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// cluster is one pass's working picture. A Valkey is pictured as one shard, whose primary owns every slot.
+// cluster is one pass's working picture.
 type cluster struct {
-	Desired
+	*plan.Set
 	observed Observed
-	formed   bool
+	// wanted is the number of shards that the spec asks for.
+	wanted int
+	formed bool
 
 	shards []*shard
 	// answering are the members whose servers answered, in order of position.
@@ -27,13 +30,17 @@ type cluster struct {
 	listed map[string]bool
 	// failedOver limits a pass to one promotion, since two at once compete for one epoch.
 	failedOver bool
-	reign      Reign
-
-	plan Plan
+	// assumedViews means that Observed.AgreedView stands in for some server's own.
+	assumedViews   bool
+	replicaIgnored bool
+	slotsToMove    int
 }
 
 func survey(desired Desired, observed Observed, memory Memory) *cluster {
-	c := &cluster{Desired: desired, observed: observed, formed: memory.Formed, byID: map[string]*member{}}
+	c := &cluster{
+		Set:      &plan.Set{Desired: desired.Desired, Observed: observed.Observed},
+		observed: observed, wanted: desired.Shards, formed: memory.Formed, byID: map[string]*member{},
+	}
 	c.groupIntoShards(memory)
 	claims := c.readViews()
 	c.findPrimaries(claims)
@@ -42,10 +49,11 @@ func survey(desired Desired, observed Observed, memory Memory) *cluster {
 		c.updateIDs(s)
 	}
 	c.attributeAbsentOwners()
-	for _, s := range c.shards {
-		c.findWanted(s)
-	}
 	c.formed = c.formed || c.served.Count() == topology.SlotCount
+	for _, s := range c.shards {
+		c.FindWanted(s.Shard, s.memory.Primary)
+		s.OldVolumesStale = c.formed && (s.primary != nil || c.slotless(s))
+	}
 	return c
 }
 
@@ -55,30 +63,40 @@ func (c *cluster) groupIntoShards(memory Memory) {
 		if byIndex[index] == nil {
 			remembered := memory.Shards[index]
 			remembered.IDs, remembered.Retired = maps.Clone(remembered.IDs), slices.Clone(remembered.Retired)
-			byIndex[index] = &shard{index: index, leaving: index >= c.Shards, memory: remembered, wasAlone: len(remembered.IDs) == 1}
+			s := &shard{cluster: c, memory: remembered, wasAlone: len(remembered.IDs) == 1}
+			s.Shard = &plan.Shard{
+				Topology: s, Index: index, Title: "shard " + strconv.Itoa(index), Leaving: index >= c.wanted, TemporaryReplica: remembered.TemporaryReplica,
+			}
+			byIndex[index] = s
 		}
 		return byIndex[index]
 	}
-	for index := range c.Shards {
+	for index := range c.wanted {
 		get(index)
 	}
 	for index := range memory.Shards {
 		get(index)
 	}
-	for _, m := range slices.SortedFunc(slices.Values(c.observed.Members), func(a, b Member) int {
-		return cmp.Or(a.Shard-b.Shard, a.Index-b.Index)
-	}) {
-		s := get(m.Shard)
-		next := &member{Member: m, shard: s}
-		s.members = append(s.members, next)
-		if m.Server != nil {
-			c.answering = append(c.answering, next)
-			c.byID[m.Server.ID] = next
-		}
+	for _, m := range plan.InOrder(c.Members) {
+		c.join(get(m.Shard), m)
 	}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
-		c.shards = append(c.shards, byIndex[index])
+		c.shards, c.Shards = append(c.shards, byIndex[index]), append(c.Shards, byIndex[index].Shard)
 	}
+}
+
+func (c *cluster) join(s *shard, observed plan.Member) {
+	m := &member{ShardMember: c.Join(s.Shard, observed), shard: s, Server: c.observed.Servers[observed.Name], weights: c.observed.Weights[observed.Name]}
+	s.members = append(s.members, m)
+	if m.Server == nil {
+		return
+	}
+	if m.Server.View == nil {
+		m.Server = new(*m.Server)
+		m.Server.View, c.assumedViews = c.observed.AgreedView, true
+	}
+	m.ShardMember.Server, m.TakesWrites, m.Migrating = m.Server.Common(), m.Server.TakesWrites(), m.Server.Migrating()
+	c.answering, c.byID[m.Server.ID] = append(c.answering, m), m
 }
 
 // readViews returns, for each node that any server takes for an owner, all that it is said to own.
@@ -106,13 +124,13 @@ func (c *cluster) readViews() map[string]topology.Peer {
 // findPrimaries believes a server's claim unless a later epoch has taken all its slots.
 func (c *cluster) findPrimaries(claims map[string]topology.Peer) {
 	for _, m := range c.answering {
-		if !m.Server.OwnsSlots() {
+		if !m.Server.TakesWrites() {
 			continue
 		}
 		superseded := false
 		for id, claim := range claims {
 			if rival := c.byID[id]; rival != nil && rival.shard != m.shard {
-				claim = rival.Server.Peer // other shards may still be said to own what they gave away
+				claim = rival.Server.Role() // other shards may still be said to own what they gave away
 			}
 			superseded = superseded || (claim.Epoch > m.Server.Epoch && id != m.Server.ID && m.Server.Slots.Without(claim.Slots).Empty())
 		}
@@ -123,7 +141,7 @@ func (c *cluster) findPrimaries(claims map[string]topology.Peer) {
 		s := m.shard
 		s.slots = s.slots.Union(m.Server.Slots)
 		if s.primary == nil || m.Server.Epoch > s.primary.Server.Epoch {
-			s.primary = m
+			s.primary, s.Primary = m, m.ShardMember
 		}
 	}
 }
@@ -173,6 +191,7 @@ func (c *cluster) updateIDs(s *shard) {
 		} else if id, ok := s.memory.IDs[m.Name]; ok {
 			ids[m.Name] = id
 		}
+		m.Known = ids[m.Name] != ""
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.memory.IDs)) {
 		id := s.memory.IDs[name]
@@ -185,7 +204,7 @@ func (c *cluster) updateIDs(s *shard) {
 			s.memory.Retired = append(s.memory.Retired, id)
 		}
 		// A member that turned into a stray may well be alive.
-		if ids[name] != id && !slices.Contains(c.observed.Strays, name) {
+		if ids[name] != id && !slices.Contains(c.Strays, name) {
 			s.memory.Retired = append(s.memory.Retired, id)
 		}
 	}
@@ -193,7 +212,7 @@ func (c *cluster) updateIDs(s *shard) {
 	s.memory.Retired = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(s.memory.Retired))), func(id string) bool {
 		_, listed := c.listed[id]
 		// A silent member may still list it.
-		return c.byID[id] != nil || (!listed && len(c.answering) == len(c.observed.Members) && len(c.answering) > 0)
+		return c.byID[id] != nil || (!listed && len(c.answering) == len(c.Observed.Members) && len(c.answering) > 0)
 	})
 }
 
@@ -220,57 +239,4 @@ func (c *cluster) attributeAbsentOwners() {
 		s.slots = s.slots.Union(s.orphaned)
 		unclaimed = unclaimed.Without(s.orphaned)
 	}
-}
-
-// findWanted sorts a shard's members into staying and leaving, and lists the missing ones.
-func (c *cluster) findWanted(s *shard) {
-	if s.leaving || !c.NeedsTemporaryReplica() {
-		s.memory.TemporaryReplica = false
-	}
-	count := 1 + c.Replicas + rank(s.memory.TemporaryReplica)
-	if s.leaving {
-		// Slots cannot leave without a server to give them away.
-		count = rank(len(s.members) == 0 && !s.slots.Empty() && s.memory.Primary == "")
-	}
-	var wanted []int
-	for index := 0; len(wanted) < count; index++ {
-		if !slices.Contains(c.observed.Strays, c.naming().NodeName(s.position(index))) {
-			wanted = append(wanted, index)
-		}
-	}
-	for _, m := range s.members {
-		m.leaving = !slices.Contains(wanted, m.Index)
-	}
-	// A leaving primary that was deleted by hand is needed again for its volume, or to take its slots back.
-	if last, ok := c.naming().Position(s.memory.Primary); ok && s.primary == nil && !s.slots.Empty() &&
-		(c.Volumes || len(s.members) == 0) && !slices.Contains(wanted, last.Index) && !slices.Contains(c.observed.Strays, s.memory.Primary) {
-		wanted = append(wanted, last.Index)
-	}
-	s.missing = slices.DeleteFunc(wanted, func(index int) bool {
-		return slices.ContainsFunc(s.members, func(m *member) bool { return m.Index == index })
-	})
-}
-
-func (c *cluster) remember() Memory {
-	memory := Memory{Formed: c.formed, Shards: map[int]ShardMemory{}}
-	for _, s := range c.shards {
-		next := s.memory
-		next.Slots = s.slots
-		// A leader may get slots, and lose their keys, before the next pass.
-		if leader := s.leader(); leader != nil {
-			next.PrimaryRun = runOf(leader.Server)
-		}
-		if s.heir != "" {
-			next.PrimaryRun += heirMark + s.heir
-		}
-		if s.primary != nil {
-			next.Primary = s.primary.Name
-		} else if s.slots.Empty() {
-			next.Primary = ""
-		}
-		if !s.leaving || len(s.members) > 0 || len(next.Retired) > 0 || !s.slots.Empty() {
-			memory.Shards[s.index] = next
-		}
-	}
-	return memory
 }

@@ -1,0 +1,69 @@
+package replication
+
+import (
+	"cmp"
+	"slices"
+
+	"valkey.io/valkey-operator/controllers/plan"
+)
+
+func (c *valkey) newestCopy() *member {
+	newest := slices.MaxFunc(c.answering, c.compareCopies)
+	trusted := c.manualFailover && !newest.Server.Data.PowerCut
+	if newest.Server.Electable || trusted || !slices.ContainsFunc(c.answering, c.current) {
+		return newest
+	}
+	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
+	running := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
+	if c.termOf(newest) == c.termOf(running) && offsetOf(newest) <= offsetOf(running) {
+		return running
+	}
+	return newest
+}
+
+// current means that the member was in sync when the primary last answered, and has run ever since.
+func (c *valkey) current(m *member) bool {
+	return m.Server.Electable && slices.Contains(c.memory.InSync, m.Name) && c.termOf(m) >= c.memory.Term
+}
+
+// termOf does not wait for a replica's agent to record the term that its server has just joined.
+func (c *valkey) termOf(m *member) int64 {
+	if m.Server.ReplicationID == c.memory.ReplicationID {
+		return max(m.Server.Term(), c.memory.Term)
+	}
+	return m.Server.Term()
+}
+
+// final means that the member led the term that its data is from. A former primary's agent records a new term a moment after its server joins it.
+func (c *valkey) final(m *member) bool {
+	return m.Server.Data.Final && m.Server.Data.Term == c.termOf(m)
+}
+
+func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Data.Offset) }
+
+// compareData is positive if a has newer data than b. Offsets mean nothing across terms.
+func (c *valkey) compareData(a, b *member) int {
+	order := cmp.Or(
+		cmp.Compare(c.termOf(a), c.termOf(b)),
+		plan.OneIf(c.final(a))-plan.OneIf(c.final(b)),
+		cmp.Compare(offsetOf(a), offsetOf(b)),
+	)
+	if order == 0 && offsetOf(a) == 0 {
+		// An append-only file that a crash left has no offset, which leaves only its size to go by.
+		return cmp.Compare(a.Server.Keys, b.Server.Keys)
+	}
+	return order
+}
+
+// compareCopies is positive if a makes the better primary.
+func (c *valkey) compareCopies(a, b *member) int {
+	prefer := func(is func(*member) bool) int { return plan.OneIf(is(a)) - plan.OneIf(is(b)) }
+	return cmp.Or(
+		c.compareData(a, b),
+		prefer(func(m *member) bool { return !m.Stopping() }),
+		prefer(func(m *member) bool { return m.Name == c.memory.Primary }),
+		prefer(func(m *member) bool { return !m.Leaving }),
+		prefer(c.current),
+		b.Index-a.Index,
+	)
+}
