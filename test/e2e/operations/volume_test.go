@@ -20,7 +20,7 @@ var _ = Describe("Volumes", func() {
 		b := c.write()
 		kubectl("delete", "valkeycluster", "c")
 		Eventually(c.pods).Should(BeEmpty())
-		Expect(form(fmt.Sprintf(spec, "Delete")).Password == c.Password).To(BeTrue(), "the password outlives the object")
+		Expect(form(fmt.Sprintf(spec, "Delete")).Password == c.Password).To(BeTrue(), "the password outlives the object") //nolint:ginkgolinter // a failure must not print it
 		b.expectNothingLost()
 		kubectl("delete", "valkeycluster", "c")
 		Eventually(claims).Should(BeEmpty())

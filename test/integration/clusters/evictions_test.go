@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
 // evict leaves the decision to the webhook: with no disruption controller here, it first has the budget allow one.
@@ -49,7 +50,7 @@ var _ = DescribeTableSubtree("An eviction", func(kind, shape, first string) {
 		s.launch(ctx, s.manifest(kind, "db", "spec: {replicas: 1, "+shape+"}"))
 		primary := s.pod(ctx, first)
 		Expect(fields(primary.Status.PodIP, "INFO", "replication")).To(HaveKeyWithValue("role", "master"))
-		s.fill(ctx, 50, "")
+		Expect(loopback.Ask(primary.Status.PodIP, "SET", "small", "value")).To(Equal("OK"))
 		// The replica misses more than the backlog holds, and the full sync that follows does not end.
 		session := dial(primary.Status.PodIP)
 		for _, command := range [][]string{

@@ -2,7 +2,9 @@ package clusters_test
 
 import (
 	"context"
+	"maps"
 	"regexp"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -71,13 +73,20 @@ var _ = Describe("A Valkey", Ordered, func() {
 
 	It("writes nothing while idle, and restarts nothing when the operator is upgraded", func(ctx SpecContext) {
 		versions := func() map[string]string { return s.inventory(ctx, metav1.Object.GetResourceVersion) }
+		runs := s.runs(ctx)
 		var before map[string]string
 		Eventually(func(g Gomega) {
 			before = versions()
 			g.Consistently(versions).WithTimeout(quiet / 2).Should(Equal(before))
 		}).Should(Succeed())
 		withOperatorStopped(ctx, agentImage+"-next", func() {})
-		Consistently(versions).Should(Equal(before))
+		// A StatefulSet takes the new agent for its next pod.
+		others := func(all map[string]string) map[string]string {
+			maps.DeleteFunc(all, func(name, _ string) bool { return strings.HasPrefix(name, "StatefulSet/") })
+			return all
+		}
+		Consistently(versions).Should(WithTransform(others, Equal(others(before))))
+		Expect(s.runs(ctx)).To(Equal(runs))
 	})
 
 	It("gives its Services a type and annotations, takes them back, and leaves those of others", func(ctx SpecContext) {

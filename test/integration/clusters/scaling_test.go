@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
@@ -15,12 +16,11 @@ var _ = Describe("Scaling shards", Ordered, func() {
 	const keys = 400
 	padding := strings.Repeat("x", 100_000)
 	var s site
-	var target string
+	var source, password string
 	BeforeAll(func(ctx SpecContext) {
 		s = newSite(ctx)
 		s.form(ctx, "{shards: 1}")
 		s.fill(ctx, keys, padding)
-		target = s.pod(ctx, "db-0-0").Status.PodIP
 	})
 	AfterEach(func(ctx SpecContext) { s.expectKeys(ctx, keys, padding) })
 
@@ -38,14 +38,16 @@ var _ = Describe("Scaling shards", Ordered, func() {
 	})
 
 	It("in stops with the server's reason when a migration fails", func(ctx SpecContext) {
-		Expect(loopback.Ask(target, "ACL", "SETUSER", "_replication", "-cluster|syncslots")).To(Equal("OK"))
+		source = s.pod(ctx, "db-1-0").Status.PodIP
+		password = string(get[corev1.Secret](ctx, s, "internal-db-system-passwords").Data["_replication"])
+		Expect(loopback.Ask(source, "CONFIG", "SET", "primaryauth", "wrong")).To(Equal("OK"))
 		s.change(ctx, "{config: null}")
-		Expect(s.await(ctx, v1alpha2.StateDegraded, "MigrationFailed")).To(And(mentioning("db-1-0"), mentioning("NOPERM")))
+		Expect(s.await(ctx, v1alpha2.StateDegraded, "MigrationFailed")).To(And(mentioning("db-1-0"), mentioning("WRONGPASS")))
 		expectFormed(s.addresses(ctx), 2, 0)
 	})
 
 	It("in goes on by itself once the cause is gone, and removes the shard", func(ctx SpecContext) {
-		Expect(loopback.Ask(target, "ACL", "SETUSER", "_replication", "+cluster|syncslots")).To(Equal("OK"))
+		Expect(loopback.Ask(source, "CONFIG", "SET", "primaryauth", password)).To(Equal("OK"))
 		s.awaitReady(ctx)
 		expectFormed(s.addresses(ctx), 1, 0)
 		Eventually(func() map[string]string { return s.inventory(ctx, owner) }).ShouldNot(HaveKey(MatchRegexp("db-1-|shard-1")))

@@ -55,7 +55,8 @@ var _ = Describe("A stored cluster", func() {
 		BeforeAll(func(ctx SpecContext) { s = newSite(ctx) })
 
 		It("is honoured, with a warning", func(ctx SpecContext) {
-			Expect(unchecked.Create(ctx, s.manifest("ValkeyCluster", "db", "spec: {shards: 1, terminationGracePeriodSeconds: 12}"))).To(Succeed())
+			const spec = `spec: {shards: 1, terminationGracePeriodSeconds: 12, users: [{name: default, nopass: true, permissions: "~* +@all"}]}`
+			Expect(unchecked.Create(ctx, s.asWritten("ValkeyCluster", "db", spec))).To(Succeed())
 			s.awaitReady(ctx)
 			Expect(s.pods(ctx)).To(havePeriod(12))
 			Eventually(s.cluster).WithArguments(ctx).Should(tooShort)

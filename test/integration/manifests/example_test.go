@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -26,6 +27,7 @@ import (
 var (
 	kindComment    = regexp.MustCompile(`\A# (?:[Aa]n? )?(Valkey(?:Cluster|Node)?)\b`)
 	refusedComment = regexp.MustCompile(`(?m)# Refused(?:: (.*))?`)
+	statusComment  = regexp.MustCompile(`(?m)^# stored status: (.*)`)
 	storedComment  = regexp.MustCompile(`(?m)^# stored: (.*)\n(?:(\w+):)?`)
 )
 
@@ -33,7 +35,9 @@ var (
 type example struct {
 	// stored is nil unless the write is an update.
 	stored, sent *unstructured.Unstructured
-	refused      bool
+	// status is a merge patch for the stored object, or empty.
+	status  string
+	refused bool
 	// audited means that the message comes in the status, once the object is stored.
 	audited bool
 	says    string
@@ -72,6 +76,9 @@ func newExample(page string, block manifests.Block, text string, fields map[stri
 		old[cmp.Or(match[2], "spec")] = value
 	}
 	e.stored = complete(kind, old)
+	if match := statusComment.FindStringSubmatch(text); match != nil {
+		e.status = "status: " + match[1]
+	}
 	return e, nil
 }
 
@@ -168,6 +175,12 @@ func (e example) prepare(ctx context.Context) error {
 	e.stored.SetNamespace(namespace)
 	if err := server.Client.Create(ctx, e.stored); err != nil {
 		return fmt.Errorf("store the old object: %w", err)
+	}
+	if e.status != "" {
+		patch, err := yaml.YAMLToJSON([]byte(e.status))
+		if err := cmp.Or(err, server.Client.Status().Patch(ctx, e.stored, client.RawPatch(types.MergePatchType, patch))); err != nil {
+			return fmt.Errorf("store the old status: %w", err)
+		}
 	}
 	e.sent.SetNamespace(namespace)
 	e.sent.SetResourceVersion(e.stored.GetResourceVersion())

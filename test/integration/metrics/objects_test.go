@@ -55,7 +55,7 @@ func objectSpecs() {
 
 	It("are as many as the docs say, with none for a member", func() {
 		all := leader.scrape()
-		for o, want := range map[object]int{cluster: 19, instance: 17, node: 4} {
+		for o, want := range map[object]int{cluster: 21, instance: 19, node: 7} {
 			Expect(all.find(o.selector(""))).To(HaveLen(want))
 			Expect(all.find(fmt.Sprintf("{target_namespace=%q}", o.GetNamespace()))).To(HaveLen(want))
 		}

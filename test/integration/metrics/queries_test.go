@@ -110,7 +110,9 @@ func alertQueries() (queries []query) {
 					Expect(readFile("docs/conditions.md")).To(ContainSubstring("`" + reason + "`"))
 				}
 			}
-			queries = append(queries, query{reasonMatcher.ReplaceAllString(rule.Expr, `reason=~".+"`), rule.Annotations.Summary + rule.Annotations.Description})
+			// It has one eviction policy, too.
+			expression := strings.ReplaceAll(reasonMatcher.ReplaceAllString(rule.Expr, `reason=~".+"`), `"volatile-.+"`, `".+"`)
+			queries = append(queries, query{expression, rule.Annotations.Summary + rule.Annotations.Description})
 		}
 	}
 	Expect(queries).NotTo(BeEmpty())
