@@ -18,12 +18,17 @@ const (
 	fastestGrowth = 500 << 20
 	// Writes are paused in short steps, so that they go on by themselves if the agent dies.
 	pauseStep, lookStep = 60 * time.Millisecond, 10 * time.Millisecond
+	// longPause outlasts the stalls of an agent whose own pages the kernel has reclaimed for lack of memory.
+	longPause = 500 * time.Millisecond
 	// stallLimit is how long writes wait for a fork or a replica that makes no progress.
 	stallLimit = 10 * time.Second
 )
 
-// reserve is the memory that is kept between the server and its limit.
-func (m memory) reserve() int64 { return max(8<<20, m.limit/32) }
+// reserve is the memory that is kept between the server and its limit. It holds the page cache, with both programs' code.
+func (m memory) reserve() int64 { return max(16<<20, m.limit/32) }
+
+// exhausted means that the kernel is about to kill the server.
+func (m memory) exhausted() bool { return m.free < m.reserve()/4 }
 
 // pressure is one look at what takes memory beyond maxmemory.
 type pressure struct {
@@ -42,6 +47,7 @@ type relief int
 const (
 	reliefNone relief = iota
 	reliefPause
+	reliefLongPause
 	reliefAbandon
 )
 
@@ -49,8 +55,10 @@ const (
 func (p pressure) relief() relief {
 	tight := p.forked && float64(p.free) < float64(p.reserve())*(2-p.progress)
 	switch {
-	case tight && (p.free < p.reserve()/2 || p.stalled):
+	case tight && (p.exhausted() || p.stalled):
 		return reliefAbandon
+	case tight && p.free < p.reserve():
+		return reliefLongPause
 	case tight, !p.stalled && p.bufferLimit > 0 && float64(p.buffered) > float64(p.bufferLimit)*(0.5+0.25*p.progress):
 		return reliefPause
 	}
@@ -100,7 +108,7 @@ func (w *memoryWatch) run(ctx context.Context) {
 
 // look connects ahead of need, since a server under pressure may take no new client.
 func (w *memoryWatch) look(ctx context.Context, now memory) (err error) {
-	if now.free < now.reserve()/2 {
+	if now.exhausted() {
 		// The server may be too busy to say whether it has a fork.
 		w.endFork(now)
 	}
@@ -109,7 +117,7 @@ func (w *memoryWatch) look(ctx context.Context, now memory) (err error) {
 			return err
 		}
 	}
-	if w.copying.Load() || now.free < 2*now.reserve() {
+	if w.copying.Load() || (now.free < 2*now.reserve() && childOf(w.server) != 0) {
 		return w.relieve(ctx, now)
 	}
 	w.waitingSince, w.announced = time.Time{}, false
@@ -152,14 +160,17 @@ func (w *memoryWatch) relieve(ctx context.Context, now memory) error {
 		}
 	}
 	p.stalled = !w.waitingSince.IsZero() && p.progress == w.waitingAt && time.Since(w.waitingSince) > stallLimit
-	switch p.relief() {
+	switch relief := p.relief(); relief {
 	case reliefAbandon:
 		w.endFork(now)
-	case reliefPause:
+	case reliefPause, reliefLongPause:
 		if w.waitingSince.IsZero() || p.progress != w.waitingAt {
 			w.waitingSince, w.waitingAt = time.Now(), p.progress
 		}
-		return w.pauseWrites(ctx, info)
+		if relief == reliefLongPause {
+			return w.pauseWrites(ctx, info, longPause)
+		}
+		return w.pauseWrites(ctx, info, pauseStep)
 	case reliefNone:
 		if !p.stalled {
 			w.waitingSince = time.Time{}
@@ -183,17 +194,14 @@ func (w *memoryWatch) replicaBufferLimit(ctx context.Context) (int64, error) {
 	return strconv.ParseInt(words[class+1], 10, 64)
 }
 
-// pauseWrites pauses them where they come from: a replica must apply whatever its primary sends.
-func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info) (err error) {
+// pauseWrites also pauses a replica's primary, whose writes would otherwise pile up in the replica's buffer.
+func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info, pause time.Duration) (err error) {
 	if !w.announced {
 		slog.Info("slowing writes, so that a fork or a full sync fits in memory")
 		w.announced = true
 	}
-	if info.Primary() {
-		return w.own.PauseWrites(ctx, pauseStep)
-	}
-	if !info.LinkUp() {
-		return nil
+	if err := w.own.PauseWrites(ctx, pause); err != nil || !info.LinkUp() {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, pollInterval)
 	defer cancel()
@@ -202,7 +210,7 @@ func (w *memoryWatch) pauseWrites(ctx context.Context, info valkey.Info) (err er
 			return err
 		}
 	}
-	return w.primary.PauseWrites(ctx, pauseStep)
+	return w.primary.PauseWrites(ctx, pause)
 }
 
 func (w *memoryWatch) leavePrimary() {

@@ -22,11 +22,12 @@ func (p pressure) stalling() pressure {
 }
 
 var _ = DescribeTable("Memory pressure", func(p pressure, want relief) { Expect(p.relief()).To(Equal(want)) },
-	Entry("leaves a fork with room alone", forking(20, 0), reliefNone),
-	Entry("pauses writes early in a fork", forking(12, 0.1), reliefPause),
-	Entry("lets them on as the fork comes along", forking(12, 0.9), reliefNone),
+	Entry("leaves a fork with room alone", forking(40, 0), reliefNone),
+	Entry("pauses writes early in a fork", forking(24, 0.1), reliefPause),
+	Entry("lets them on as the fork comes along", forking(24, 0.9), reliefNone),
+	Entry("pauses them for longer once the reserve is touched", forking(12, 0.9), reliefLongPause),
 	Entry("ends a fork just before the kernel would", forking(3, 0.9), reliefAbandon),
-	Entry("ends a fork that keeps writes waiting and gets nowhere", forking(12, 0.1).stalling(), reliefAbandon),
+	Entry("ends a fork that keeps writes waiting and gets nowhere", forking(24, 0.1).stalling(), reliefAbandon),
 	Entry("never pauses writes for memory that no fork takes", pressure{memory: memory{limit: 256 * mebibyte}, progress: 1}, reliefNone),
 	Entry("pauses writes before a full sync outgrows its buffer", forking(50, 0).buffering(60), reliefPause),
 	Entry("hands that buffer out as the sync comes along", forking(50, 0.9).buffering(60), reliefNone),
