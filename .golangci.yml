@@ -28,7 +28,7 @@ linters:
     forbidigo:
       forbid:
         - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTicker|NewTimer)$
-          msg: the planner has no clock, and its caller passes it durations
+          msg: decisions have no clock, and their caller passes them the time
     ginkgolinter:
       forbid-focus-container: true
     nolintlint:
@@ -53,18 +53,33 @@ linters:
         - name: var-declaration
     depguard:
       rules:
+        contract:
+          list-mode: strict
+          files: ["**/api/agent/**", "!$test"]
+          allow: [$gostd]
         topology:
           list-mode: strict
           files: ["**/controllers/topology/**", "!$test"]
-          allow: [$gostd]
-        plan:
+          allow: [$gostd, valkey.io/valkey-operator/api/agent]
+        lifecycle-and-agent-decisions:
           list-mode: strict
-          files: ["**/controllers/plan/**", "!$test"]
-          allow: [$gostd, valkey.io/valkey-operator/controllers/topology]
+          files: ["**/controllers/plan/*.go", "**/cmd/valkey-agent/decide/**", "!$test"]
+          allow: [$gostd, valkey.io/valkey-operator/api/agent, valkey.io/valkey-operator/controllers/topology]
+        planners:
+          list-mode: strict
+          files: ["**/controllers/plan/{cluster,replication}/**", "!$test"]
+          allow: [$gostd, valkey.io/valkey-operator/api/agent, valkey.io/valkey-operator/controllers/topology, valkey.io/valkey-operator/controllers/plan$]
+        execute:
+          list-mode: strict
+          files: ["**/controllers/plan/execute/**", "!$test"]
+          allow: [$gostd, valkey.io/valkey-operator/api/agent, valkey.io/valkey-operator/controllers/topology, valkey.io/valkey-operator/controllers/plan]
         pure:
           list-mode: lax
           files:
-            - "**/controllers/{plan,render,topology}/**"
+            - "**/controllers/plan/*.go"
+            - "**/controllers/plan/{cluster,replication}/**"
+            - "**/controllers/{render,topology}/**"
+            - "**/cmd/valkey-agent/decide/**"
             - "**/api/agent/**"
             - "**/conversion/*.go"
             - "**/webhooks/validation/**"
@@ -73,7 +88,7 @@ linters:
             - net/netip
             - net/url
             - valkey.io/valkey-operator/api/
-            - valkey.io/valkey-operator/api/agent
+            - valkey.io/valkey-operator/controllers/plan$
             - valkey.io/valkey-operator/controllers/render
             - valkey.io/valkey-operator/controllers/topology
             - valkey.io/valkey-operator/conversion
@@ -91,19 +106,24 @@ linters:
           files: ["**/conversion/*.go", "!$test"]
           deny:
             - {pkg: valkey.io/valkey-operator/webhooks, desc: conversion validates nothing}
-        reconcilers-are-independent:
-          files: ["**/controllers/*/**", "!$test"]
+        only-setup-imports-a-reconciler:
+          files: [$all, "!**/controllers/setup.go", "!**/cmd/manager/**", "!**/test/**", "!$test"]
           deny:
-            - {pkg: valkey.io/valkey-operator/controllers$, desc: &independent reconcilers never import each other}
-            - {pkg: valkey.io/valkey-operator/controllers/stored/audit, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/valkeycluster, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/valkey, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/stored/storageversion, desc: *independent}
-            - {pkg: valkey.io/valkey-operator/controllers/valkeynode$, desc: *independent}
+            - {pkg: valkey.io/valkey-operator/controllers$, desc: &wiring only the manager's wiring imports a reconciler}
+            - {pkg: valkey.io/valkey-operator/controllers/stored, desc: *wiring}
+            - {pkg: valkey.io/valkey-operator/controllers/valkey, desc: *wiring}
         nodeset-serves-two-kinds:
-          files: ["**/controllers/*/**", "!**/controllers/{cluster,instance}/**", "!$test"]
+          files: ["**/controllers/*/**", "!**/controllers/{valkey,valkeycluster}/**", "!$test"]
           deny:
-            - {pkg: valkey.io/valkey-operator/controllers/internal/nodeset, desc: only controllers/valkeycluster and controllers/valkey build on it}
+            - {pkg: valkey.io/valkey-operator/controllers/internal/nodeset, desc: only the reconcilers of a Valkey and a ValkeyCluster build on it}
+        a-valkey-is-no-cluster:
+          files: ["**/controllers/valkey/**", "!$test"]
+          deny:
+            - {pkg: valkey.io/valkey-operator/controllers/plan/cluster, desc: each kind has its own planner}
+        a-cluster-is-no-valkey:
+          files: ["**/controllers/valkeycluster/**", "!$test"]
+          deny:
+            - {pkg: valkey.io/valkey-operator/controllers/plan/replication, desc: each kind has its own planner}
         reconcilers-see-one-version:
           files: ["**/controllers/**", "!$test"]
           deny:
@@ -128,6 +148,7 @@ linters:
             - valkey.io/valkey-operator/api/agent
             - valkey.io/valkey-operator/controllers/topology
             - valkey.io/valkey-operator/controllers/servers
+            - valkey.io/valkey-operator/cmd/valkey-agent/
           deny:
             - {pkg: k8s.io, desc: &small the agent stays small and has no Kubernetes credentials}
             - {pkg: sigs.k8s.io, desc: *small}
@@ -146,7 +167,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: controllers/(plan|topology)/
+        path-except: controllers/(plan|topology)/|valkey-agent/decide/
       - linters: [forbidigo]
         path: _test\.go
 

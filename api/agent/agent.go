@@ -39,6 +39,8 @@ const (
 	KeyFile      = "tls.key"
 	AgentFile    = "valkey-agent"
 	SocketFile   = "server.sock"
+	// ResumeFile, in RunDir, is a person's statement that a former primary's missing replicas will not return.
+	ResumeFile = "resume"
 )
 
 // The system users. Each name is also the key of its password.

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/valkey-agent/internal/supervisor"
 )
 
 const usage = `usage:
@@ -42,29 +43,26 @@ func dispatch(args []string) error {
 	case len(args) == 2 && args[0] == "install":
 		return install(args[1])
 	case len(args) == 1 && args[0] == "resume":
-		return os.WriteFile(filepath.Join(agent.RunDir, resumeFile), nil, 0o600)
+		return os.WriteFile(filepath.Join(agent.RunDir, agent.ResumeFile), nil, 0o600)
 	}
 	return errors.New(usage)
 }
 
 func run(args []string) error {
-	p := &pod{ip: os.Getenv(agent.PodIPVariable)}
+	opts := supervisor.Options{IP: os.Getenv(agent.PodIPVariable)}
 	flags := flag.NewFlagSet("run", flag.ExitOnError)
-	flags.DurationVar(&p.grace, "grace-period", 30*time.Second, "the pod's termination grace period")
-	flags.StringVar(&p.root, "root", "/", "the folder that holds the mounts, to run outside a container")
-	flags.BoolVar(&p.bindOwnIP, "bind-pod-ip", false, "listen on the pod's address only, to share a network with other servers")
+	flags.DurationVar(&opts.GracePeriod, "grace-period", 30*time.Second, "the pod's termination grace period")
+	flags.StringVar(&opts.Root, "root", "/", "the folder that holds the mounts, to run outside a container")
+	flags.BoolVar(&opts.BindOwnIP, "bind-pod-ip", false, "listen on the pod's address only, to share a network with other servers")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if p.ip == "" {
+	if opts.IP == "" {
 		return fmt.Errorf("the environment variable %s must hold the pod's address", agent.PodIPVariable)
-	}
-	if err := p.load(); err != nil {
-		return err
 	}
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	return supervise(stopping, p, flags.Args())
+	return supervisor.Run(stopping, opts, flags.Args())
 }
 
 // install does not sync its copy: after a power cut the init container runs again.

@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -15,7 +15,7 @@ var _ = Describe("Scaling in", func() {
 	const firstBatch = "Migrate c-1-0 c-0-0 14336-16383"
 	var (
 		s              *scene
-		source, target *topology.Server
+		source, target *topology.ClusterServer
 	)
 	BeforeEach(func() {
 		s = settled(2, 0)
@@ -26,7 +26,7 @@ var _ = Describe("Scaling in", func() {
 	It("moves slots one job at a time, and deletes the shard once it owns nothing", func() {
 		Expect(s.next()).To(Equal([]string{firstBatch}))
 		Expect(s.last.SlotsToMove).To(Equal(8192))
-		Expect(s.last.Actions[0].Disruptive()).To(BeTrue(), "a stale read may not show that the target is stopping")
+		Expect(s.last.Actions[0].Step.Disruptive()).To(BeTrue(), "a stale read may not show that the target is stopping")
 		source.Migrations = []topology.Migration{{Export: true, State: topology.MigrationRunning}}
 		Expect(s.next()).To(BeEmpty())
 
@@ -49,7 +49,7 @@ var _ = Describe("Scaling in", func() {
 		source.Migrations = []topology.Migration{failedJob(1, 0)}
 		target.Migrations = []topology.Migration{{Name: "job", State: topology.MigrationFailed, Message: "OOM"}}
 		Expect(s.next()).To(BeEmpty())
-		Expect(s.last.Findings[0]).To(beFault(plan.ReasonMigrationFailed, "Connection lost; c-0-0 said: OOM"))
+		Expect(s.last.Findings[0]).To(beFault(cluster.ReasonMigrationFailed, "Connection lost; c-0-0 said: OOM"))
 
 		source.Migrations[0].Age = 6 * time.Second
 		Expect(s.next()).To(Equal([]string{"Migrate c-1-0 c-0-0 16383"}))
@@ -60,12 +60,12 @@ var _ = Describe("Scaling in", func() {
 	It("shrinks a job that fails, pauses writes after three, and grows again", func() {
 		for _, slots := range []int{2048, 512, 128} {
 			s.next()
-			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", BeZero()))))
+			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Step.Slots", source.Slots.Highest(slots)), HaveField("Step.PauseWrites", BeZero()))))
 			source.Migrations = slices.Insert(source.Migrations, 0, failedJob(slots, 6*time.Second))
 		}
 		for _, slots := range []int{32, 64} {
 			s.next()
-			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Slots", source.Slots.Highest(slots)), HaveField("PauseWrites", 2*time.Second))))
+			Expect(s.last.Actions).To(ConsistOf(And(HaveField("Step.Slots", source.Slots.Highest(slots)), HaveField("Step.PauseWrites", 2*time.Second))))
 			source.Migrations = slices.Insert(source.Migrations, 0, topology.Migration{Export: true, State: topology.MigrationSucceeded})
 			Expect(s.next()).To(BeEmpty(), "clients write between two pauses")
 			source.Migrations[0].Age = 3 * time.Second
@@ -74,7 +74,7 @@ var _ = Describe("Scaling in", func() {
 			source.Migrations[i].Age = time.Hour
 		}
 		Expect(s.next()).To(Equal([]string{firstBatch}))
-		Expect(s.last.Actions[0].PauseWrites).To(BeZero())
+		Expect(s.last.Actions[0].Step.(cluster.Migrate).PauseWrites).To(BeZero())
 	})
 
 	DescribeTable("cancels a job that stays in one phase", func(phase topology.ExportPhase, age time.Duration, cancelled bool) {
@@ -83,7 +83,7 @@ var _ = Describe("Scaling in", func() {
 		target.Migrations = []topology.Migration{{Age: age}}
 		if cancelled {
 			Expect(s.next()).To(Equal([]string{"CancelMigration c-1-0"}))
-			Expect(s.last.Findings[0]).To(beFault(plan.ReasonMigrationFailed, "makes no progress"))
+			Expect(s.last.Findings[0]).To(beFault(cluster.ReasonMigrationFailed, "makes no progress"))
 		} else {
 			Expect(s.next()).To(BeEmpty())
 		}
@@ -99,23 +99,23 @@ var _ = Describe("Scaling in", func() {
 	It("pauses writes after one failure where the source has I/O threads, and keeps such a job short", func() {
 		source.IOThreads, source.DatasetMemory = 4, 60<<20
 		Expect(s.next()).To(Equal([]string{firstBatch}))
-		Expect(s.last.Actions[0].PauseWrites).To(BeZero())
+		Expect(s.last.Actions[0].Step.(cluster.Migrate).PauseWrites).To(BeZero())
 
 		source.Migrations = []topology.Migration{failedJob(2048, 6*time.Second)}
 		s.member("c-1-0").Weights = &topology.Weights{Bytes: map[int]int64{16383: 30 << 20, 16300: 30 << 20}}
 		Expect(s.next()).To(Equal([]string{"Migrate c-1-0 c-0-0 16301-16383"}))
 		for _, seconds := range []int{2, 4, 8, 8} {
 			s.next()
-			Expect(s.last.Actions[0].PauseWrites).To(Equal(time.Duration(seconds) * time.Second))
+			Expect(s.last.Actions[0].Step.(cluster.Migrate).PauseWrites).To(Equal(time.Duration(seconds) * time.Second))
 			source.Migrations = append(source.Migrations, failedJob(2048, time.Minute))
 		}
 	})
 
 	It("names a module, on either side, that has not opted in", func() {
-		for name, server := range map[string]*topology.Server{"c-1-0": source, "c-0-0": target} {
+		for name, server := range map[string]*topology.ClusterServer{"c-1-0": source, "c-0-0": target} {
 			server.UnmigratableModules = []string{"search"}
 			Expect(s.next()).To(BeEmpty())
-			Expect(s.last.Findings[0]).To(beFault(plan.ReasonMigrationUnsupported, "the module search on "+name))
+			Expect(s.last.Findings[0]).To(beFault(cluster.ReasonMigrationUnsupported, "the module search on "+name))
 			server.UnmigratableModules = nil
 		}
 	})
@@ -125,7 +125,7 @@ var _ = Describe("Scaling in", func() {
 		Expect(s.next()).To(Equal([]string{"Weigh c-1-0"}))
 		s.member("c-1-0").Weights = &topology.Weights{Bytes: map[int]int64{9000: 300 << 20, 16000: 300 << 20}}
 		Expect(s.next()).To(BeEmpty())
-		Expect(s.last.Findings[0]).To(beFault(plan.ReasonMigrationWouldNotFit, "raise the memory"))
+		Expect(s.last.Findings[0]).To(beFault(cluster.ReasonMigrationWouldNotFit, "raise the memory"))
 		target.MaxMemory = 2 << 30
 		Expect(s.next()).To(Equal([]string{firstBatch}))
 	})
@@ -154,7 +154,7 @@ var _ = Describe("A move of half of a shard's 600 MiB to a server with room for 
 	It("expects the bytes that no sample found in any slot", func() {
 		weigh(map[int]int64{16000: 1, 100: 100})
 		Expect(s.next()).To(BeEmpty())
-		Expect(s.last.Findings[0]).To(beFault(plan.ReasonMigrationWouldNotFit, "c-1-0 has room for"))
+		Expect(s.last.Findings[0]).To(beFault(cluster.ReasonMigrationWouldNotFit, "c-1-0 has room for"))
 	})
 
 	It("leaves room for the target's backlog", func() {

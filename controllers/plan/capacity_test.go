@@ -88,7 +88,7 @@ var _ = Describe("A roll", func() {
 		Expect(s.last.Findings[0]).To(beFault(plan.ReasonTooManyClients, "c-0-0"))
 	})
 
-	It("adds a temporary replica where writes need every replica, and prefers a lasting heir", func() {
+	It("adds a temporary replica where writes need every replica, and prefers a lasting successor", func() {
 		s := settled(1, 1)
 		s.MinReplicas = 1
 		s.outdate()
@@ -124,7 +124,7 @@ var _ = Describe("A primary that refuses writes", func() {
 	)
 
 	It("hands over in a Valkey too", func() {
-		s := reigning(1)
+		s := serving(1)
 		s.server("v-0").Health = failing
 		Expect(s.next()).To(ContainElement(HavePrefix("SwitchOver v-1")))
 	})
@@ -142,7 +142,7 @@ var _ = Describe("A primary that starts from an older file", func() {
 	})
 
 	It("is a loss in a Valkey", func() {
-		s := reigning(0)
+		s := serving(0)
 		s.server("v-0").RunID, s.server("v-0").Health.Behind = "2", true
 		s.next()
 		Expect(s.last.Losses).To(HaveLen(1))
@@ -150,7 +150,7 @@ var _ = Describe("A primary that starts from an older file", func() {
 })
 
 var _ = It("A Valkey's primary in a slow command is not replaced", func() {
-	s := reigning(1)
+	s := serving(1)
 	s.silence(time.Minute, time.Minute)
 	s.server("v-1").Health.PrimaryBusy = true
 	Expect(s.next()).To(BeEmpty())

@@ -8,13 +8,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
 var _ = Describe("A move that a server of a third shard could miss", func() {
 	var (
 		s     *scene
-		third *topology.Server
+		third *topology.ClusterServer
 	)
 	BeforeEach(func() {
 		s = settled(4, 1)
@@ -34,9 +35,9 @@ var _ = Describe("A move that a server of a third shard could miss", func() {
 		Expect(s.next()).To(BeEmpty())
 	})
 
-	It("keeps the taker's epoch above that of the donor's heir, until the server is back", func() {
+	It("keeps the taker's epoch above that of the donor's successor, until the server is back", func() {
 		Expect(s.next()).To(ConsistOf(HavePrefix("Migrate c-3-0 c-0-0")))
-		moved := s.last.Actions[0].Slots
+		moved := s.last.Actions[0].Step.(cluster.Migrate).Slots
 		s.member("c-2-1").Server = nil
 		s.join("c-0-0", topology.Peer{Primary: true, Slots: topology.EvenShare(0, 4).Union(moved), Epoch: 2})
 		s.own("c-3-0", topology.EvenShare(3, 4).Without(moved))
@@ -60,21 +61,21 @@ var _ = Describe("A move that a server of a third shard could miss", func() {
 	})
 })
 
-var _ = It("Slots that a donor and its taker's heir each credit to the other are served again, as a loss", func() {
+var _ = It("Slots that a donor and its taker's successor each credit to the other are served again, as a loss", func() {
 	s := settled(2, 0)
 	moved, kept := topology.EvenShare(1, 2).Highest(100), topology.EvenShare(1, 2).Without(topology.EvenShare(1, 2).Highest(100))
-	taker, donor := s.member("c-0-0").Server, s.member("c-1-0").Server
+	donor := s.member("c-1-0").Server
 	donor.Slots, donor.View = kept, maps.Clone(s.view)
-	credited := taker.Peer
+	credited := s.view["c-0-0"]
 	credited.Slots = credited.Slots.Union(moved)
-	donor.View["c-0-0"], donor.View["c-1-0"] = credited, donor.Peer
-	s.memory.Shards[0] = plan.ShardMemory{Slots: credited.Slots}
-	s.memory.Shards[1] = plan.ShardMemory{Slots: kept}
+	donor.View["c-0-0"], donor.View["c-1-0"] = credited, topology.Peer{ID: "c-1-0", IP: "ip-c-1-0", Primary: true, Epoch: 1, Slots: kept}
+	s.memory.Shards[0] = cluster.ShardMemory{Slots: credited.Slots}
+	s.memory.Shards[1] = cluster.ShardMemory{Slots: kept}
 
 	donor.Migrations = []topology.Migration{{Export: true, State: topology.MigrationSucceeded}}
-	Expect(plan.Next(s.Desired, s.Observed, s.memory).Actions).To(BeEmpty(), "the taker may have been read before the job")
+	Expect(s.plan().Actions).To(BeEmpty(), "the taker may have been read before the job")
 	donor.Migrations[0].Age = time.Minute
-	next := plan.Next(s.Desired, s.Observed, s.memory)
-	Expect(next.Actions).To(Equal([]plan.Action{{Verb: plan.AddSlots, Member: "c-0-0", Slots: moved}}))
+	next := s.plan()
+	Expect(next.Actions).To(Equal([]plan.Action{{Member: "c-0-0", Step: cluster.AddSlots{Slots: moved}}}))
 	Expect(next.Losses).To(Equal([]plan.Loss{{Shard: 0, Slots: moved}}))
 })

@@ -14,7 +14,7 @@ func (c *Set) FindWanted(s *Shard, lastPrimary string) {
 	}
 	var wanted []int
 	for index := 0; len(wanted) < count; index++ {
-		if !slices.Contains(c.Strays, c.Naming.NodeName(s.Position(index))) {
+		if !slices.Contains(c.Strays, c.Naming.NodeName(s.Position(index))) { //sim:stray-names
 			wanted = append(wanted, index)
 		}
 	}

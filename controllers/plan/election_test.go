@@ -8,6 +8,7 @@ import (
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -24,18 +25,18 @@ var _ = Describe("A Valkey's election", func() {
 	})
 
 	It("promotes the replica that is furthest ahead, under a new term at each attempt", func() {
-		s := reigning(2)
+		s := serving(2)
 		s.server("v-2").Offset++
 		s.kill("v-0")
 		Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
-		Expect(s.memory.Reign.Successor).To(Equal("v-2"))
-		Expect(s.memory.Shards[0].Primary).To(Equal("v-0"), "the Service stays until the promotion is seen")
+		Expect(s.memory.Successor).To(Equal("v-2"))
+		Expect(s.memory.Primary).To(Equal("v-0"), "the Service stays until the promotion is seen")
 		Expect(s.next()).To(Equal([]string{"Promote v-2 3.-"}))
 	})
 
 	Context("when the primary is silent", func() {
 		DescribeTable("waits", func(toOperator, toReplicas time.Duration, why string) {
-			s := reigning(1)
+			s := serving(1)
 			s.silence(toOperator, toReplicas)
 			Expect(s.next()).To(BeEmpty())
 			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, why))
@@ -46,22 +47,22 @@ var _ = Describe("A Valkey's election", func() {
 		)
 
 		It("says what to do about one that a script keeps busy", func() {
-			s := reigning(1)
+			s := serving(1)
 			s.silence(0, time.Hour)
-			s.member("v-0").Silence = "BUSY Valkey is busy running a script."
+			s.member("v-0").Silence.Kind = topology.SilenceBusy
 			Expect(s.next()).To(BeEmpty())
 			Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "SCRIPT KILL"))
 			Expect(s.last.Urgent).To(BeFalse())
 		})
 
 		It("promotes once it must have fenced itself", func() {
-			s := reigning(1)
+			s := serving(1)
 			s.silence(long, long)
 			Expect(s.next()).To(Equal([]string{"Promote v-1 2.-"}))
 		})
 
 		It("waits for a replica that is silent too", func() {
-			s := reigning(2)
+			s := serving(2)
 			s.silence(long, long)
 			s.member("v-2").Server, s.member("v-2").PrimaryLost = nil, 0
 			Expect(s.next()).To(BeEmpty())
@@ -69,7 +70,7 @@ var _ = Describe("A Valkey's election", func() {
 		})
 
 		It("waits for one that was not seen to be set to fence itself", func() {
-			s := reigning(1)
+			s := serving(1)
 			s.server("v-0").Config.Fence = false
 			Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-f"}))
 			s.silence(time.Hour, time.Hour)
@@ -78,14 +79,14 @@ var _ = Describe("A Valkey's election", func() {
 	})
 
 	It("does not replace a primary that has turned stray", func() {
-		s := reigning(0)
+		s := serving(0)
 		s.Members, s.Strays = booted(1).Members[1:], []string{"v-0"}
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryUnreachable, "stray"))
 	})
 
 	It("detaches the replicas of a primary that outlives its pod, and lets it fence itself", func() {
-		s := reigning(1)
+		s := serving(1)
 		s.remove("v-0")
 		Expect(s.next()).To(BeEmpty())
 		s.Vacant = long
@@ -97,14 +98,14 @@ var _ = Describe("A Valkey's election", func() {
 	})
 
 	It("promotes nobody beside an unknown primary when the status is lost", func() {
-		s := reigning(1)
-		s.Members, s.Strays, s.memory, s.Vacant = s.Members[1:], []string{"v-0"}, plan.Memory{}, time.Hour
+		s := serving(1)
+		s.Members, s.Strays, s.memory, s.Vacant = s.Members[1:], []string{"v-0"}, replication.Memory{}, time.Hour
 		s.Replicas = 0
 		Expect(s.next()).To(BeEmpty())
 	})
 
 	DescribeTable("does not trust a replica that had fallen behind", func(linkUp bool, silence time.Duration) {
-		s := reigning(2)
+		s := serving(2)
 		s.server("v-1").PrimarySilence = time.Minute
 		s.next()
 		s.server("v-1").LinkUp, s.server("v-1").PrimarySilence = linkUp, silence
@@ -121,15 +122,15 @@ var _ = Describe("A Valkey's election", func() {
 	)
 
 	It("does not trust a replica that has only begun to catch up", func() {
-		s := reigning(1)
-		s.memory.Reign.InSync = nil
+		s := serving(1)
+		s.memory.InSync = nil
 		s.server("v-0").Offset += topology.NearEnough + 1
 		s.next()
-		Expect(s.memory.Reign.InSync).To(BeEmpty())
+		Expect(s.memory.InSync).To(BeEmpty())
 	})
 
 	DescribeTable("when a primary with a volume has stopped without a switchover", func(lag int64, want []string) {
-		s := reigning(1)
+		s := serving(1)
 		s.Volumes, s.member("v-0").Pod.Terminating = true, true
 		s.server("v-0").Offset += lag
 		s.next()
@@ -141,16 +142,16 @@ var _ = Describe("A Valkey's election", func() {
 	)
 
 	It("prefers the furthest running replica to an append-only file with no offset", func() {
-		s := reigning(2)
-		s.memory.Reign.InSync = []string{"v-1"}
+		s := serving(2)
+		s.memory.InSync = []string{"v-1"}
 		s.server("v-2").Offset++
 		s.kill("v-0")
 		s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 0)
 		Expect(s.next()).To(Equal([]string{"Promote v-2 2.-"}))
 	})
 
-	It("does not take a former primary's last word for one on the term that it has just joined", func() {
-		s := reigning(2)
+	It("does not take a former primary's last status for one of the term that it has just joined", func() {
+		s := serving(2)
 		s.lead("v-1", agent.PrimaryConfig{Term: 2})
 		s.follow("v-0", "v-1")
 		s.follow("v-2", "v-1")
@@ -164,7 +165,7 @@ var _ = Describe("A Valkey's election", func() {
 	Context("after every pod has restarted", func() {
 		var s *instanceScene
 		BeforeEach(func() {
-			s = reigning(2)
+			s = serving(2)
 			s.Volumes = true
 			for _, m := range s.Members {
 				s.remove(m.Name)
@@ -198,7 +199,7 @@ var _ = Describe("A Valkey's election", func() {
 	})
 
 	It("refuses to let a blank server lead while the primary may start again by itself", func() {
-		s := reigning(0)
+		s := serving(0)
 		s.Replicas, s.Members = 1, append(s.Members, booted(1).Members[1])
 		s.remove("v-0")
 		s.ask("v-1")
@@ -209,7 +210,7 @@ var _ = Describe("A Valkey's election", func() {
 	Context("in mode None", func() {
 		var s *instanceScene
 		BeforeEach(func() {
-			s = reigning(2)
+			s = serving(2)
 			s.ManualFailover = true
 			s.server("v-2").Offset++
 			s.kill("v-0")

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -21,16 +22,16 @@ var _ = Describe("A server that takes the replica c-0-1 for an empty primary", f
 		s.ReplicaIgnored = 10 * time.Second
 		seen = topology.Peer{ID: "c-0-1", IP: "ip-c-0-1", Primary: true, Epoch: 2}
 	})
-	next := func() plan.Plan {
+	next := func() cluster.Plan {
 		viewer := s.member("c-1-0").Server
 		viewer.View = maps.Clone(s.view)
 		viewer.View[seen.ID] = seen
-		return plan.Next(s.Desired, s.Observed, s.memory)
+		return s.plan()
 	}
 
 	It("is overruled by a later epoch of that replica's primary", func() {
-		Expect(next().Actions).To(ConsistOf(plan.Action{Verb: plan.RaiseEpoch, Member: "c-0-0"}))
-		Expect(next().Actions[0].Disruptive()).To(BeTrue(), "a stale read may not show that the primary is handing over")
+		Expect(next().Actions).To(ConsistOf(plan.Action{Member: "c-0-0", Step: cluster.RaiseEpoch{}}))
+		Expect(next().Actions[0].Step.Disruptive()).To(BeTrue(), "a stale read may not show that the primary is handing over")
 		Expect(next().ReplicaIgnored).To(BeTrue())
 	})
 
@@ -42,7 +43,7 @@ var _ = Describe("A server that takes the replica c-0-1 for an empty primary", f
 
 	DescribeTable("is left to gossip, and the wait starts over,", func(change func()) {
 		change()
-		Expect(next().Actions).NotTo(ContainElement(HaveField("Verb", plan.RaiseEpoch)))
+		Expect(next().Actions).NotTo(ContainElement(HaveField("Verb()", "RaiseEpoch")))
 		Expect(next().ReplicaIgnored).To(BeFalse())
 		Expect(next().Findings).NotTo(BeEmpty())
 	},

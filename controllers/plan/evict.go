@@ -20,18 +20,23 @@ func (c *Set) AnswerEvictions() {
 			if m.AwaitsRemount {
 				c.Act(m.Name, Remount{})
 			}
-			m.Restarting, s.Busy = true, true
+			m.Evicted, s.Busy = true, true
 		}
 	}
 }
 
 // prepareEviction returns what the eviction waits for, or "".
-func (c *Set) prepareEviction(m *ShardMember) string {
+func (c *Set) prepareEviction(m *ShardMember) string { //sim:eviction
 	s := m.Shard
 	served := s.Primary != nil && s.Primary.Usable()
 	switch {
-	case m.Deleting, m.Pod.ServerDown, c.idle(m):
+	case m.Deleting, m.Pod.ServerDown && (c.Volumes || served || m.Pod.Blank):
 		return ""
+	case !s.Busy && c.idle(m):
+		// An earlier step of this pass may have given it data to serve.
+		return ""
+	case m.Pod.ServerDown:
+		return "its server to start again, since its pod may hold the only copy"
 	case served && !s.Busy && m != s.Primary && !m.InSync() && (m.Server == nil || !m.Server.Electable):
 		// It is no copy that the shard could fall back on.
 		return ""

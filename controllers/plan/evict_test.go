@@ -28,7 +28,7 @@ var _ = Describe("An eviction", func() {
 		s := settled(2, 2)
 		Expect(s.evict("c-0-1", "c-0-2", "c-1-1")).To(BeEmpty())
 		Expect(s.last.Evictions).To(ConsistOf(admit("c-0-1"), refuse("c-0-2", "earlier step"), admit("c-1-1")))
-		s.member("c-0-1").Evicting, s.member("c-0-1").Restarting = false, true
+		s.member("c-0-1").Evicting, s.member("c-0-1").Evicted = false, true
 		s.next()
 		Expect(s.last.Evictions).To(ContainElement(refuse("c-0-2", "c-0-1 to be ready")))
 	})
@@ -78,5 +78,21 @@ var _ = Describe("An eviction", func() {
 		s.kill("c-0-2")
 		s.evict("c-0-1")
 		Expect(s.last.Evictions).To(ConsistOf(admit("c-0-1")))
+	})
+})
+
+var _ = Describe("An eviction waits", func() {
+	It("for a server that gets its first slots in the same pass", func() {
+		s := started(1, 0)
+		Expect(s.evict("c-0-0")).To(Equal([]string{"AddSlots c-0-0 0-16383"}))
+		Expect(s.last.Evictions).To(ConsistOf(refuse("c-0-0", "earlier step")))
+	})
+
+	It("for a crashed sole copy whose files would go with its pod", func() {
+		s := settled(1, 0)
+		s.kill("c-0-0")
+		s.member("c-0-0").Pod = plan.Pod{IP: "ip-c-0-0", ServerDown: true}
+		s.evict("c-0-0")
+		Expect(s.last.Evictions).To(ConsistOf(refuse("c-0-0", "only copy")))
 	})
 })

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -28,11 +29,11 @@ var _ = Describe("Forming", func() {
 		Expect(s.next()).To(Equal(assigns))
 		Expect(s.last.Losses).To(BeEmpty())
 		for _, action := range s.last.Actions {
-			s.own(action.Member, action.Slots)
+			s.own(action.Member, action.Step.(cluster.AddSlots).Slots)
 		}
 		Expect(s.next()).To(Equal(attaches))
 		for _, action := range s.last.Actions {
-			s.follow(action.Member, action.ID)
+			s.follow(action.Member, action.Step.(cluster.Replicate).ID)
 		}
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.last.Findings).To(BeEmpty())
@@ -49,7 +50,7 @@ var _ = Describe("Forming", func() {
 		s := wanting(1, 1)
 		s.FirstPodFirst = true
 		Expect(s.next()).To(Equal([]string{"Create c-0-0"}))
-		s.Members = []plan.Member{{Name: "c-0-0", Pod: plan.Pod{ServerDown: true, NeverServed: true, Blank: true}}}
+		s.Members = []member{{Member: plan.Member{Name: "c-0-0", Pod: plan.Pod{ServerDown: true, NeverServed: true, Blank: true}}}}
 		Expect(s.next()).To(BeEmpty())
 		s.Members[0].Pod.Placed = true
 		Expect(s.next()).To(Equal([]string{"Create c-0-1"}))
@@ -58,11 +59,11 @@ var _ = Describe("Forming", func() {
 	It("introduces two strangers with one meeting", func() {
 		s := started(1, 1)
 		for _, m := range s.Members {
-			m.Server.Peer = s.view[m.Name]
-			m.Server.View = topology.View{m.Name: m.Server.Peer}
+			m.Server.SetRole(s.view[m.Name])
+			m.Server.View = topology.View{m.Name: s.view[m.Name]}
 		}
-		Expect(plan.Next(s.Desired, s.Observed, s.memory).Actions).To(ConsistOf(
-			plan.Action{Verb: plan.Meet, Member: "c-0-1", IP: "ip-c-0-0"}, HaveField("Verb", plan.AddSlots),
+		Expect(s.plan().Actions).To(ConsistOf(
+			plan.Action{Member: "c-0-1", Step: cluster.Meet{IP: "ip-c-0-0"}}, HaveField("Verb()", "AddSlots"),
 		))
 	})
 
@@ -95,11 +96,11 @@ var _ = Describe("Forming", func() {
 		s := wanting(1, 0)
 		s.Volumes = true
 		s.next()
-		Expect(s.last.Actions).To(ConsistOf(HaveField("DiscardData", false)))
+		Expect(s.last.Actions).To(ConsistOf(HaveField("Step.DiscardData", false)))
 
 		s = settled(1, 0)
 		s.Volumes, s.Shards = true, 2
 		s.next()
-		Expect(s.last.Actions).To(ConsistOf(HaveField("DiscardData", true)))
+		Expect(s.last.Actions).To(ConsistOf(HaveField("Step.DiscardData", true)))
 	})
 })

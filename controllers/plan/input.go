@@ -65,6 +65,8 @@ type Member struct {
 	Restarting bool
 	// Evicting means that someone wants the pod gone, and has not been allowed that yet.
 	Evicting bool
+	// Evicted means that it has been allowed, and that the pod may go at any moment.
+	Evicted bool
 	// AwaitsRemount means that its volume grows only when a new pod mounts it.
 	AwaitsRemount bool
 	// RestartObstacle is why its data would not survive a restart although it has a volume; zero if it would.

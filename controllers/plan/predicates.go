@@ -58,7 +58,7 @@ func OnePrimary(_ *Set, s *Shard, _ *ShardMember) string {
 }
 
 // OthersHoldData keeps all but one copy of a shard in service.
-func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string {
+func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string { //sim:other-copies
 	if len(s.Missing) > 0 {
 		return c.Naming.NodeName(s.Position(s.Missing[0])) + " to be created"
 	}
@@ -81,7 +81,9 @@ func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
 
 // NotRolling wants no pod of the shard to have a stop ahead of it.
 func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
-	if s.TemporaryReplica || s.find(func(m *ShardMember) bool { return m.Restarting || m.Evicting || (m.Outdated && !m.Leaving) }) != nil {
+	if s.TemporaryReplica || s.find(func(m *ShardMember) bool {
+		return m.Restarting || m.Evicting || m.Evicted || (m.Outdated && !m.Leaving)
+	}) != nil {
 		return "its pods to roll"
 	}
 	return ""

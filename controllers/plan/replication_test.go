@@ -8,19 +8,20 @@ import (
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
 var _ = Describe("A Valkey with a primary", func() {
 	It("has nothing to do when all is well", func() {
-		s := reigning(2)
+		s := serving(2)
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.last.Findings).To(BeEmpty())
 		Expect(s.last.Readers).To(Equal([]string{"v-1", "v-2"}))
 	})
 
 	It("attaches a first replica only once the primary would no longer restart unasked", func() {
-		s := reigning(0)
+		s := serving(0)
 		s.Replicas, s.Members = 1, append(s.Members, booted(1).Members[1])
 		Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 1.-"}))
 		s.server("v-0").Config.Alone = false
@@ -30,7 +31,7 @@ var _ = Describe("A Valkey with a primary", func() {
 	})
 
 	It("reports once that a lone server came back empty", func() {
-		s := reigning(0)
+		s := serving(0)
 		s.server("v-0").RunID, s.server("v-0").Data.Emptied = "2", true
 		s.next()
 		Expect(s.last.Losses).To(HaveLen(1))
@@ -39,14 +40,14 @@ var _ = Describe("A Valkey with a primary", func() {
 	})
 
 	It("holds a server that a person promoted", func() {
-		s := reigning(1)
+		s := serving(1)
 		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").ReplicationID = true, false, "own"
 		Expect(s.next()).To(ContainElement("Hold v-1"))
-		Expect(s.memory.Shards[0].Primary).To(Equal("v-0"))
+		Expect(s.memory.Primary).To(Equal("v-0"))
 	})
 
 	It("switches over from a primary that is stopping", func() {
-		s := reigning(1)
+		s := serving(1)
 		s.server("v-0").Data.Stopping = true
 		Expect(s.next()).To(Equal([]string{"SwitchOver v-1 2.-"}))
 	})
@@ -54,7 +55,7 @@ var _ = Describe("A Valkey with a primary", func() {
 	Context("that is new", func() {
 		var s *instanceScene
 		BeforeEach(func() {
-			s = reigning(1)
+			s = serving(1)
 			s.lead("v-1", agent.PrimaryConfig{Term: 2})
 			s.restart("v-0", agent.DataStatus{Term: 1}, 100)
 		})
@@ -75,7 +76,7 @@ var _ = Describe("A Valkey with a primary", func() {
 		})
 
 		It("does so when the status is lost, too", func() {
-			s.memory = plan.Memory{}
+			s.memory = replication.Memory{}
 			Expect(s.next()).To(ContainElement("Disconnect v-0"))
 		})
 
@@ -83,14 +84,14 @@ var _ = Describe("A Valkey with a primary", func() {
 			s.next()
 			s.Members, s.Strays, s.Routed = s.Members[1:], []string{"v-0"}, time.Hour
 			s.next()
-			Expect(s.memory.Reign.Draining).To(Equal([]string{"v-0"}))
+			Expect(s.memory.Draining).To(Equal([]string{"v-0"}))
 		})
 	})
 })
 
 var _ = Describe("A request for a failover", func() {
 	It("is granted in a Valkey once the member is seen to lead", func() {
-		s := reigning(1)
+		s := serving(1)
 		s.ask("v-1")
 		Expect(s.next()).To(Equal([]string{"SwitchOver v-1 2.-"}))
 		Expect(s.last.Answer).To(BeNil())
@@ -112,7 +113,7 @@ var _ = Describe("A request for a failover", func() {
 	})
 
 	DescribeTable("is refused", func(name, why string) {
-		s := reigning(2)
+		s := serving(2)
 		s.Replicas, s.server("v-1").LinkUp = 1, false
 		s.ask(name)
 		Expect(s.next()).To(BeEmpty())

@@ -4,7 +4,7 @@ import "fmt"
 
 // AnswerRequest hands a shard over to the member that a person named. A request that cannot
 // be met now is refused, since it must not lie in wait and promote a stale copy days later.
-func (c *Set) AnswerRequest() {
+func (c *Set) AnswerRequest() { //sim:answer
 	if c.Request == nil || c.Plan.Answer != nil {
 		return
 	}
@@ -14,7 +14,7 @@ func (c *Set) AnswerRequest() {
 		c.Refuse("spec.paused is true")
 	case m == nil:
 		c.Refuse("%q is not a member", c.Request.Member)
-	case m == m.Shard.Primary:
+	case m == m.Shard.Primary: //sim:request-met
 		c.Plan.Answer = &Answer{}
 	case m.Shard.Busy:
 		c.Progress(ReasonSwitchingOver, "the request for %s waits for an earlier step", m.Name)

@@ -9,7 +9,7 @@ import (
 func (c *Set) Roll() {
 	c.replaceIdlePods()
 	limit := 1
-	if c.anyMember(func(m *ShardMember) bool {
+	if c.anyMember(func(m *ShardMember) bool { //sim:canary
 		return !m.Outdated && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
 	}) {
 		limit = max(1, c.MaxParallelShards)
@@ -39,7 +39,7 @@ func (c *Set) Roll() {
 		case s.nextToRoll().stillOutForOldRevision() || s.find((*ShardMember).sickOnNewRevision) != nil:
 			// The shard counts against the limit already, and the predicates keep its other copies in service.
 			c.rollShard(s)
-		case out >= limit || (open >= limit && !s.hasTemporary()):
+		case out >= limit || (open >= limit && !s.hasTemporary()): //sim:parallel-limit
 			c.Progress(ReasonRolling, "%s waits for its turn to roll", s.Title)
 		default:
 			hadPlace := s.hasTemporary()
@@ -112,7 +112,7 @@ func (c *Set) rollShard(s *Shard) bool {
 }
 
 // makeWay takes the next step after which the shard can do without the member. It returns what the member's stop waits for, or "".
-func (c *Set) makeWay(s *Shard, m *ShardMember) string {
+func (c *Set) makeWay(s *Shard, m *ShardMember) string { //sim:make-way
 	switch {
 	case c.NeedsTemporaryReplica() && !s.TemporaryReplica && m.HoldsData():
 		s.TemporaryReplica, s.Busy = true, true
@@ -142,7 +142,7 @@ func (c *Set) replaceIdlePods() {
 	}
 }
 
-func (c *Set) idle(m *ShardMember) bool {
+func (c *Set) idle(m *ShardMember) bool { //sim:idle-pod
 	s := m.Shard
 	served := s.Primary != nil && s.Primary.Usable()
 	if m.Server == nil {

@@ -88,7 +88,7 @@ var _ = Describe("A roll", func() {
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.memory.Shards[0].TemporaryReplica).To(BeTrue())
 		Expect(s.next()).To(Equal([]string{"Create c-0-1"}))
-		Expect(s.last.Actions[0].Temporary).To(BeTrue())
+		Expect(s.last.Actions[0].Step.(plan.Create).Temporary).To(BeTrue())
 
 		s.add(0, 1)
 		s.member("c-0-1").Temporary = true

@@ -2,14 +2,16 @@ package plan_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -20,15 +22,23 @@ func TestPlan(t *testing.T) {
 
 // scene is a cluster named c whose servers all share one view. A server's ID and IP derive from its name.
 type scene struct {
-	plan.Desired
-	plan.Observed
-	view   topology.View
-	memory plan.Memory
-	last   plan.Plan
+	cluster.Desired
+	cluster.Observed
+	Members []member
+	view    topology.View
+	memory  cluster.Memory
+	last    cluster.Plan
+}
+
+type member struct {
+	plan.Member
+	Server  *topology.ClusterServer
+	Weights *topology.Weights
 }
 
 func wanting(shards, replicas int) *scene {
-	return &scene{Desired: plan.Desired{Name: "c", Shards: shards, Replicas: replicas, MaxParallelShards: 1}, view: topology.View{}}
+	desired := plan.Desired{Naming: topology.Naming{Owner: "c", Mode: agent.ModeCluster}, Replicas: replicas, MaxParallelShards: 1}
+	return &scene{Desired: cluster.Desired{Desired: desired, Shards: shards}, view: topology.View{}}
 }
 
 // started has every wanted member running as an empty primary, and all have met.
@@ -58,7 +68,7 @@ func settled(shards, replicas int) *scene {
 
 func (s *scene) add(shard, index int) {
 	at := topology.Position{Shard: shard, Index: index}
-	s.Members = append(s.Members, plan.Member{Name: at.NodeName("c"), Position: at})
+	s.Members = append(s.Members, member{Member: plan.Member{Name: at.NodeName("c"), Position: at}})
 	s.start(at.NodeName("c"), at.NodeName("c"))
 }
 
@@ -66,12 +76,12 @@ func (s *scene) add(shard, index int) {
 func (s *scene) start(name, id string) {
 	m := s.member(name)
 	m.Outdated, m.Pod = false, plan.Pod{IP: "ip-" + id, NeverServed: true}
-	m.Server = &topology.Server{Peer: topology.Peer{ID: id}, RunID: "1", ClusterOK: true}
+	m.Server = &topology.ClusterServer{Server: topology.Server{RunID: "1"}, ID: id, ClusterOK: true}
 	s.view[id] = topology.Peer{ID: id, IP: m.Pod.IP, Primary: true}
 }
 
-func (s *scene) member(name string) *plan.Member {
-	return &s.Members[slices.IndexFunc(s.Members, func(m plan.Member) bool { return m.Name == name })]
+func (s *scene) member(name string) *member {
+	return &s.Members[slices.IndexFunc(s.Members, func(m member) bool { return m.Name == name })]
 }
 
 func (s *scene) own(name string, slots topology.Slots) {
@@ -112,14 +122,37 @@ func (s *scene) outdate() {
 func (s *scene) next() []string {
 	for _, m := range s.Members {
 		if m.Server != nil {
-			m.Server.Peer, m.Server.View = s.view[m.Server.ID], s.view
+			m.Server.SetRole(s.view[m.Server.ID])
+			m.Server.View = s.view
 		}
 	}
-	s.last = plan.Next(s.Desired, s.Observed, s.memory)
+	s.last = s.plan()
 	s.memory = s.last.Memory
-	var lines []string
-	for _, a := range s.last.Actions {
-		lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(a.Verb, a.Member, a.IP, a.ID, a.Slots, a.Mode)), " "))
+	return describe(s.last.Actions)
+}
+
+func (s *scene) observed() cluster.Observed {
+	observed := s.Observed
+	observed.Servers, observed.Weights = map[string]*topology.ClusterServer{}, map[string]*topology.Weights{}
+	for _, m := range s.Members {
+		observed.Members, observed.Servers[m.Name], observed.Weights[m.Name] = append(observed.Members, m.Member), m.Server, m.Weights
+	}
+	return observed
+}
+
+// plan runs one pass on the servers as they are, and keeps nothing.
+func (s *scene) plan() cluster.Plan { return cluster.Next(s.Desired, s.observed(), s.memory) }
+
+// describe gives each action as its verb, its member and its main arguments.
+func describe(actions []plan.Action) (lines []string) {
+	for _, a := range actions {
+		line := a.Verb() + " " + a.Member
+		for _, name := range []string{"IP", "ID", "To", "Slots", "Mode", "Config"} {
+			if field := reflect.ValueOf(a.Step).FieldByName(name); field.IsValid() {
+				line += fmt.Sprint(" ", field)
+			}
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -132,9 +165,10 @@ func BenchmarkNext(b *testing.B) {
 	for _, shards := range []int{30, 120} {
 		b.Run(fmt.Sprintf("%dx2", shards), func(b *testing.B) {
 			s := settled(shards, 2)
+			observed := s.observed()
 			b.ReportAllocs()
 			for b.Loop() {
-				if next := plan.Next(s.Desired, s.Observed, s.memory); len(next.Findings) > 0 {
+				if next := cluster.Next(s.Desired, observed, s.memory); len(next.Findings) > 0 {
 					b.Fatal(next.Findings)
 				}
 			}

@@ -76,7 +76,9 @@ func (c *Set) Join(s *Shard, m Member) *ShardMember {
 }
 
 // Stopping means that the pod is going or about to go.
-func (m *ShardMember) Stopping() bool { return m.Deleting || m.Restarting || m.Terminating() }
+func (m *ShardMember) Stopping() bool {
+	return m.Deleting || m.Restarting || m.Evicted || m.Terminating()
+}
 
 // Terminating means that the server has been told to stop.
 func (m *ShardMember) Terminating() bool {
@@ -105,7 +107,7 @@ func (m *ShardMember) InSync() bool {
 func (m *ShardMember) HoldsData() bool { return (m == m.Shard.Primary && m.Usable()) || m.InSync() }
 
 // healthy means that the member does all that its shard can ask of it now.
-func (m *ShardMember) healthy() bool {
+func (m *ShardMember) healthy() bool { //sim:replica-synced
 	if !m.Shard.HasData() {
 		// Its pod is not ready until the shard has data, so readiness cannot be asked of it.
 		return m.Usable() && !m.Pod.Stuck() && (m.Server.Primary || m.Server.LinkUp)
@@ -127,7 +129,7 @@ func (s *Shard) find(matches func(*ShardMember) bool) *ShardMember {
 }
 
 // Heard means that no member could still turn up with data, or is worth waiting for.
-func (s *Shard) Heard() bool {
+func (s *Shard) Heard() bool { //sim:every-pod-heard
 	return len(s.Missing) == 0 && s.find(func(m *ShardMember) bool {
 		return m.Pod.Lingering || (m.Server == nil && (!m.Pod.Blank || !m.Pod.Stuck()))
 	}) == nil

@@ -65,29 +65,27 @@ func (i Info) SendingCopy() bool {
 	return slices.ContainsFunc(i.replicas(), func(replica fields) bool { return replica.text("state") != "online" || replica.text("offset") == "0" })
 }
 
-// MemberSilence is how long a primary has had no word from any replica that could succeed it.
-// A backup or migration tool follows it as a replica does, and is not one.
-func (c *Conn) MemberSilence(ctx context.Context) (time.Duration, error) {
-	followers, err := c.clients(ctx, "TYPE", "replica")
+// Followers lists whatever follows the server and is past its first transfer.
+func (c *Conn) Followers(ctx context.Context) (online []topology.Follower, err error) {
+	clients, err := c.clients(ctx, "TYPE", "replica")
 	if err != nil {
-		return topology.Never, err
+		return nil, err
 	}
 	info, err := c.Info(ctx, "replication")
 	var members []string
-	for _, follower := range followers {
-		if ip, _, _ := net.SplitHostPort(follower.text("addr")); follower.text("user") == agent.ReplicationUser {
+	for _, client := range clients {
+		if ip, _, _ := net.SplitHostPort(client.text("addr")); client.text("user") == agent.ReplicationUser {
 			members = append(members, ip)
 		}
 	}
-	silence := topology.Never
 	for _, replica := range info.replicas() {
 		// A member may announce another address, which matters only where there is something to tell it from.
-		ours := len(members) == len(followers) || slices.Contains(members, replica.text("ip"))
-		if ours && replica.text("state") == "online" && replica.text("port") != "0" {
-			silence = min(silence, replica.seconds("lag"))
+		ours := len(members) == len(clients) || slices.Contains(members, replica.text("ip"))
+		if replica.text("state") == "online" {
+			online = append(online, topology.Follower{Member: ours && replica.text("port") != "0", Silence: replica.seconds("lag")})
 		}
 	}
-	return silence, err
+	return online, err
 }
 
 // OperatorSilence is how long the server has had no command from a Pool; Never if none is connected.

@@ -53,17 +53,19 @@ func (s *ClusterServer) Migrating() bool {
 
 // NewerThan orders copies of one shard, best first. The agent and the operator both use
 // it, so that they pick the same replica when they act at the same time.
-func (s *ClusterServer) NewerThan(other *ClusterServer) bool {
+func (s *ClusterServer) NewerThan(other *ClusterServer) bool { //sim:newest-replica
 	switch {
 	case s.Electable != other.Electable:
 		return s.Electable
 	case (s.Keys > 0) != (other.Keys > 0) && !s.Electable:
 		return s.Keys > 0
-	case s.Offset != other.Offset:
+	case s.Offset != other.Offset && (s.Electable || min(s.Offset, other.Offset) > 0):
 		return s.Offset > other.Offset
 	case s.Keys != other.Keys && !s.Electable:
 		// A server that loaded an append-only file has no offset, which leaves only its size to go by.
 		return s.Keys > other.Keys
+	case s.Offset != other.Offset:
+		return s.Offset > other.Offset
 	}
 	return s.ID < other.ID
 }

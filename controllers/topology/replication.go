@@ -40,3 +40,10 @@ func (s *ReplicatedServer) Term() int64 {
 func (s *ReplicatedServer) Hears(replica *ReplicatedServer) bool {
 	return replica.ReplicationID == s.ReplicationID && replica.PrimarySilence <= agent.StaleLink
 }
+
+// Follower is anything that a primary sends its writes to.
+type Follower struct {
+	// Member is false of a backup or migration tool.
+	Member  bool
+	Silence time.Duration
+}

@@ -12,7 +12,7 @@ import (
 
 var _ = Describe("A PrimaryConfig", func() {
 	It("gives a primary its term before the agent has recorded it, and a replica none", func() {
-		server := topology.Server{Replication: &topology.Replication{Data: agent.DataStatus{Term: 1}, Config: agent.PrimaryConfig{Term: 2}}}
+		server := topology.ReplicatedServer{Data: agent.DataStatus{Term: 1}, Config: agent.PrimaryConfig{Term: 2}}
 		Expect(server.Term()).To(BeEquivalentTo(1))
 		server.Primary = true
 		Expect(server.Term()).To(BeEquivalentTo(2))
@@ -21,8 +21,8 @@ var _ = Describe("A PrimaryConfig", func() {
 
 var _ = Describe("Contact", func() {
 	at := func(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
-	replica := func(silence time.Duration) *topology.Server {
-		return &topology.Server{Replication: &topology.Replication{PrimarySilence: silence}}
+	replica := func(silence time.Duration) *topology.ReplicatedServer {
+		return &topology.ReplicatedServer{PrimarySilence: silence}
 	}
 
 	It("never moves back", func() {
@@ -42,7 +42,7 @@ var _ = Describe("Contact", func() {
 		Expect(c.Lost(at(21))).To(Equal(time.Second))
 	})
 
-	DescribeTable("follows a member's link", func(server *topology.Server, down bool, lost time.Duration) {
+	DescribeTable("follows a member's link", func(server *topology.ReplicatedServer, down bool, lost time.Duration) {
 		var c topology.Contact
 		c.Apart(at(0))
 		c.Follow(at(20), server, down)
@@ -52,7 +52,7 @@ var _ = Describe("Contact", func() {
 		Entry("which one that is down has not", nil, true, 20*time.Second),
 		Entry("by a replica's own count", replica(3*time.Second), false, 3*time.Second),
 		Entry("which a held one has not", replica(topology.Never), false, 20*time.Second),
-		Entry("which a primary has not", &topology.Server{Peer: topology.Peer{Primary: true}, Replication: &topology.Replication{}}, false, 20*time.Second),
+		Entry("which a primary has not", &topology.ReplicatedServer{Server: topology.Server{Primary: true}}, false, 20*time.Second),
 	)
 })
 

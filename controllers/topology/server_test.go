@@ -7,14 +7,19 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-var _ = DescribeTable("The newer copy", func(newer, older topology.Server) {
+func holding(data topology.Server) topology.ClusterServer {
+	return topology.ClusterServer{Server: data}
+}
+
+var _ = DescribeTable("The newer copy", func(newer, older topology.ClusterServer) {
 	Expect(newer.NewerThan(&older)).To(BeTrue())
 	Expect(older.NewerThan(&newer)).To(BeFalse())
 },
-	Entry("is one that has synced", topology.Server{Electable: true}, topology.Server{Offset: 9, Keys: 9}),
-	Entry("has the higher offset, even with no keys left", topology.Server{Electable: true, Offset: 2}, topology.Server{Electable: true, Offset: 1, Keys: 9}),
-	Entry("has keys, among restarted ones", topology.Server{Keys: 1}, topology.Server{Offset: 9}),
-	Entry("has the lower ID in a tie", topology.Server{Peer: topology.Peer{ID: "a"}}, topology.Server{Peer: topology.Peer{ID: "b"}}),
+	Entry("is one that has synced", holding(topology.Server{Electable: true}), holding(topology.Server{Offset: 9, Keys: 9})),
+	Entry("has the higher offset, even with no keys left", holding(topology.Server{Electable: true, Offset: 2}), holding(topology.Server{Electable: true, Offset: 1, Keys: 9})),
+	Entry("has keys, among restarted ones", holding(topology.Server{Keys: 1}), holding(topology.Server{Offset: 9})),
+	Entry("has more keys, where one has no offset", holding(topology.Server{Keys: 9}), holding(topology.Server{Offset: 9, Keys: 8})),
+	Entry("has the lower ID in a tie", topology.ClusterServer{ID: "a"}, topology.ClusterServer{ID: "b"}),
 )
 
 var _ = Describe("A position", func() {

@@ -3,14 +3,19 @@ package sim
 import (
 	"fmt"
 	"strings"
+	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/execute"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // A cluster's times are in ticks. Only their order matters: a pass is shorter than a timeout, and that than a ban.
 const (
 	ticksPerPass = 2
 	nodeTimeout  = 5
+	staleTicks   = 16
 	banTicks     = 20
 	calmLimit    = 600
 	stillPasses  = 8
@@ -19,6 +24,8 @@ const (
 // world is the model of a ValkeyCluster.
 type world struct {
 	*platform
+	// shards is how many the spec asks for.
+	shards int
 	operator
 	ledger
 	// servers are the running processes, and ids every node ID that there ever was.
@@ -28,19 +35,20 @@ type world struct {
 }
 
 func newWorld(seed uint64, tally Tally) *world {
-	w := &world{}
+	w := &world{ledger: ledger{tookOverBehind: map[string]bool{}}}
 	w.platform = newPlatform(seed, tally, w)
+	w.shards, w.executor = 1+w.rand.IntN(maxShards), &execute.Cluster{Clock: w}
 	w.desired = plan.Desired{
-		Name: "c", Shards: 1 + w.rand.IntN(maxShards), Replicas: w.rand.IntN(maxReplicas + 1),
-		Volumes: w.chance(0.5), MaxParallelShards: 1 + w.rand.IntN(3),
+		Naming:   topology.Naming{Owner: "c", Mode: agent.ModeCluster},
+		Replicas: w.rand.IntN(maxReplicas + 1), Volumes: w.chance(0.5), MaxParallelShards: 1 + w.rand.IntN(3), GracePeriod: time.Minute,
 	}
-	w.appendOnly = w.chance(0.3)
+	w.appendOnly = w.chance(0.5)
 	w.faultRate = []float64{0, 0.04, 0.12, 0.3}[w.rand.IntN(4)]
 	return w
 }
 
 func (w *world) play() {
-	w.log("%+v, appendonly %t, fault rate %v", w.desired, w.appendOnly, w.faultRate)
+	w.log("%d shards, %+v, appendonly %t, fault rate %v", w.shards, w.desired, w.appendOnly, w.faultRate)
 	// Most runs start from a formed cluster; the rest are disturbed while it forms.
 	if w.chance(0.8) {
 		w.settle()
@@ -67,12 +75,16 @@ func (w *world) settle() {
 		if quiet++; len(next.Actions)+len(next.Findings) > 0 || w.cacheLag > 0 {
 			quiet = 0
 		}
+		w.personRepairsFiles()
 		w.personDeletesStrays(next.Findings)
 		if w.now > end {
 			w.fail(Converges, "still %v", next.Findings)
 		}
 	}
 }
+
+// Sleep implements execute.Clock.
+func (w *world) Sleep(time.Duration) { w.tick() }
 
 // tick lets everything but the operator take one step.
 func (w *world) tick() {
@@ -103,7 +115,7 @@ func (w *world) describe() {
 			continue
 		}
 		s := m.pod.server
-		w.log("    %v: keys %d, offset %d, electable %t, linked %t", s, s.data.count(), s.offset, s.electable, s.upstream != nil)
+		w.log("    %v: keys %d, offset %d, electable %t, linked %t", s, s.data.count(), s.offset, s.electable(), s.upstream != nil)
 		var lines []string
 		for _, e := range s.view {
 			role := fmt.Sprintf("epoch %d [%v]", e.epoch, e.slots)

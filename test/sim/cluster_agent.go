@@ -4,18 +4,38 @@ import (
 	"slices"
 	"strconv"
 
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// This file follows cmd/valkey-agent: guard.go and succession.go, handover.go, disown.go and monitor.go.
+// This file is what the agent's supervisor does in a cluster: it looks, asks package decide, and acts.
+
+// clusterAgent is the agent's state for one run of a server.
+type clusterAgent struct {
+	candidacy decide.Candidacy
+	report    agent.Report
+	// noFailover is the directive cluster-replica-no-failover.
+	noFailover bool
+}
 
 func (w *world) save(s *server) {
-	if d := s.pod.disk; w.desired.Volumes || w.appendOnly {
-		d.saved, d.data, d.offset = true, s.data, s.offset
+	if d := s.pod.disk; w.appendOnly {
+		d.logged, d.data = true, s.data
+	} else if w.desired.Volumes {
+		d.snapshot, d.data, d.offset = true, s.data, s.offset
 	}
 }
 
-// boot starts the server unless it was a primary and must be held back.
+func (d *disk) clusterFiles() decide.Files {
+	return decide.Files{AppendOnly: d.logged, Snapshot: d.snapshot, SnapshotOffset: d.offset}
+}
+
+func (d *disk) ownCopy() decide.OwnCopy {
+	return d.record.ChooseFile(d.clusterFiles()).OwnCopy(d.clusterFiles())
+}
+
+// boot starts the server, unless it must be held back or cannot load its files.
 func (w *world) boot(p *pod) {
 	d := p.disk
 	if p.member.discard {
@@ -25,19 +45,28 @@ func (w *world) boot(p *pod) {
 		}
 		w.checkCopies("discarding the volume of " + p.member.name)
 	}
-	if d.nodes == nil {
-		d.nodes = w.newNodesFile()
-	}
-	if d.nodes.me.owns() && !w.guardBoot(p) {
+	if d.nodes != nil && decide.MustWaitForPeers(w.remembered(d)) && !w.guardBoot(p) {
 		return
 	}
+	var damage decide.Damage
+	if d.damaged {
+		if damage = w.replaceDamaged(p); !damage.SetAside {
+			return
+		}
+	}
+	if d.nodes == nil {
+		d.nodes, d.record.AppendOnly = w.newNodesFile(), w.appendOnly
+	}
+	own := d.ownCopy()
 	s := &server{nodesFile: d.nodes, pod: p, runID: strconv.Itoa(w.rand.IntN(1e8)), data: d.data, banned: map[nodeID]int{}}
-	if !w.appendOnly {
+	s.noFailover, s.report = true, decide.BootReport(d.used, own, damage)
+	if !d.record.ChooseFile(d.clusterFiles()).AppendOnly {
 		s.offset = d.offset
 	}
-	if d.saved {
+	if own.Exists {
 		s.loadedAt = w.now + w.rand.IntN(3)
 	}
+	d.record, d.used, p.crashLoop = d.record.AtBoot(agent.ModeCluster, own, ""), true, false
 	s.me.ip, p.server = p.ip, s
 	for _, e := range s.view {
 		e.heard = w.now
@@ -49,194 +78,155 @@ func (w *world) boot(p *pod) {
 	w.servers = append(w.servers, s)
 	w.log("%v starts at %v with %d keys, primary %t", s, p.ip, s.data.count(), s.me.primary)
 	if s.me.owns() {
-		w.resume(s)
+		w.resume(s, own)
 	}
-	d.clean = false
+}
+
+func (w *world) replaceDamaged(p *pod) decide.Damage {
+	var copies []*topology.Server
+	for _, peer := range w.askShard(p) {
+		copies = append(copies, peer.Common())
+	}
+	damage := decide.OnDamage(p.member.name, p.disk.record, copies, w.askHeld(p))
+	if p.crashLoop = !damage.SetAside; p.crashLoop {
+		p.agent, p.startsAt = false, w.now+1+w.rand.IntN(8)
+		return damage
+	}
+	w.event("damaged files set aside", p.member.name)
+	w.judgeSetAside(p, len(copies)+len(w.askHeld(p)))
+	*p.disk = disk{}
+	w.forfeitVanished()
+	return damage
+}
+
+// remembered is the view in a nodes.conf.
+func (w *world) remembered(d *disk) topology.View {
+	view := make(topology.View, len(d.nodes.view))
+	for _, e := range d.nodes.view {
+		view[w.ids[e.id]] = topology.Peer{
+			ID: w.ids[e.id], IP: e.ip.String(), Myself: e == d.nodes.me, Primary: e.primary, PrimaryID: w.ids[e.follows], Failed: e.failed, Epoch: e.epoch, Slots: e.slots,
+		}
+	}
+	return view
+}
+
+// askShard observes the other servers of a pod's shard that it can reach.
+func (w *world) askShard(p *pod) (peers []decide.Peer) {
+	for _, s := range w.servers {
+		if s.pod != p && s.pod.member.Shard == p.member.Shard && connected(p, s.pod) && w.now >= s.loadedAt {
+			peers = append(peers, decide.Peer{ClusterServer: w.observe(s), Address: s.pod.ip.String()})
+		}
+	}
+	return peers
+}
+
+func (w *world) askHeld(p *pod) (held []agent.HeldPrimary) {
+	for _, other := range w.pods() {
+		if d := other.disk; other != p && other.member.Shard == p.member.Shard && other.held && other.agent && connected(p, other) {
+			held = append(held, agent.HeldPrimary{ID: w.ids[d.nodes.me.id], Epoch: d.nodes.me.epoch, Name: other.member.name, HasData: d.ownCopy().Exists})
+		}
+	}
+	return held
+}
+
+func (w *world) serverOf(peer decide.Peer) *server {
+	return w.addresses[parseAddress(peer.Address)].server
+}
+
+func (w *world) consultPeers(p *pod) decide.Verdict {
+	return decide.Succession{
+		Remembered: w.remembered(p.disk), Own: p.disk.ownCopy(), Name: p.member.name, Answers: w.askShard(p), Held: w.askHeld(p),
+		PeerCount: countFunc(w.members, func(m *member) bool { return m.Shard == p.member.Shard && m != p.member }),
+	}.Decide()
 }
 
 func (w *world) guardBoot(p *pod) (start bool) {
 	v := w.consultPeers(p)
-	if v.heir != nil && w.promoteHeir(p, v) {
-		v.successor = v.heir.me
+	follows := v.Kind == decide.Follow || (v.Kind == decide.Promote && w.promoteSuccessor(p, v))
+	if follows {
+		w.follow(p, v.Peer)
 	}
-	if v.successor != nil {
-		w.follow(p, v.successor)
-	}
-	return v.resume || v.successor != nil
+	p.held = !follows && v.Kind != decide.Resume
+	return !p.held
 }
 
-func (w *world) follow(p *pod, successor *entry) {
-	if i := slices.IndexFunc(w.servers, func(s *server) bool { return s.me == successor }); i >= 0 {
-		w.disownEverywhere(p, w.servers[i])
+func (w *world) promoteSuccessor(p *pod, v decide.Verdict) bool {
+	for _, peer := range v.Misinformed {
+		w.disownAt(p, w.serverOf(peer))
 	}
-	demote(p.disk.nodes, successor)
+	return slices.ContainsFunc(v.Modes, func(mode topology.FailoverMode) bool { return w.tryFailover(w.serverOf(v.Peer), mode, byAgent) })
+}
+
+// follow rewrites a former primary's nodes.conf.
+func (w *world) follow(p *pod, successor decide.Peer) {
+	w.disownEverywhere(p, successor.View)
+	n, id := p.disk.nodes, nodeID(slices.Index(w.ids, successor.ID))
+	n.view = slices.DeleteFunc(n.view, func(e *entry) bool { return e.id == id })
+	n.view = append(n.view, &entry{id: id, ip: parseAddress(successor.Address), primary: true, shard: n.me.shard, epoch: n.me.epoch, slots: n.me.slots})
+	n.me.primary, n.me.follows, n.me.slots = false, id, nil
 }
 
 // disownAt makes a server forget that p owns slots which it gave away.
 func (w *world) disownAt(p *pod, viewer *server) {
-	n := p.disk.nodes
-	own := topology.View{}
-	for _, e := range n.view {
-		own[w.ids[e.id]] = topology.Peer{ID: w.ids[e.id], Myself: e == n.me, Epoch: e.epoch, Slots: e.slots}
-	}
-	if e := viewer.find(n.me.id); e != nil {
-		if slots := own.GivenAway(topology.View{w.ids[e.id]: w.peer(viewer, e)}); !slots.Empty() {
+	if e := viewer.find(p.disk.nodes.me.id); e != nil && !e.slots.Equal(p.disk.nodes.me.slots) {
+		if slots := w.remembered(p.disk).GivenAway(topology.View{w.ids[e.id]: w.peer(viewer, e)}); !slots.Empty() {
 			w.event("slots disowned", viewer)
 			e.slots = e.slots.Without(slots)
 		}
 	}
 }
 
-func (w *world) disownEverywhere(p *pod, running *server) {
-	for _, e := range running.view {
-		if viewer := w.dial(p, e.ip); viewer != nil && w.reachable(running, e) && w.now >= viewer.loadedAt {
+func (w *world) disownEverywhere(p *pod, running topology.View) {
+	for _, viewer := range w.servers {
+		if known := running[w.ids[viewer.me.id]]; known.Reachable() && w.dial(p, parseAddress(known.IP)) == viewer && w.now >= viewer.loadedAt {
 			w.disownAt(p, viewer)
 		}
 	}
 }
 
-func demote(n *nodesFile, successor *entry) {
-	n.view = slices.DeleteFunc(n.view, func(e *entry) bool { return e.id == successor.id })
-	n.view = append(n.view, &entry{id: successor.id, ip: successor.ip, primary: true, shard: n.me.shard, epoch: n.me.epoch, slots: n.me.slots})
-	n.me.primary, n.me.follows, n.me.slots = false, successor.id, nil
-}
-
-// verdict is what a former primary must do. The zero value is to wait.
-type verdict struct {
-	resume    bool
-	successor *entry
-	heir      *server
-	modes     []topology.FailoverMode
-}
-
-func (w *world) consultPeers(p *pod) verdict {
-	n := p.disk.nodes
-	answers := w.shardPeers(p)
-	for _, s := range answers {
-		if s.me.owns() && s.me.slots.Overlaps(n.me.slots) && s.me.epoch > n.me.epoch {
-			return verdict{successor: s.me}
-		}
+// poll is one look of the agent at its server.
+func (w *world) poll(s *server) {
+	if w.now < s.loadedAt || s.pod.signalled {
+		return
 	}
-	missing := w.missesReplicas(p, answers)
-	v := verdict{heir: w.best(answers, func(s *server) bool { return s.follows(n.me.id) && w.isNewer(s, p.disk) })}
-	if v.heir != nil && w.observe(v.heir).View.CanElectWithout(w.ids[n.me.id]) {
-		v.modes = append(v.modes, topology.FailoverForce)
+	link := s.link()
+	s.pod.disk.record, s.report.Behind = s.pod.disk.record.Following(link), s.report.Behind && !link.Up
+	if !s.candidacy.Joined && s.candidacy.Join(w.Now(), link, w.observe(s).View) != "" {
+		return
 	}
-	if !missing || n.voters() < 3 {
-		v.modes = append(v.modes, topology.FailoverTakeover)
+	s.noFailover = s.candidacy.Abstains(w.Now(), link, func() (topology.View, []decide.Peer) { return w.observe(s).View, w.askShard(s.pod) })
+	if s.candidacy.Stale && !s.report.Behind {
+		w.event("stale replica abstains", s)
 	}
-	if v.heir != nil && len(v.modes) > 0 && (v.heir.electable || !missing) {
-		return v
-	}
-	if missing {
-		return verdict{}
-	}
-	for _, s := range answers {
-		if leader := s.find(s.me.follows); leader != nil && leader.id != n.me.id && leader.slots.Overlaps(n.me.slots) && leader.epoch > n.me.epoch {
-			return verdict{successor: leader}
-		}
-	}
-	return verdict{resume: true}
-}
-
-// heldEarlier are the members of p's shard that are held back as primaries of an earlier epoch.
-func (w *world) heldEarlier(p *pod) []nodeID {
-	n := p.disk.nodes
-	var ids []nodeID
-	for _, other := range w.pods() {
-		if other.member.Shard != p.member.Shard || !other.agent || other.server != nil || other.disk.nodes == nil || !connected(p, other) {
-			continue
-		}
-		if held := other.disk.nodes.me; held.owns() && held.epoch < n.me.epoch && n.find(held.id) != nil {
-			ids = append(ids, held.id)
-		}
-	}
-	return ids
-}
-
-func (w *world) peerCount(p *pod) int {
-	return countFunc(w.members, func(m *member) bool { return m.Shard == p.member.Shard && m != p.member })
-}
-
-func (w *world) shardPeers(p *pod) []*server {
-	return slices.DeleteFunc(slices.Clone(w.servers), func(s *server) bool {
-		return s.pod == p || s.pod.member.Shard != p.member.Shard || !connected(p, s.pod) || w.now < s.loadedAt
-	})
-}
-
-func (w *world) complete(d *disk) bool { return d.saved && (w.appendOnly || d.clean) }
-
-func (w *world) isNewer(replica *server, own *disk) bool {
-	switch {
-	case replica.electable:
-		return replica.offset >= own.offset || (w.appendOnly && !own.clean)
-	case replica.data.count() == 0 || w.complete(own):
-		return false
-	}
-	return !own.saved || replica.offset > own.offset
-}
-
-func (w *world) missesReplicas(p *pod, answers []*server) bool {
-	outranked := w.heldEarlier(p)
-	if len(answers)+len(outranked) >= w.peerCount(p) {
-		return false
-	}
-	n := p.disk.nodes
-	return slices.ContainsFunc(n.view, func(e *entry) bool {
-		answered := slices.Contains(outranked, e.id) || slices.ContainsFunc(answers, func(s *server) bool { return s.me.id == e.id })
-		return !e.primary && e.follows == n.me.id && !answered && (!e.failed || !w.complete(p.disk))
-	})
-}
-
-func (w *world) best(servers []*server, qualifies func(*server) bool) *server {
-	var chosen *server
-	for _, s := range servers {
-		if qualifies(s) && (chosen == nil || w.observe(s).NewerThan(w.observe(chosen))) {
-			chosen = s
-		}
-	}
-	return chosen
-}
-
-func (w *world) promoteHeir(p *pod, v verdict) bool {
-	for _, s := range w.shardPeers(p) {
-		w.disownAt(p, s)
-	}
-	return slices.ContainsFunc(v.modes, func(mode topology.FailoverMode) bool { return w.tryFailover(v.heir, mode, byAgent) })
-}
-
-// monitor makes a server electable, and its pod ready, once it has joined. A deposed primary must sync first.
-func (w *world) monitor(s *server) {
-	if !s.joined && w.now >= s.loadedAt && (s.me.owns() || s.upstream != nil) && w.chance(0.8) {
-		s.joined, s.electable, s.pod.served = true, true, s.pod.revision.flaw == ""
-	}
-	if s.joined && !s.pod.signalled && (s.me.primary || s.upstream != nil) {
-		s.electable = true
-	}
+	s.report.Behind, s.pod.served = s.report.Behind || s.candidacy.Stale, s.pod.revision.flaw == ""
 }
 
 // handOver is what the agent does first on SIGTERM.
 func (w *world) handOver(s *server) {
-	s.electable = false
-	if !s.me.owns() || w.reachableVoters(s) <= s.voters()/2 {
+	if s.noFailover = true; !s.me.owns() {
 		return
 	}
-	if heir := w.best(w.shardPeers(s.pod), func(r *server) bool { return r.upstream == s && r.electable }); heir != nil {
-		w.disownEverywhere(s.pod, s)
-		w.tryFailover(heir, topology.FailoverPlanned, byAgent)
+	view := w.observe(s).View
+	if successor, found, _ := decide.HandOver(view, w.askShard(s.pod)); found {
+		w.disownEverywhere(s.pod, view)
+		w.tryFailover(w.serverOf(successor), topology.FailoverPlanned, byAgent)
 	}
 }
 
 // exit ends the pod's server. The agent, if it outlives it, promotes a replica straight away.
 func (w *world) exit(p *pod, clean, agentLives bool) {
-	s := p.server
-	if s == nil {
+	s, d := p.server, p.disk
+	if p.held = false; s == nil {
 		return
 	}
-	if clean || w.appendOnly {
+	if w.appendOnly {
 		w.save(s)
 	}
-	p.disk.clean = clean && w.desired.Volumes
+	if clean && w.desired.Volumes {
+		d.snapshot, d.data, d.offset = true, s.data, s.offset
+		d.record = d.record.AtStop(agent.ModeCluster, s.link(), s.candidacy.Joined)
+		d.record.Clean = true
+	}
 	p.server = nil
 	w.servers = slices.DeleteFunc(w.servers, func(other *server) bool { return other == s })
 	for _, replica := range w.servers {
@@ -245,8 +235,8 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 		}
 	}
 	if agentLives && s.me.owns() {
-		if v := w.consultPeers(p); v.heir != nil && v.heir.electable && w.promoteHeir(p, v) {
-			w.follow(p, v.heir.me)
+		if v := w.consultPeers(p); v.PromotesAtOnce() && w.promoteSuccessor(p, v) {
+			w.follow(p, v.Peer)
 		}
 	}
 }
@@ -258,12 +248,14 @@ func (w *world) runPod(p *pod) {
 		p.agent, p.started = true, true
 		w.boot(p)
 	default:
-		w.monitor(p.server)
+		if w.chance(0.9) {
+			w.poll(p.server)
+		}
 		if w.chance(0.05) {
 			w.save(p.server)
 		}
 		// A shard with no slots has nothing to be ready for.
-		if m := p.member; p.revision == m.granted && (p.server.joined || !w.hasSlots(m.Shard)) {
+		if m := p.member; p.revision == m.granted && (p.server.candidacy.Joined || !w.hasSlots(m.Shard)) {
 			m.outFor = nil
 		}
 	}
@@ -282,7 +274,7 @@ func (w *world) stopPod(p *pod) {
 }
 
 func (*world) ready(p *pod) bool {
-	return p.server != nil && p.server.joined && p.served && !p.signalled
+	return p.server != nil && p.server.candidacy.Joined && p.served && !p.signalled
 }
 
 func (w *world) podGone(p *pod) {

@@ -213,7 +213,7 @@ func (w *world) elect() {
 			if w.chance(0.7) {
 				w.tryFailover(s, s.failover, byOperator)
 			}
-		case s.electable && old.failed && old.owns() && w.chance(0.5) && !w.outranked(s) && w.winsVotes(s, false):
+		case s.electable() && old.failed && old.owns() && w.chance(0.5) && !w.outranked(s) && w.winsVotes(s, false):
 			w.promote(s, "election", byServers)
 		}
 	}
@@ -221,7 +221,7 @@ func (w *world) elect() {
 
 func (w *world) outranked(s *server) bool {
 	return slices.ContainsFunc(w.servers, func(rival *server) bool {
-		return rival.follows(s.me.follows) && rival.electable && rival.offset > s.offset && connected(s.pod, rival.pod)
+		return rival.follows(s.me.follows) && rival.electable() && rival.offset > s.offset && connected(s.pod, rival.pod)
 	})
 }
 
@@ -266,7 +266,7 @@ func (w *world) promote(s *server, how string, by actor) {
 	}
 	s.currentEpoch++
 	s.me.primary, s.me.follows, s.me.epoch = true, 0, s.currentEpoch
-	s.upstream, s.failover = nil, ""
+	s.upstream, s.failover, s.promotedAt, s.missedTicks = nil, "", s.offset+1, 0
 	s.seize(s.me, old.slots)
 	w.beginServing(s, s.me.slots)
 	w.promotedAt = w.now
@@ -277,8 +277,8 @@ func (w *world) promote(s *server, how string, by actor) {
 		}
 		w.hear(s, replica)
 		// Those that were level with the new primary resume at once, with a partial sync.
-		if how == string(topology.FailoverPlanned) && replica.data == s.data {
-			replica.upstream, replica.linkHeard = s, w.now
+		if how == string(topology.FailoverPlanned) && replica.data == s.data && w.now >= replica.pod.unlinkedUntil {
+			replica.upstream, replica.linkHeard, replica.synced, replica.missedTicks = s, w.now, true, 0
 		}
 	}
 }

@@ -13,7 +13,7 @@ func (w *world) disturb() {
 		w.forfeitVanished()
 	}
 	if w.chance(0.03) {
-		w.ask(w.nameAt(topology.Position{Shard: w.rand.IntN(w.desired.Shards), Index: w.rand.IntN(w.desired.Replicas + 2)}))
+		w.ask(w.nameAt(topology.Position{Shard: w.rand.IntN(w.shards), Index: w.rand.IntN(w.desired.Replicas + 2)}))
 	}
 	if w.chance(w.faultRate) && len(w.members) > 0 {
 		w.strike(w.victim())
@@ -39,10 +39,10 @@ func (w *world) victim() (m *member) {
 }
 
 func (w *world) changeSpec() {
-	switch w.rand.IntN(8) {
+	switch w.rand.IntN(10) {
 	case 0, 1:
-		w.desired.Shards = 1 + w.rand.IntN(maxShards)
-		w.event("shards", w.desired.Shards)
+		w.shards = 1 + w.rand.IntN(maxShards)
+		w.event("shards", w.shards)
 	case 2, 3:
 		w.desired.Replicas = w.rand.IntN(maxReplicas + 1)
 		w.event("replicas", w.desired.Replicas)
@@ -50,6 +50,8 @@ func (w *world) changeSpec() {
 		w.revise()
 	case 6:
 		w.reviseBadly()
+	case 7, 8:
+		w.drain()
 	default:
 		w.toggleStray(topology.Position{Shard: w.rand.IntN(maxShards), Index: w.rand.IntN(maxReplicas + 1)})
 	}
@@ -61,11 +63,18 @@ func (w *world) strike(m *member) {
 		return
 	}
 	w.excuse(m.Shard)
-	switch roll := w.rand.IntN(20); {
-	case roll < 5:
+	switch roll := w.rand.IntN(25); {
+	case roll >= 23:
+		w.breakLink(p)
+	case roll == 22:
+		w.fillMemory(p)
+	case roll < 5 || roll >= 20:
 		w.event("crash", m.name)
 		w.exit(p, false, w.chance(0.5))
 		p.agent, p.startsAt = false, w.now+1+w.rand.IntN(8)
+		if roll == 20 {
+			w.damage(p)
+		}
 	case roll < 9:
 		w.event("pod deleted", m.name)
 		p.terminating, p.blameless = true, true
@@ -108,7 +117,7 @@ func (w *world) excuse(shard int) {
 		m.discardRaced = m.discardRaced || m.Shard == shard
 	}
 	for _, p := range w.pods() {
-		if m := p.member; m.Shard == shard && (p.terminating || m.deleting || p.revision != m.granted) {
+		if m := p.member; m.Shard == shard && (p.terminating || m.deleting || p.revision != m.granted || m.evictAt != 0) {
 			p.blameless = true
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -71,7 +73,9 @@ type ledger struct {
 	// owed are the acknowledged writes, less those that a fault took. Each must have a copy at all times.
 	owed, owedAtRead dataset
 	slots            [samples]slotRecord
-	lastSeen         [maxShards]sighting
+	// tookOverBehind holds the run IDs of the servers that became primaries without some of their former primary's writes.
+	tookOverBehind map[string]bool
+	lastSeen       [maxShards]sighting
 }
 
 // contested is the owner of a slot that two primaries serve. Their new writes are not owed.
@@ -79,6 +83,8 @@ const contested nodeID = -1
 
 type slotRecord struct {
 	writes int
+	// offset is its owner's, as of the last tick in which that ran.
+	offset int64
 	// owner is the node that was last given the slot, and shard is that node's.
 	owner nodeID
 	shard int
@@ -110,6 +116,13 @@ func (w *world) write() {
 			slot.writes++
 		}
 	}
+	for _, s := range w.servers {
+		for k := range samplesIn(s.me.slots) {
+			if w.slots[k].owner == s.me.id {
+				w.slots[k].offset = s.offset
+			}
+		}
+	}
 	// Each replica may lag by the writes of one tick.
 	for _, s := range w.servers {
 		if w.chance(0.7) {
@@ -136,9 +149,9 @@ func (w *world) copies() (all dataset) {
 	}
 	if w.owed.without(all) != (dataset{}) {
 		for name, volume := range w.volumes {
-			at, _ := topology.PositionOfName(w.desired.Name, name)
+			at, _ := topology.PositionOfName(w.desired.Naming.Owner, name)
 			// The volume of a replica that was deleted by hand counts while the spec asks for that replica.
-			needed := (volume.nodes != nil && volume.nodes.me.owns()) || (at.Shard < w.desired.Shards && at.Index <= w.desired.Replicas)
+			needed := (volume.nodes != nil && volume.nodes.me.owns()) || (at.Shard < w.shards && at.Index <= w.desired.Replicas)
 			if m := w.member(name); !volume.abandoned && ((m == nil && needed) || (m != nil && (m.pod == nil || m.pod.disk != volume))) {
 				add(at.Shard, &volume.data)
 			}
@@ -158,22 +171,26 @@ func (w *world) checkCopies(step string) {
 // forfeitVanished writes off what a fault has just destroyed.
 func (w *world) forfeitVanished() { w.owed = w.owed.without(w.owed.without(w.copies())) }
 
-// forfeitTail writes off what a dead or cut-off primary had not replicated. The servers and the agent
-// are not on trial. The operator is: it must pick the best synced replica, or else lose nothing at all.
-func (w *world) forfeitTail(heir *server, old *entry, by actor) {
-	kept := heir.data
-	if by == byOperator && !w.raced(heir.pod.member.Shard) {
-		if !heir.electable {
+// forfeitTail writes off what a dead or cut-off primary had not replicated. The operator
+// must pick the best synced replica, or else lose nothing at all. Nobody may take a replica for synced that has long been missing writes.
+func (w *world) forfeitTail(successor *server, old *entry, by actor) {
+	if successor.electable() && successor.missedTicks > staleTicks {
+		w.fail(LosesOnlyTail, "%v takes over after missing the writes of %d ticks", successor, successor.missedTicks)
+	}
+	kept := successor.data
+	w.tookOverBehind[successor.runID] = w.tookOverBehind[successor.runID] || slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool { return slot.owner == old.id && slot.offset > successor.offset })
+	if by == byOperator && !w.raced(successor.pod.member.Shard) {
+		if !successor.electable() {
 			return
 		}
 		for _, s := range w.servers {
-			if s.follows(old.id) && s.electable && !s.pod.terminating && !s.pod.member.deleting {
+			if s.follows(old.id) && s.electable() && !s.pod.terminating && !s.pod.member.deleting {
 				kept = kept.with(s.data)
 			}
 		}
 	}
 	w.owed = w.owed.without(w.owed.in(old.slots).without(kept))
-	// The tail includes slots that the primary took while its heir was cut off.
+	// The tail includes slots that the primary took while its successor was cut off.
 	for k, slot := range w.slots {
 		if slot.owner == old.id {
 			w.owed[k] &= kept[k]
@@ -191,7 +208,7 @@ func (w *world) beginServing(s *server, slots topology.Slots) {
 		slot := &w.slots[k]
 		if empty && slot.owner != 0 {
 			// A snapshot or a replica from before the first write is only stale.
-			total := !s.joined && (s.me.id != slot.owner || (!w.desired.Volumes && !w.appendOnly && w.recognisable(s)))
+			total := !s.candidacy.Joined && (s.me.id != slot.owner || (!w.desired.Volumes && !w.appendOnly && w.recognisable(s)))
 			// Until the operator has seen slots served, it cannot tell their loss from a failure to assign them.
 			seen := w.memory.Formed || w.lastSeen[slot.shard].served
 			slot.unreported = slot.unreported || (total && seen && slot.filled && !slot.announced)
@@ -218,9 +235,9 @@ type sighting struct {
 
 func (w *world) recordSightings() {
 	for _, m := range w.observed.Members {
-		alone := countFunc(w.observed.Members, func(other plan.Member) bool { return other.Shard == m.Shard }) == 1
-		if last := &w.lastSeen[m.Shard]; m.Server != nil && (m.Server.TakesWrites() || alone) && (m.Server.Epoch >= last.epoch || alone) {
-			*last = sighting{id: m.Server.ID, epoch: m.Server.Epoch, alone: alone, served: last.served || m.Server.TakesWrites()}
+		server, alone := w.observed.Servers[m.Name], countFunc(w.observed.Members, func(other plan.Member) bool { return other.Shard == m.Shard }) == 1
+		if last := &w.lastSeen[m.Shard]; server != nil && (server.TakesWrites() || alone) && (server.Epoch >= last.epoch || alone) {
+			*last = sighting{id: server.ID, epoch: server.Epoch, alone: alone, served: last.served || server.TakesWrites()}
 		} else if !alone {
 			last.alone = false
 		}
@@ -228,7 +245,7 @@ func (w *world) recordSightings() {
 }
 
 // resume records a former primary that its agent let start as it was.
-func (w *world) resume(s *server) {
+func (w *world) resume(s *server, loaded decide.OwnCopy) {
 	var own topology.Slots
 	deposed := false
 	for k := range samplesIn(s.me.slots) {
@@ -244,9 +261,15 @@ func (w *world) resume(s *server) {
 	if deposed {
 		w.event("a deposed primary resumed", s)
 	}
-	// After a crash, the only copy of a write may be on a deposed primary, which the agent does not wait for.
-	if !w.complete(s.pod.disk) {
-		w.owed = w.owed.without(w.owed.in(own).without(s.data))
+	// After a crash, a write may be only on a deposed primary, which the agent does not wait for. Its replicas' writes stay owed.
+	if !loaded.Complete {
+		kept := s.data
+		for _, replica := range w.servers {
+			if replica.follows(s.me.id) && replica.electable() && s.find(replica.me.id) != nil && s.find(replica.me.id).follows == s.me.id {
+				kept = kept.with(replica.data)
+			}
+		}
+		w.owed = w.owed.without(w.owed.in(own).without(kept))
 	}
 	w.beginServing(s, own)
 }
@@ -259,13 +282,24 @@ func (w *world) transfer(source, target *server, slots topology.Slots) {
 	}
 }
 
-// promotesUnsynced reports a plan that promotes a replica for which no agent vouches. With the
-// primary's volume gone nothing can show what that replica lacks, so a loss must be reported.
-func (w *world) promotesUnsynced(next plan.Plan, shard int) bool {
-	return w.planned.Volumes && slices.ContainsFunc(w.observed.Members, func(m plan.Member) bool {
-		return m.Shard == shard && m.Server != nil && !m.Server.Electable &&
-			slices.ContainsFunc(next.Actions, func(a plan.Action) bool { return a.Verb == plan.Failover && a.Member == m.Name })
+// inDoubt reports a shard with a server that cannot be shown to have every write, so that a loss must be reported although there may be none.
+func (w *world) inDoubt(next plan.Plan, shard int) bool {
+	return slices.ContainsFunc(w.observed.Members, func(m plan.Member) bool {
+		server := w.observed.Servers[m.Name]
+		if m.Shard != shard || server == nil {
+			return false
+		}
+		promoted := slices.ContainsFunc(next.Actions, func(a plan.Action) bool { _, ok := a.Step.(cluster.Failover); return ok && a.Member == m.Name })
+		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable && w.planned.Volumes)
+		return (promoted && w.tookOverBehind[server.RunID]) || (server.Primary && (server.Health.Behind || w.tookOverBehind[server.RunID])) || server.Health.LostNewest
 	})
+}
+
+// judgeSetAside wants some other member to have been heard.
+func (w *world) judgeSetAside(p *pod, heard int) {
+	if heard == 0 {
+		w.fail(KeepsLastCopy, "%s", p.member.name)
+	}
 }
 
 func (w *world) checkLosses(next plan.Plan) {
@@ -273,7 +307,7 @@ func (w *world) checkLosses(next plan.Plan) {
 		w.event("loss reported", loss)
 		for k := range samplesIn(loss.Slots) {
 			slot := &w.slots[k]
-			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 && !w.promotesUnsynced(next, loss.Shard) {
+			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 && !w.inDoubt(next, loss.Shard) {
 				w.fail(NoFalseLoss, "slot %d of shard %d still has its data", sampleSlot(k), loss.Shard)
 			}
 			slot.announced = w.owed[k] == 0

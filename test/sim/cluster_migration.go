@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -124,18 +123,4 @@ func (w *world) migrationsOf(s *server) []topology.Migration {
 		jobs = append(jobs, seen)
 	}
 	return jobs
-}
-
-func (w *world) weigh(s *server) {
-	s.weights, s.weighedAt = map[int]int64{}, w.now
-	for k, writes := range s.data {
-		s.weights[sampleSlot(k)] = int64(bits.OnesCount64(writes)) * keyBytes
-	}
-}
-
-func (w *world) weightsOf(s *server) *topology.Weights {
-	if s.weights == nil {
-		return nil
-	}
-	return &topology.Weights{Bytes: s.weights, Age: time.Duration(w.now-s.weighedAt) * tickAge}
 }

@@ -1,75 +1,72 @@
 package sim
 
 import (
+	"context"
 	"slices"
-	"time"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
+	"valkey.io/valkey-operator/controllers/plan/execute"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
+// operator is what lies around the real executor: reads that lag, a status that is stored, and a process that dies.
 type operator struct {
-	memory            plan.Memory
-	observed          plan.Observed
-	planned           plan.Desired
+	executor          *execute.Cluster
+	memory            cluster.Memory
+	observed          cluster.Observed
+	planned           cluster.Desired
 	operatorDownUntil int
 	// readAt is when the current pass read Kubernetes, and ticksLeft how much longer it may take.
 	readAt, ticksLeft int
 	// faultAt holds the time of each shard's last fault, and promotedAt that of the last promotion.
 	faultAt    [maxShards]int
 	promotedAt int
-	// agreedAt is the time of the last plan without ReplicaIgnored.
-	agreedAt int
 }
 
 // pass is one reconciliation. The world moves on between its reads and between its actions.
-func (w *world) pass() plan.Plan {
+func (w *world) pass() cluster.Plan {
 	w.tally["pass"]++
-	desired, target := w.desired, w.revision
-	next := w.think(desired, w.snapshots[0])
-	if slices.ContainsFunc(next.Actions, plan.Action.Disruptive) {
-		desired, target = w.desired, w.revision
-		next = w.think(desired, w.readKubernetes())
+	target := w.revision
+	next := w.think(w.snapshots[0])
+	if next.Disruptive() {
+		target = w.revision
+		next = w.think(w.readKubernetes())
 	}
 	if w.operatorDies() {
 		return next
 	}
 	w.memory = next.Memory
-	w.checkLosses(next)
+	w.checkLosses(next.Plan)
 	w.recordSightings()
 	w.logFindings(next.Findings)
-	w.takeAnswer(desired, w.observed, next, w.leads)
+	w.takeAnswer(w.planned.Desired, w.observed.Observed, next.Plan, w.leads)
+	failed := map[string]bool{}
 	for _, action := range next.Actions {
-		w.dawdle()
-		if w.operatorDies() {
-			break
+		if w.dawdle(); w.operatorDies() {
+			return next
 		}
-		if !w.stormy || !w.chance(w.faultRate/2) {
-			w.execute(action, target)
-		}
+		failed[action.Member] = failed[action.Member] || (w.stormy && w.chance(w.faultRate/2)) || !w.execute(action, target)
+	}
+	for _, m := range w.admitEvictions(next.Plan) {
+		w.checkHandedOver(m)
+		w.doom(m)
 	}
 	return next
 }
 
-func (w *world) think(desired plan.Desired, observed plan.Observed) plan.Plan {
+func (w *world) think(read plan.Observed) cluster.Plan {
 	w.readAt, w.ticksLeft, w.owedAtRead = w.now, ticksPerPass, w.owed
-	observed.Members = slices.Clone(observed.Members)
-	for _, i := range w.rand.Perm(len(observed.Members)) {
+	w.planned = cluster.Desired{Desired: w.desired, Shards: w.shards}
+	observed := cluster.Observed{Observed: read, Servers: map[string]*topology.ClusterServer{}}
+	for _, i := range w.rand.Perm(len(read.Members)) {
 		w.dawdle()
-		m := &observed.Members[i]
-		if s := w.answer(m.Name, m.Pod.IP); s != nil {
-			m.Server, m.Weights = w.observe(s), w.weightsOf(s)
-		} else {
-			m.Silence = "no answer"
+		if s := w.answer(read.Members[i].Name, read.Members[i].Pod.IP); s != nil {
+			observed.Servers[read.Members[i].Name] = w.observe(s)
 		}
 	}
-	observed.ReplicaIgnored = time.Duration(w.now-w.agreedAt) * tickLength
-	w.planned, w.observed = desired, observed
-	next := plan.Next(desired, observed, w.memory)
-	if !next.ReplicaIgnored {
-		w.agreedAt = w.now
-	}
-	return next
+	w.observed = observed
+	return w.executor.Plan(w.planned, observed, w.memory)
 }
 
 // answer is the member's server, if the operator reaches it at that address.
@@ -93,7 +90,7 @@ func (w *world) operatorDies() bool {
 	if !w.stormy || !w.chance(0.03) {
 		return false
 	}
-	w.operatorDownUntil = w.now + w.rand.IntN(10)
+	w.operatorDownUntil, w.executor = w.now+w.rand.IntN(10), &execute.Cluster{Clock: w}
 	w.event("operator restart", w.operatorDownUntil)
 	return true
 }
@@ -101,131 +98,51 @@ func (w *world) operatorDies() bool {
 // raced means that the shard met a fault after the pass read it, which no planner can foresee.
 func (w *world) raced(shard int) bool { return w.faultAt[shard] > w.readAt }
 
-func (w *world) execute(action plan.Action, target revision) {
-	var done bool
-	switch m := w.member(action.Member); {
-	case action.Verb == plan.Create:
-		done = w.create(action, target, w.observed, w.raced(action.Position.Shard))
-	case m == nil:
-	case action.Verb == plan.Restart:
-		w.log("restarting %s", m.name)
+func (w *world) execute(action plan.Action, target revision) (done bool) {
+	m := w.member(action.Member)
+	if create, ok := action.Step.(plan.Create); ok {
+		done = w.create(action.Member, create, target, w.observed.Observed, w.raced(create.Position.Shard))
+	} else if m != nil {
+		done = w.perform(m, action, target)
+	}
+	if done {
+		w.tally[action.Verb()]++
+	}
+	w.log("%s %s %+v: done %t", action.Verb(), action.Member, action.Step, done)
+	w.checkCopies(action.Verb())
+	return done
+}
+
+func (w *world) perform(m *member, action plan.Action, target revision) bool {
+	switch action.Step.(type) {
+	case plan.Restart:
 		w.checkRestart(m, target)
-		m.granted, done = target, true
-		w.doom(m)
-	case action.Verb == plan.Delete:
+		m.granted = target
+	case plan.Delete:
 		w.checkHandedOver(m)
-		m.deleting, m.removed, done = true, true, true
+		m.deleting, m.removed = true, true
 		if volume := w.volumes[m.name]; volume != nil && (m.pod == nil || m.pod.disk != volume) {
 			volume.abandoned = true
 			if w.raced(m.Shard) {
 				w.forfeitVanished()
 			}
 		}
-		w.doom(m)
 	default:
 		i := slices.IndexFunc(w.observed.Members, func(seen plan.Member) bool { return seen.Name == m.name })
 		// A command goes over the connection that was read from, so it never reaches a later process.
-		if seen := w.observed.Members[i]; seen.Server != nil {
-			s := w.answer(m.name, seen.Pod.IP)
-			done = s != nil && s.runID == seen.Server.RunID && w.command(s, action)
-		}
+		s := w.answer(m.name, w.observed.Members[i].Pod.IP)
+		done := s != nil && s.runID == w.observed.Servers[m.name].RunID && w.executor.Perform(context.Background(), clusterConn{w, s}, action) == nil
 		if w.raced(m.Shard) {
 			w.forfeitVanished()
 		}
+		return done
 	}
-	if done {
-		w.tally[string(action.Verb)]++
-	}
-	if w.trace != nil {
-		w.log("%s %s %s%s %s%s discard=%t: done %t", action.Verb, action.Member, action.IP, action.ID, action.Slots, action.Mode, action.DiscardData, done)
-	}
-	w.checkCopies(string(action.Verb))
+	w.doom(m)
+	return true
 }
 
 func (w *world) doom(m *member) {
 	if m.pod != nil && w.raced(m.Shard) {
 		m.pod.blameless = true
 	}
-}
-
-// command reports whether the server accepted it.
-func (w *world) command(s *server, action plan.Action) bool {
-	id := nodeID(slices.Index(w.ids, action.ID))
-	switch e := s.find(id); action.Verb {
-	case plan.Meet:
-		s.meeting = append(s.meeting, handshake{ip: parseAddress(action.IP), ends: w.now + nodeTimeout})
-	case plan.Forget:
-		if e == nil || e == s.me || s.follows(id) {
-			return false
-		}
-		s.drop(id)
-		s.banned[id] = w.now + banTicks
-	case plan.Replicate:
-		if e == nil || e == s.me || !e.primary || (s.me.primary && (s.me.owns() || s.data.count() > 0)) {
-			return false
-		}
-		wasPrimary := s.me.primary
-		s.follow(e)
-		w.announce(s)
-		if wasPrimary && w.chance(0.1) {
-			w.overtake(s)
-		}
-	case plan.Detach:
-		return w.reset(s)
-	case plan.AddSlots:
-		i := slices.IndexFunc(w.observed.Members, func(seen plan.Member) bool { return seen.Name == action.Member })
-		stale := w.observed.Members[i].Server.View.Assigned().Intersect(action.Slots)
-		for _, e := range s.view {
-			e.slots = e.slots.Without(stale)
-		}
-		return w.addSlots(s, action.Slots)
-	case plan.Migrate:
-		return w.startMigration(s, id, action.Slots)
-	case plan.Weigh:
-		w.weigh(s)
-	case plan.CancelMigration:
-		return w.cancelMigrations(s)
-	case plan.RaiseEpoch:
-		s.bumpEpoch()
-	case plan.Failover:
-		return w.startFailover(s, action.Mode)
-	default:
-		panic("the model lacks the verb " + action.Verb)
-	}
-	return true
-}
-
-func (w *world) reset(s *server) bool {
-	if s.me.primary && s.data.count() > 0 {
-		return false
-	}
-	*s.me = entry{id: s.me.id, ip: s.me.ip, primary: true, shard: nodeID(-w.now), epoch: s.me.epoch}
-	s.view, s.data, s.upstream = []*entry{s.me}, dataset{}, nil
-	w.save(s)
-	return true
-}
-
-func (w *world) addSlots(s *server, slots topology.Slots) bool {
-	if !s.me.primary {
-		return false
-	}
-	s.bumpEpoch()
-	if slices.ContainsFunc(s.view, func(e *entry) bool { return e.slots.Overlaps(slots) }) {
-		return false
-	}
-	s.seize(s.me, slots)
-	w.beginServing(s, slots)
-	return true
-}
-
-func (w *world) startFailover(s *server, mode topology.FailoverMode) bool {
-	if s.me.primary {
-		return false
-	}
-	if mode == topology.FailoverTakeover {
-		w.checkTakeover(s)
-		return w.tryFailover(s, mode, byOperator)
-	}
-	s.failover, s.failoverEnds = mode, w.now+2
-	return true
 }

@@ -11,11 +11,11 @@ func (w *world) hasSlots(shard int) bool {
 	return slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool { return slot.owner != 0 && slot.shard == shard })
 }
 
-func (w *world) checkTakeover(heir *server) {
-	slots := heir.find(heir.me.follows).slots
+func (w *world) checkTakeover(successor *server) {
+	slots := successor.find(successor.me.follows).slots
 	for _, s := range w.servers {
-		if s.me.owns() && s.me.slots.Overlaps(slots) && s.pod.member.Shard == heir.pod.member.Shard && !w.raced(s.pod.member.Shard) {
-			w.fail(OnePrimary, "%v takes over while %v runs", heir, s)
+		if s.me.owns() && s.me.slots.Overlaps(slots) && s.pod.member.Shard == successor.pod.member.Shard && !w.raced(s.pod.member.Shard) {
+			w.fail(OnePrimary, "%v takes over while %v runs", successor, s)
 		}
 	}
 }
@@ -23,7 +23,7 @@ func (w *world) checkTakeover(heir *server) {
 // serving means that the member was a ready copy of a shard with slots when the pass read it, and still is.
 func (w *world) serving(m *member) bool {
 	p := m.pod
-	if p == nil || p.terminating || p.revision != m.granted || p.server == nil || !p.server.joined || !w.hasSlots(m.Shard) || w.raced(m.Shard) {
+	if p == nil || m.deleting || p.terminating || p.revision != m.granted || p.server == nil || !p.server.candidacy.Joined || !w.hasSlots(m.Shard) || w.raced(m.Shard) {
 		return false
 	}
 	for _, seen := range w.observed.Members {
@@ -39,7 +39,7 @@ func (w *world) checkHandedOver(m *member) {
 	if !w.serving(m) || !m.pod.server.me.owns() || w.promotedAt > w.readAt {
 		return
 	}
-	if !w.desired.Volumes || slices.ContainsFunc(w.servers, func(s *server) bool { return s.upstream == m.pod.server && s.electable }) {
+	if !w.desired.Volumes || slices.ContainsFunc(w.servers, func(s *server) bool { return s.upstream == m.pod.server && s.electable() }) {
 		w.fail(ReplicasFirst, "%s is stopped as a primary", m.name)
 	}
 }
@@ -80,24 +80,24 @@ func (w *world) checkRestart(m *member, target revision) {
 func (w *world) wanted(m *member) bool {
 	rank := m.Index
 	for _, name := range w.observed.Strays {
-		if at, _ := topology.PositionOfName(w.desired.Name, name); at.Shard == m.Shard && at.Index < m.Index {
+		if at, _ := topology.PositionOfName(w.desired.Naming.Owner, name); at.Shard == m.Shard && at.Index < m.Index {
 			rank--
 		}
 	}
-	return m.Shard < min(w.desired.Shards, w.planned.Shards) && rank <= min(w.desired.Replicas, w.planned.Replicas)
+	return m.Shard < min(w.shards, w.planned.Shards) && rank <= min(w.desired.Replicas, w.planned.Replicas)
 }
 
 // checkShape compares a cluster that the planner calls settled with the truth.
 func (w *world) checkShape() {
-	if want := w.desired.Shards * (1 + w.desired.Replicas); len(w.members) != want || len(w.servers) != want {
+	if want := w.shards * (1 + w.desired.Replicas); len(w.members) != want || len(w.servers) != want {
 		w.fail(Converges, "%d members and %d servers, want %d", len(w.members), len(w.servers), want)
 	}
 	var served topology.Slots
 	primaries := 0
 	for _, s := range w.servers {
-		m, share := s.pod.member, s.me.slots.Count()-topology.SlotCount/w.desired.Shards
+		m, share := s.pod.member, s.me.slots.Count()-topology.SlotCount/w.shards
 		switch {
-		case !w.wanted(m) || m.deleting || s.pod.revision != w.revision || !s.joined:
+		case !w.wanted(m) || m.deleting || s.pod.revision != w.revision || !s.candidacy.Joined:
 			w.fail(Converges, "%v is unwanted, outdated or not ready", s)
 		case len(s.view) != len(w.servers) || !w.clusterOK(s):
 			w.fail(Converges, "%v lists %d nodes, cluster ok: %t", s, len(s.view), w.clusterOK(s))
@@ -113,7 +113,7 @@ func (w *world) checkShape() {
 			primaries++
 		}
 	}
-	if primaries != w.desired.Shards || served.Count() != topology.SlotCount || !w.memory.Formed {
+	if primaries != w.shards || served.Count() != topology.SlotCount || !w.memory.Formed {
 		w.fail(Converges, "%d primaries serve %d slots", primaries, served.Count())
 	}
 	for k, slot := range w.slots {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -69,12 +70,18 @@ type server struct {
 	offset int64
 	// loadedAt is when it stops answering LOADING.
 	loadedAt int
-	// joined and electable are the agent's verdicts.
-	joined, electable bool
+	clusterAgent
+	// synced means that it has been linked to a primary since it became a replica.
+	synced bool
+	// missedTicks is for how many ticks in a row its primary has been within reach, with writes that it lacks.
+	missedTicks int
+	// promotedAt is the first offset that it did not get from its former primary.
+	promotedAt int64
 	// upstream is the process that a replica's link is up to. A cut link is noticed late.
-	upstream   *server
-	linkHeard  int
-	syncEndsAt int
+	upstream  *server
+	linkHeard int
+	// transfer is the full sync under way; zero if there is none.
+	transfer fork
 
 	meeting []handshake
 	banned  map[nodeID]int
@@ -82,9 +89,6 @@ type server struct {
 	failover     topology.FailoverMode
 	failoverEnds int
 	history      []*job
-	// weights are what the operator measured at weighedAt.
-	weights   map[int]int64
-	weighedAt int
 }
 
 type handshake struct {
@@ -161,7 +165,7 @@ func (w *world) peer(s *server, e *entry) topology.Peer {
 }
 
 // observe is the server's answer to the operator.
-func (w *world) observe(s *server) *topology.Server {
+func (w *world) observe(s *server) *topology.ClusterServer {
 	view := make(topology.View, len(s.view))
 	for _, e := range s.view {
 		view[w.ids[e.id]] = w.peer(s, e)
@@ -171,22 +175,31 @@ func (w *world) observe(s *server) *topology.Server {
 		view[id] = topology.Peer{ID: id, IP: h.ip.String(), Handshake: true}
 	}
 	keys := int64(s.data.count())
-	return &topology.Server{
-		Peer: view[w.ids[s.me.id]], View: view, Name: s.pod.member.name, RunID: s.runID, ClusterOK: w.clusterOK(s),
-		LinkUp: s.upstream != nil, Electable: s.electable, Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly,
-		UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
+	observed := &topology.ClusterServer{
+		Server: topology.Server{
+			Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil, Electable: s.electable(),
+			Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
+		},
+		View: view, ClusterOK: w.clusterOK(s), PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
 	}
+	observed.SetRole(view[w.ids[s.me.id]])
+	return observed
 }
+
+func (s *server) link() decide.Link {
+	return decide.Link{Primary: s.me.primary, Up: s.upstream != nil, Unsynced: !s.me.primary && !s.synced, Backlog: true, Offset: s.offset}
+}
+
+func (s *server) electable() bool { return !s.noFailover && !s.link().Unsynced }
 
 // follow makes the server a replica. It keeps its data until the first transfer replaces it.
 func (s *server) follow(primary *entry) {
 	if s.me.shard != primary.shard {
 		s.offset = 0
 	}
-	// A deposed primary counts as unsynced from this instant, not from its agent's next poll.
-	s.electable = s.electable && !s.me.primary
+	s.synced = s.synced && !s.me.primary
 	s.me.primary, s.me.follows, s.me.shard, s.me.slots = false, primary.id, primary.shard, nil
-	s.upstream, s.syncEndsAt, s.failover = nil, 0, ""
+	s.upstream, s.transfer, s.failover = nil, fork{}, ""
 }
 
 func (s *server) drop(id nodeID) {
@@ -222,7 +235,7 @@ func (w *world) replicate() {
 	for _, s := range w.servers {
 		switch up := s.upstream; {
 		case s.me.primary:
-		case up != nil && (!up.running() || !up.me.primary || w.now-s.linkHeard > nodeTimeout):
+		case up != nil && (!up.running() || !up.me.primary || w.now-s.linkHeard > nodeTimeout || w.now < s.pod.unlinkedUntil):
 			s.upstream = nil
 		case up != nil:
 			w.stream(s)
@@ -240,13 +253,20 @@ func (w *world) stream(s *server) {
 
 func (w *world) sync(s *server) {
 	primary := w.dialNode(s, s.me.follows)
+	if primary != nil && primary.me.owns() && w.now >= primary.loadedAt && primary.offset != s.offset && !s.pod.signalled {
+		s.missedTicks++
+	} else if s.missedTicks <= staleTicks {
+		s.missedTicks = 0
+	}
 	switch {
-	case primary == nil || !primary.me.primary || w.now < primary.loadedAt:
-		s.syncEndsAt = 0
-	case s.syncEndsAt == 0:
-		s.syncEndsAt = w.now + 1 + w.rand.IntN(3)
-	case w.now >= s.syncEndsAt:
-		s.upstream, s.syncEndsAt = primary, 0
+	case primary == nil || !primary.me.primary || w.now < primary.loadedAt || w.now < s.pod.unlinkedUntil:
+		s.transfer = fork{}
+	case s.transfer.endsAt == 0:
+		s.transfer = w.newFork(primary.pod, 1+w.rand.IntN(3))
+	case !w.runFork(&s.transfer, primary.pod):
+		s.transfer = fork{}
+	case w.now >= s.transfer.endsAt:
+		s.upstream, s.transfer, s.synced, s.missedTicks = primary, fork{}, true, 0
 		w.stream(s)
 		w.save(s)
 		w.log("%v synced from %v", s, primary)

@@ -5,7 +5,11 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/execute"
+	"valkey.io/valkey-operator/controllers/plan/replication"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // A Valkey's safety rests on timers, so its ticks have a length: the agent's poll interval.
@@ -21,6 +25,7 @@ const (
 // instance is the model of a Valkey.
 type instance struct {
 	*platform
+	manualFailover bool
 	controller
 	service
 	history
@@ -36,9 +41,10 @@ func newInstance(seed uint64, tally Tally) *instance {
 	w := &instance{}
 	w.platform = newPlatform(seed, tally, w)
 	w.desired = plan.Desired{
-		Name: "v", Shards: 1, Replicas: w.rand.IntN(maxReplicas + 2), Volumes: w.chance(0.5), Replicated: true, ManualFailover: w.chance(0.2),
+		Naming: topology.Naming{Owner: "v", Mode: agent.ModeReplication}, Replicas: w.rand.IntN(maxReplicas + 2), Volumes: w.chance(0.5), GracePeriod: time.Minute,
 	}
-	w.appendOnly = w.chance(0.3)
+	w.manualFailover, w.executor = w.chance(0.2), &execute.Replication{Clock: w}
+	w.appendOnly = w.chance(0.5)
 	w.faultRate = []float64{0, 0.005, 0.015, 0.05}[w.rand.IntN(4)]
 	w.saveRate = []float64{0, 0.02}[w.rand.IntN(2)]
 	for i := range w.clients {
@@ -48,7 +54,7 @@ func newInstance(seed uint64, tally Tally) *instance {
 }
 
 func (w *instance) play() {
-	w.log("%+v, appendonly %t, fault rate %v", w.desired, w.appendOnly, w.faultRate)
+	w.log("mode None %t, %+v, appendonly %t, fault rate %v", w.manualFailover, w.desired, w.appendOnly, w.faultRate)
 	if w.chance(0.85) {
 		w.settle()
 		if w.chance(0.5) {
@@ -71,7 +77,7 @@ func (w *instance) play() {
 }
 
 // step is a tick, and a pass if one is due.
-func (w *instance) step() *plan.Plan {
+func (w *instance) step() *replication.Plan {
 	w.tick()
 	if w.now < max(w.downUntil, w.apiDownUntil, w.nextPass) {
 		return nil
@@ -94,6 +100,7 @@ func (w *instance) settle() {
 		if len(next.Actions)+len(next.Findings)+len(w.orphans)+w.cacheLag > 0 {
 			busyAt = w.now
 		}
+		w.personRepairsFiles()
 		w.personChooses(next.Findings)
 		w.personDeletesStrays(next.Findings)
 		if w.now > end {
@@ -117,11 +124,12 @@ func (w *instance) tick() {
 	for _, s := range w.processes {
 		w.poll(s)
 	}
-	w.pulse()
+	w.probe()
 	w.publish()
 }
 
-func (w *instance) clock() time.Time { return time.Unix(1e9, 0).Add(time.Duration(w.now) * tickLength) }
+// Sleep implements execute.Clock.
+func (w *instance) Sleep(time.Duration) { w.tick() }
 
 // since counts in whole seconds of the clock, as the server does.
 func (w *instance) since(tick int) time.Duration {
@@ -160,11 +168,9 @@ func (w *instance) checkShape() {
 func (w *instance) describe() {
 	w.log("desired %+v at revision %v, strays %v, memory %+v, owed %v", w.desired, w.revision, w.strays, w.memory, w.owed)
 	for _, m := range w.observed.Members {
-		w.log("read %s: %+v, lost for %v and %v%s", m.Name, m.Pod, m.OperatorLost, m.PrimaryLost,
-			flags(map[string]bool{"deleting": m.Deleting, "outdated": m.Outdated, "restarting": m.Restarting, "loading": m.Loading}))
-		if s := m.Server; s != nil {
-			w.log("    primary %t, linked %t, offset %d, keys %d, word %v, config %v, ID %s, follows %q, silence %v", s.Primary, s.LinkUp, s.Offset, s.Keys,
-				s.Data, s.Config, s.ReplicationID, s.PrimaryIP, s.PrimarySilence)
+		w.log("read %s: %+v %+v%s", m.Name, m.Pod, m.Silence, flags(map[string]bool{"deleting": m.Deleting, "outdated": m.Outdated, "restarting": m.Restarting}))
+		if s := w.observed.Servers[m.Name]; s != nil {
+			w.log("    %+v", *s)
 		}
 	}
 	for _, s := range w.processes {

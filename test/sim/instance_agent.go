@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// This file follows cmd/valkey-agent: supervise.go, lineage.go, fence.go and handover.go.
+// This file is what the agent's supervisor does in a Valkey: it looks, asks package decide, and acts.
 
 const (
-	switchOverWait = 5 * second
-	gracePeriod    = 30 * second
+	gracePeriod = 30 * second
 	// forcedGrace is what the kubelet still allows a pod that was deleted by force.
 	forcedGrace = 2 * second
 )
@@ -25,6 +26,8 @@ type instancePod struct {
 	ready bool
 	// severed cuts the pod off from the other servers. off means that its machine has stopped.
 	severed, off bool
+	// followed means that a backup tool follows its server, and is never cut off from it.
+	followed bool
 	// slow means that its server hears its primary, and gets no further.
 	slow bool
 	// orphaned means that Kubernetes has forgotten the pod.
@@ -45,28 +48,30 @@ type files struct {
 	// log is the append-only file. Only flushed outlives a power cut.
 	logged       bool
 	log, flushed *write
-	// clean means that the server saved on its way out, and cutShort that a power cut took the end of the log.
-	clean, cutShort bool
+	// cutShort means that a power cut took the end of the log.
+	cutShort bool
 	// unranked means that the log goes beyond the recorded offset.
 	unranked bool
 	// givenUp means that the operator removed the member, and that it has not synced since.
 	givenUp bool
-	// powerCut means that the machine went down under the server; catchingUp, that it has joined a term and lacks its start.
-	powerCut, catchingUp bool
-	lineage              lineage
+	// catchingUp means that the server has joined a term and lacks its start.
+	catchingUp bool
+	// boots counts how often the machine has gone down.
+	boots int
 }
 
-type lineage struct {
-	term, snapshotTerm, offset int64
-	id, stamp                  int
-	led, alone, emptied        bool
+func (f *files) describe() decide.Files {
+	return decide.Files{AppendOnly: f.logged, Snapshot: f.stamp != 0, SnapshotOffset: f.snapshot.offset}
 }
 
+// monitor is the agent's state for one run of a server.
 type monitor struct {
-	bootedWithFile, bootedComplete, unranked bool
-	live, joined, stopping, armed            bool
-	contact                                  topology.Contact
-	checkedFence, polledAt                   int
+	candidacy decide.Candidacy
+	tracker   decide.HistoryTracker
+	fence     decide.Fence
+	report    agent.Report
+	unranked  bool
+	polledAt  int
 	// stalled means that it does not get to poll.
 	stalled bool
 	// stopsAt ends the wait for a switchover, and exitsAt the last save.
@@ -88,117 +93,104 @@ func (w *instance) runPod(p *pod) {
 		p.agent, p.started = true, true
 		w.boot(p)
 	default:
-		p.ready = s.joined && p.revision.flaw == "" && w.now < s.polledAt+5*second
+		p.ready = s.candidacy.Joined && p.revision.flaw == "" && w.now < s.polledAt+5*second
 		p.served = p.served || p.ready
 	}
 }
 
 func (w *instance) boot(p *pod) {
-	f := &p.disk.files
+	d, f := p.disk, &p.disk.files
 	if p.member.discard {
-		p.member.discard, *f = false, files{}
+		p.member.discard, *d = false, disk{}
 	}
-	s := &process{pod: p, runID: strconv.Itoa(w.unique()), data: w.stored(p.disk), loadedAt: w.now + w.rand.IntN(4), operatorAt: never}
+	var damage decide.Damage
+	if d.damaged {
+		if damage = w.replaceDamaged(p); !damage.SetAside {
+			return
+		}
+	}
+	d.record.AppendOnly = w.appendOnly
+	rec := d.record.ChooseFile(f.describe())
+	s := &process{pod: p, runID: strconv.Itoa(w.unique()), data: w.stored(d), loadedAt: w.now + w.rand.IntN(4), operatorAt: never}
 	s.id, s.downAt, s.polledAt, s.unranked = w.unique(), never, w.now, f.unranked
-	s.bootedWithFile, s.bootedComplete = f.stamp != 0, f.stamp != 0 && f.clean
-	if w.appendOnly {
-		s.bootedWithFile, s.bootedComplete, f.logged = f.logged, f.logged, true
-	} else if f.snapshot.id != 0 {
-		s.id, s.offset, s.resumable = f.snapshot.id, f.snapshot.offset, true
+	s.tracker.Booted = rec.OwnCopy(f.describe())
+	if !rec.AppendOnly && f.snapshot.id != 0 {
+		s.id, s.offset, s.resumable, s.unranked = f.snapshot.id, f.snapshot.offset, true, false
 	}
-	if !s.bootedWithFile && !f.lineage.alone {
-		f.lineage = lineage{}
-	}
-	f.lineage.led, f.clean = f.lineage.led && s.bootedComplete, false
-	f.lineage.emptied = f.lineage.emptied || (f.lineage.alone && !s.bootedWithFile)
+	s.report = decide.BootReport(d.used, s.tracker.Booted, damage)
+	d.record, d.used, f.logged, p.crashLoop = rec.AtBoot(agent.ModeReplication, s.tracker.Booted, strconv.Itoa(f.boots)), true, w.appendOnly, false
 	p.process, w.processes = s, append(w.processes, s)
-	w.log("%v starts at %v with %+v", s, p.ip, f.lineage)
-	if f.lineage.alone {
+	w.log("%v starts at %v with %+v", s, p.ip, d.record)
+	if d.record.History.Alone {
 		s.backlog, s.backlogStart = s.resumable, s.offset
 		w.replicaOfNoOne(s)
 		w.resumeAlone(s)
 	}
 }
 
+func (w *instance) replaceDamaged(p *pod) decide.Damage {
+	var copies []*topology.Server
+	for _, s := range w.processes {
+		if w.responds(s) && s.named && !s.pod.severed && !p.severed && !s.pod.orphaned {
+			copies = append(copies, w.observe(s).Common())
+		}
+	}
+	damage := decide.OnDamage(p.member.name, p.disk.record, copies, nil)
+	w.trouble()
+	if p.crashLoop = !damage.SetAside; p.crashLoop {
+		p.agent, p.startsAt = false, w.now+1+w.rand.IntN(6*second)
+		return damage
+	}
+	if w.event("damaged files set aside", p.member.name); len(copies) == 0 {
+		w.fail(KeepsLastCopy, "%s", p.member.name)
+	}
+	*p.disk = disk{}
+	w.forfeitVanished()
+	return damage
+}
+
 func (w *instance) poll(s *process) {
 	if w.appendOnly && w.now%second == 0 && !s.frozen {
 		s.pod.disk.files.flushed = s.data
 	}
-	if !w.responds(s) || s.stalled || s.exitsAt != 0 || (w.now == s.polledAt+1 && !s.stopping && w.chance(0.15)) {
+	if !w.responds(s) || s.stalled || s.exitsAt != 0 || (w.now == s.polledAt+1 && !s.tracker.Stopping && w.chance(0.15)) {
 		return
 	}
 	if s.polledAt = w.now; w.fenceIfCutOff(s) {
 		return
 	}
-	w.trackLineage(s)
-	s.joined = s.joined || s.primary || s.upstream != nil
+	d, server := s.pod.disk, w.observe(s)
+	s.report.Behind = s.report.Behind && !server.LinkUp && !decide.Promoted(d.record.History, server)
+	d.record.History = s.tracker.Track(d.record.History, server, int64(d.files.stamp), func() *topology.ReplicatedServer {
+		if up := w.processAt(s.target); up != nil && w.responds(up) && up.named && inTouch(s, up) {
+			return w.observe(up)
+		}
+		return nil
+	})
+	s.named, s.status, d.files.givenUp = true, s.tracker.Status(d.record), d.files.givenUp && !s.tracker.Live
+	d.record = d.record.Following(s.place())
+	d.record.AppendOnly = w.appendOnly
+	if !s.candidacy.Joined {
+		s.candidacy.Join(w.Now(), s.place(), nil)
+	}
 }
 
 func (w *instance) fenceIfCutOff(s *process) (fenced bool) {
-	if !s.primary || !s.config.Fence {
-		s.contact, s.armed = topology.Contact{}, false
-		return false
+	operator := func() time.Duration {
+		if s.operatorAt == never {
+			return topology.Never
+		}
+		return w.since(s.operatorAt)
 	}
-	now := w.clock()
-	if !s.armed {
-		s.contact.Touch(now)
-		s.armed, s.checkedFence = true, w.now
-	}
-	unchecked := time.Duration(w.now-s.checkedFence) * tickLength
-	silence := w.replicaSilence(s)
-	if silence > time.Second && unchecked <= agent.FenceAfter && s.operatorAt != never {
-		silence = min(silence, w.since(s.operatorAt))
-	}
-	if silence != topology.Never {
-		s.contact.Heard(now, silence)
-	}
-	if s.contact.Lost(now) < agent.FenceAfter && unchecked <= agent.FenceAfter+2*time.Second {
-		s.checkedFence = w.now
+	if !s.fence.Armed(w.Now(), w.observe(s)) || !s.fence.Due(w.Now(), w.followers(s), operator) {
 		return false
 	}
 	w.event("fenced itself", s)
 	w.trouble()
 	w.replicaOf(s, 0)
 	w.disconnect(s)
-	s.joined = false
+	s.candidacy.Joined = false
 	return true
-}
-
-func (w *instance) trackLineage(s *process) {
-	f := &s.pod.disk.files
-	next, known := f.lineage, true
-	switch {
-	case s.primary && s.config.Term >= max(1, next.term):
-		next.term, next.id, next.led, next.alone, s.live = s.config.Term, s.id, true, s.config.Alone, true
-		next.emptied = false
-	case s.primary:
-		next.id, next.led, s.live = s.id, next.led || next.alone, true
-	case s.upstream != nil && (!s.live || next.led || s.id != next.id):
-		up := w.processAt(s.target)
-		if known = up != nil && w.responds(up) && up.named && inTouch(s, up) && up.id == s.id; known {
-			next.term, next.id, next.led, s.live = w.observe(up).Term(), s.id, false, true
-		}
-	case !s.named && !s.bootedComplete && s.id != next.id && next.stamp == f.stamp && next.snapshotTerm > 0:
-		next.term, next.id = next.snapshotTerm, s.id
-	}
-	next.alone = next.alone && s.primary
-	if next.term != f.lineage.term {
-		next.offset = 0
-	}
-	if next.stamp != f.stamp && known {
-		next.stamp, next.snapshotTerm = f.stamp, next.term
-	}
-	f.lineage = next
-	w.publishDataStatus(s, next)
-}
-
-func (w *instance) publishDataStatus(s *process, next lineage) {
-	s.named = true
-	s.pod.disk.files.givenUp = s.pod.disk.files.givenUp && !s.live
-	s.word = agent.DataStatus{Term: next.term, Live: s.live, Final: next.led, Alone: next.alone, Emptied: next.emptied && next.alone, Stopping: s.stopping}
-	if !s.live && w.appendOnly {
-		s.word.Offset, s.word.PowerCut = next.offset, s.pod.disk.files.powerCut
-	}
 }
 
 func (w *instance) stopPod(p *pod) {
@@ -212,17 +204,15 @@ func (w *instance) stopPod(p *pod) {
 		w.trouble()
 		w.exit(s)
 	case s.frozen:
-	case !s.stopping:
-		s.stopping, s.stopsAt = true, w.now+switchOverWait
+	case !s.tracker.Stopping:
+		s.tracker.Stopping, s.stopsAt = true, w.now+int(decide.SwitchOverWait/tickLength)
 		w.poll(s)
 	case s.exitsAt == 0:
-		if s.primary && w.replicaSilence(s) <= agent.StaleLink && w.now < s.stopsAt {
+		if decide.AwaitsSwitchOver(w.observe(s), w.followers(s)) && w.now < s.stopsAt {
 			return
 		}
 		s.exitsAt = w.now + 1 + w.rand.IntN(2)
-		if s.pausedUntil = p.killAt; s.live {
-			p.disk.files.lineage.offset = s.offset
-		}
+		s.pausedUntil, p.disk.record = p.killAt, p.disk.record.AtStop(agent.ModeReplication, s.place(), s.tracker.Live)
 	case w.now >= s.exitsAt:
 		// The server waits for the replicas that it can reach.
 		for _, r := range w.processes {
@@ -232,7 +222,7 @@ func (w *instance) stopPod(p *pod) {
 		}
 		if w.desired.Volumes && w.now >= s.loadedAt {
 			w.saveSnapshot(s)
-			p.disk.files.clean = true
+			p.disk.record.Clean = true
 		}
 		w.exit(s)
 	}
@@ -244,9 +234,9 @@ func (w *instance) exit(s *process) {
 	if f.log = s.data; p.off && s.data.includes(f.flushed) {
 		f.log = f.flushed
 	}
-	f.powerCut = p.off || (f.powerCut && !s.live)
-	f.cutShort = w.appendOnly && (f.log != s.data || (f.cutShort && !s.live))
-	f.unranked = w.appendOnly && ((s.live && s.exitsAt == 0) || (!s.live && f.unranked) || s.offset > f.lineage.offset)
+	f.boots += plan.OneIf(p.off)
+	f.cutShort = w.appendOnly && (f.log != s.data || (f.cutShort && !s.tracker.Live))
+	f.unranked = w.appendOnly && ((s.tracker.Live && s.exitsAt == 0) || (!s.tracker.Live && f.unranked) || s.offset > p.disk.record.History.Offset)
 	f.flushed, s.exited, p.process = f.log, true, nil
 	if !p.isolated {
 		p.agent, p.ready = false, false

@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 )
 
 // proxyLag is the longest that a machine's proxy takes to follow the Service's endpoints.
@@ -55,10 +55,10 @@ func (w *instance) connect(endpoint *pod) *process {
 }
 
 // excuseLastDisconnect is for the pass that ends a drain. No later one can tell that its Disconnect failed.
-func (w *instance) excuseLastDisconnect(next plan.Plan) {
+func (w *instance) excuseLastDisconnect(next replication.Plan) {
 	for _, action := range next.Actions {
 		s := w.conns[action.Member]
-		if action.Verb == plan.Disconnect && !slices.Contains(next.Memory.Reign.Draining, action.Member) && w.troubledSince(w.readAt) &&
+		if action.Verb() == "Disconnect" && !slices.Contains(next.Memory.Draining, action.Member) && w.troubledSince(w.readAt) &&
 			slices.ContainsFunc(w.clients[:], func(c client) bool { return c.server == s && c.keeps }) {
 			w.excuse(excuseDisconnect, s)
 			w.disconnect(s)

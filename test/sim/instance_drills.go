@@ -24,7 +24,7 @@ func (w *instance) drill() {
 		w.awaitSuccessor(old, 15*second)
 	case 3:
 		w.event("drill: cut off from everything", old)
-		p.isolated, p.severed = true, true
+		p.isolated, p.severed, p.followed = true, true, w.chance(0.5)
 		w.awaitSuccessor(old, 15*second)
 	case 4:
 		w.event("drill: evicted", old)
@@ -66,7 +66,7 @@ func (w *instance) endure(ticks int) {
 
 func (w *instance) awaitSuccessor(old *process, limit int) {
 	w.forfeitVanished()
-	if w.desired.ManualFailover {
+	if w.manualFailover {
 		w.endure(limit)
 		return
 	}

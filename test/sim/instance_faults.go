@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -14,7 +14,7 @@ func (w *instance) disturb() {
 	}
 	// One fault draws the next, since the hard cases are in the recovery.
 	rate := w.faultRate
-	if w.memory.Reign.Successor != "" {
+	if w.memory.Successor != "" {
 		rate *= 3
 	}
 	if w.chance(rate) && len(w.members) > 0 {
@@ -25,7 +25,7 @@ func (w *instance) disturb() {
 		w.strike(m)
 	}
 	for _, p := range slices.Concat(w.pods(), w.orphans) {
-		if hangs(p) || p.severed {
+		if hangs(p) || p.severed || w.now < p.unlinkedUntil {
 			if w.trouble(); w.chance(0.015) {
 				w.heal(p)
 			}
@@ -45,25 +45,13 @@ func (w *instance) changeSpec() {
 	case 6:
 		w.toggleStray(topology.Position{Index: w.rand.IntN(maxReplicas + 2)})
 	case 7:
-		w.desired.ManualFailover = !w.desired.ManualFailover
-		w.event("mode None", w.desired.ManualFailover)
+		w.manualFailover = !w.manualFailover
+		w.event("mode None", w.manualFailover)
 	case 8:
-		w.drainMachine()
+		w.drain()
 	default:
 		w.ask(w.nameAt(topology.Position{Index: w.rand.IntN(w.desired.Replicas + 2)}))
 	}
-}
-
-// drainMachine evicts a pod as far as the disruption budget allows. That is no fault, and must lose nothing.
-func (w *instance) drainMachine() {
-	if len(w.members) == 0 || (len(w.members) == 1 && !w.desired.Volumes) || slices.ContainsFunc(w.members, func(m *member) bool {
-		return m.pod == nil || !m.pod.ready || m.pod.terminating || m.deleting || m.granted != w.revision || m.Index > w.desired.Replicas || m.pod.revision != m.granted
-	}) {
-		return
-	}
-	p := w.members[w.rand.IntN(len(w.members))].pod
-	w.event("pod evicted", p.member.name)
-	p.terminating, p.doomedAt = true, w.now-recovery
 }
 
 func (w *instance) strike(m *member) {
@@ -72,13 +60,23 @@ func (w *instance) strike(m *member) {
 		return
 	}
 	w.trouble()
-	switch roll := w.rand.IntN(43); {
+	switch roll := w.rand.IntN(50); {
 	case p.isolated && roll < 20:
 		w.deleteByForce(p)
 	case p.isolated && !w.desired.Volumes && m.lingering == nil:
 		w.event("isolated and replaced", m.name)
 		p.terminating, p.blameless, m.pod, m.lingering = true, true, nil, p
 	case p.isolated:
+	case roll >= 48:
+		w.breakLink(p)
+	case roll == 47:
+		w.fillMemory(p)
+	case roll >= 45:
+		w.event("outside follower", m.name)
+		p.followed = true
+	case roll >= 43:
+		w.kill(p)
+		w.damage(p)
 	case roll < 7:
 		w.event("crash", m.name)
 		w.kill(p)
@@ -101,7 +99,7 @@ func (w *instance) strike(m *member) {
 		w.partition(p)
 	case roll < 38:
 		w.restartOperator(w.rand.IntN(20 * second))
-	case roll < 39 && !slices.Contains(w.strays, m.name) && !m.deleting && w.memory.Formed:
+	case roll < 39 && !slices.Contains(w.strays, m.name) && !m.deleting && w.memory.Primary != "":
 		w.event("member turned stray", m.name)
 		w.strays = append(w.strays, m.name)
 	case roll < 40:
@@ -149,7 +147,7 @@ func (w *instance) loseMachine(p *pod) {
 	w.kill(p)
 	if w.desired.Volumes && len(w.orphans) == 0 && w.chance(0.2) {
 		w.event("volume lost", p.member.name)
-		p.disk.files = files{}
+		*p.disk = disk{}
 	}
 }
 
@@ -183,13 +181,13 @@ func (w *instance) loseStatus() {
 	}
 	w.event("status lost", w.memory)
 	w.restartOperator(w.rand.IntN(second))
-	w.memory, w.unreported, w.filled, w.floor = plan.Memory{}, false, false, nil
+	w.memory, w.unreported, w.filled, w.floor = replication.Memory{}, false, false, nil
 	if w.chance(0.5) {
 		w.restartAll()
 	}
 }
 
-// loseAPI stops the passes, and not the operator's pulse.
+// loseAPI stops the passes, and not the operator's probes.
 func (w *instance) loseAPI(ticks int) {
 	w.apiDownUntil = w.now + ticks
 	w.event("API server down", w.apiDownUntil)
@@ -197,7 +195,7 @@ func (w *instance) loseAPI(ticks int) {
 
 // promoteByHand is a person's REPLICAOF NO ONE on a replica that the Service sends nobody to.
 func (w *instance) promoteByHand(s *process) {
-	if s == nil || s.primary || !w.responds(s) || !slices.Contains(w.readers, s.pod.member.name) || w.memory.Reign.Successor != "" {
+	if s == nil || s.primary || !w.responds(s) || !slices.Contains(w.readers, s.pod.member.name) || w.memory.Successor != "" {
 		return
 	}
 	w.event("promoted by hand", s)

@@ -2,10 +2,11 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
-	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -194,11 +195,11 @@ func (w *instance) resumeAlone(s *process) {
 	if other := best(copies, w.owed); !s.data.includes(other.data) {
 		w.fail(WipesNoReplica, "%v leads unasked, though %s has %v", s, other.name, other.data)
 	}
-	w.lead(s, !s.bootedWithFile)
+	w.lead(s, !s.tracker.Booted.Exists)
 }
 
-// crown judges a promotion by the operator.
-func (w *instance) crown(s *process, planned bool) {
+// judgePromotion judges a promotion by the operator.
+func (w *instance) judgePromotion(s *process, planned bool) {
 	w.event(map[bool]string{true: "switched over", false: "promoted"}[planned], s)
 	w.checkFormer(s)
 	if kept := s.data.shared(w.owed); kept != w.owed {
@@ -207,16 +208,16 @@ func (w *instance) crown(s *process, planned bool) {
 		}
 		w.checkChoice(s, kept)
 	}
-	w.lead(s, !s.bootedWithFile && !s.live && !s.backlog)
+	w.lead(s, !s.tracker.Booted.Exists && !s.tracker.Live && !s.backlog)
 }
 
-func (w *instance) checkFormer(heir *process) {
+func (w *instance) checkFormer(successor *process) {
 	old := w.leader
-	if old == nil || old == heir || old.exited || !old.primary || old.frozen || old.thawedAt >= w.readAt {
+	if old == nil || old == successor || old.exited || !old.primary || old.frozen || old.thawedAt >= w.readAt {
 		return
 	}
-	if heard := !old.pod.severed && heir.heardAt >= w.readAt-2*second && heir.formerID == old.id; heard && !old.stopping && (!old.pod.orphaned || w.memory.Reign.SelfFencing) {
-		w.fail(NoNeedlessFailover, "%v replaces %v", heir, old)
+	if heard := !old.pod.severed && successor.heardAt >= w.readAt-2*second && successor.formerID == old.id; heard && !old.tracker.Stopping && (!old.pod.orphaned || w.memory.SelfFencing) {
+		w.fail(NoNeedlessFailover, "%v replaces %v", successor, old)
 	}
 }
 
@@ -240,11 +241,11 @@ func (w *instance) checkChoice(s *process, kept *write) {
 	other := best(w.copies(false), w.owed)
 	switch {
 	case kept.includes(other.data):
-	case s.pod.disk.files.cutShort && s.word.Final && !s.live:
+	case s.pod.disk.files.cutShort && s.status.Final && !s.tracker.Live:
 		w.excuse(excusePowerCut, s)
 	case s.pod.disk.files.catchingUp:
 		w.excuse(excuseCatchingUp, s)
-	case !s.live:
+	case !s.tracker.Live:
 		w.fail(NewestLeads, "%v leads, though %s has %v", s, other.name, other.data)
 	case !kept.includes(other.data.shared(w.floor)):
 		w.fail(LosesOnlyTail, "%v leads, though %s has %v, and %v were no tail", s, other.name, other.data, w.floor)
@@ -255,17 +256,17 @@ func (w *instance) checkChoice(s *process, kept *write) {
 
 // cannotBeRanked is the excuse for choosing a server over another that has more; "" if there is none.
 func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
-	current := other.word.Live && !other.word.Stopping && slices.Contains(w.memory.Reign.InSync, other.pod.member.name)
+	current := other.status.Live && !other.status.Stopping && slices.Contains(w.memory.InSync, other.pod.member.name)
 	switch {
-	case chosen.pod.disk.files.cutShort && chosen.word.Final && !chosen.live && (asked || !current):
+	case chosen.pod.disk.files.cutShort && chosen.status.Final && !chosen.tracker.Live && (asked || !current):
 		return excusePowerCut
-	case chosen.pod.disk.files.catchingUp && !chosen.word.Final:
+	case chosen.pod.disk.files.catchingUp && !chosen.status.Final:
 		return excuseCatchingUp
-	case other.unranked && !other.word.Live && (chosen.live || !other.word.Final):
+	case other.unranked && !other.status.Live && (chosen.tracker.Live || !other.status.Final):
 		return excuseUnranked
-	case other.backlog && other.id != other.pod.disk.files.lineage.id && strconv.Itoa(other.id) != w.memory.Reign.ReplicationID:
+	case other.backlog && strconv.Itoa(other.id) != other.pod.disk.record.History.ReplicationID && strconv.Itoa(other.id) != w.memory.ReplicationID:
 		return excuseNoTerm
-	case !w.appendOnly && !chosen.live && chosen.data != nil && chosen.word.Term > 0 && chosen.pod.disk.files.lineage.snapshotTerm == 0:
+	case !w.appendOnly && !chosen.tracker.Live && chosen.data != nil && chosen.status.Term > 0 && chosen.pod.disk.record.History.SnapshotTerm == 0:
 		return excuseNoTerm
 	}
 	return ""
@@ -273,7 +274,7 @@ func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
 
 func (w *instance) lead(s *process, blank bool) {
 	s.pod.disk.files.catchingUp = false
-	w.emptied = w.emptied && s.pod.disk.files.lineage.emptied
+	w.emptied = w.emptied && s.pod.disk.record.History.Emptied
 	if blank && w.leader != nil {
 		w.unreported = w.unreported || (w.filled && !w.announced)
 		w.emptied, w.filled = true, false
@@ -282,33 +283,37 @@ func (w *instance) lead(s *process, blank bool) {
 }
 
 // judgePlan checks a plan as its memory is stored.
-func (w *instance) judgePlan(next plan.Plan) {
-	former := w.memory.Shards[0].Primary
-	if s := w.conns[next.Memory.Shards[0].Primary]; next.Served && s == w.leader {
-		w.filled, w.mandate = w.held[s] != nil, w.mandate && next.Memory.Reign.Successor != ""
+func (w *instance) judgePlan(next replication.Plan) {
+	former := w.memory.Primary
+	if s := w.conns[next.Memory.Primary]; next.Served && s == w.leader {
+		w.filled, w.mandate = w.held[s] != nil, w.mandate && next.Memory.Successor != ""
 		for w.floor = w.held[s]; w.floor != nil && w.floor.at > w.readAt-tail; {
 			w.floor = w.floor.before
 		}
 	}
-	var heir *process
+	var successor *process
 	for _, action := range next.Actions {
-		if action.Verb == plan.Promote {
-			heir = w.conns[action.Member]
+		if action.Verb() == "Promote" {
+			successor = w.conns[action.Member]
 			asked := w.planned.Request != nil && w.planned.Request.Member == action.Member
 			if w.planned.ManualFailover && former != "" && action.Member != former && !asked && !w.mandate {
 				w.fail(OnlyWhenAsked, "%s is to replace %s", action.Member, former)
 			}
 		}
-		w.mandate = w.mandate || action.Verb == plan.SwitchOver || (action.Verb == plan.Promote && action.Member != former)
+		w.mandate = w.mandate || action.Verb() == "SwitchOver" || (action.Verb() == "Promote" && action.Member != former)
 	}
 	if len(next.Losses) == 0 {
 		return
 	}
-	w.event("loss reported", heir)
+	w.event("loss reported", successor)
 	// Nothing can show what a replica lacks that was out of sync when its primary last answered.
-	wasBehind := heir != nil && heir.pod.member.name != former && !slices.Contains(w.memory.Reign.InSync, heir.pod.member.name)
-	if (heir != nil && w.held[heir] != nil && !wasBehind) || (heir == nil && !w.emptied) {
+	wasBehind := successor != nil && successor.pod.member.name != former && !slices.Contains(w.memory.InSync, successor.pod.member.name)
+	// Nor what a server lacks that started from a file which may be older.
+	inDoubt := slices.ContainsFunc(slices.Collect(maps.Values(w.observed.Servers)), func(s *topology.ReplicatedServer) bool {
+		return s.Health.LostNewest || (s.Health.Behind && (s.Primary || w.conns[s.Name] == successor))
+	})
+	if !inDoubt && ((successor != nil && w.held[successor] != nil && !wasBehind) || (successor == nil && !w.emptied)) {
 		w.fail(NoFalseLoss, "the new primary has data")
 	}
-	w.announced, w.unreported = heir != nil, false
+	w.announced, w.unreported = successor != nil, false
 }

@@ -1,53 +1,39 @@
 package sim
 
 import (
+	"context"
 	"slices"
 	"time"
 
-	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/execute"
+	"valkey.io/valkey-operator/controllers/plan/replication"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-// This file follows controllers/internal/nodeset, controllers/valkey, controllers/internal/observer and valkey.SwitchOver.
+const commandTimeout = 2 * second
 
-const (
-	commandTimeout  = 2 * second
-	switchOverRest  = 3 * second
-	pauseLimit      = 3 * second
-	requestAttempts = 3
-)
-
+// controller is what lies around the real executor: reads that lag, a status that is stored, and a process that dies.
 type controller struct {
-	memory plan.Memory
-	clocks
+	executor                          *execute.Replication
+	memory                            replication.Memory
 	downUntil, apiDownUntil, nextPass int
 	// life changes when the operator restarts, which ends the pass under way.
 	life, passLife int
 
 	// The rest is about the current pass. conns are the servers that answered, and held what each had then.
 	readAt   int
-	planned  plan.Desired
-	observed plan.Observed
+	planned  replication.Desired
+	observed replication.Observed
 	conns    map[string]*process
 	held     map[*process]*write
+	// switching means that the action under way is a switchover.
+	switching bool
 }
-
-// clocks are lost with the operator.
-type clocks struct {
-	contacts                      map[string]*contacts
-	routedTo                      string
-	routedAt, vacantAt, restUntil int
-	// failures counts the switchovers that have failed since request was made.
-	request  *plan.Request
-	failures int
-}
-
-type contacts struct{ operator, primary topology.Contact }
 
 func (w *instance) restartOperator(downFor int) {
 	w.trouble()
-	w.life, w.clocks, w.downUntil = w.life+1, clocks{}, w.now+downFor
+	w.life, w.executor, w.downUntil = w.life+1, &execute.Replication{Clock: w}, w.now+downFor
 	for _, p := range w.pods() {
 		p.heardAt, p.silentAt = time.Time{}, 0
 	}
@@ -72,11 +58,12 @@ func (w *instance) reaches(s *process) bool {
 	if s == nil || s.exited || hangs(s.pod) {
 		return false
 	}
-	s.operatorAt, s.pod.heardAt = w.now, w.clock()
+	s.operatorAt, s.pod.heardAt = w.now, w.Now()
 	return true
 }
 
-func (w *instance) pulse() {
+// probe is the background observer.
+func (w *instance) probe() {
 	if w.now < w.downUntil {
 		w.trouble()
 		return
@@ -99,12 +86,12 @@ func (w *instance) pulse() {
 }
 
 // pass is one reconciliation. The world moves on between its reads and between its steps.
-func (w *instance) pass() plan.Plan {
+func (w *instance) pass() replication.Plan {
 	w.tally["pass"]++
 	w.passLife = w.life
 	target := w.revision
 	next := w.think(w.snapshots[0])
-	if w.life == w.passLife && slices.ContainsFunc(next.Actions, plan.Action.Disruptive) {
+	if w.life == w.passLife && next.Disruptive() {
 		target = w.revision
 		next = w.think(w.readKubernetes())
 	}
@@ -115,7 +102,7 @@ func (w *instance) pass() plan.Plan {
 	w.judgePlan(next)
 	defer w.excuseLastDisconnect(next)
 	w.memory, w.readers = next.Memory, next.Readers
-	w.takeAnswer(w.planned, w.observed, next, func(m *member) bool { return w.leader.pod.member == m || w.ledAt >= w.readAt })
+	w.takeAnswer(w.planned.Desired, w.observed.Observed, next.Plan, func(m *member) bool { return w.leader.pod.member == m || w.ledAt >= w.readAt })
 	if !w.goesOn(0.1) {
 		return next
 	}
@@ -131,70 +118,47 @@ func (w *instance) pass() plan.Plan {
 		if !failed[action.Member] && w.goesOn(0.5) {
 			done := w.perform(action, target)
 			if failed[action.Member] = !done; done {
-				w.tally[string(action.Verb)]++
+				w.tally[action.Verb()]++
 			}
-			if action.Verb != plan.Disconnect {
-				w.log("%s %s %s%s %v discard=%t: done %t", action.Verb, action.Member, action.IP, action.ID, action.Config, action.DiscardData, done)
+			if action.Verb() != "Disconnect" {
+				w.log("%s %s %+v: done %t", action.Verb(), action.Member, action.Step, done)
 			}
+		}
+	}
+	if w.life == w.passLife {
+		for _, m := range w.admitEvictions(next.Plan) {
+			w.doom(m)
 		}
 	}
 	return next
 }
 
-func (w *instance) think(observed plan.Observed) plan.Plan {
-	if w.request != w.desired.Request {
-		w.request, w.failures = w.desired.Request, 0
-	}
-	if w.request != nil && w.request.Member != w.memory.Shards[0].Primary && w.failures >= requestAttempts {
-		w.event("request given up", w.request.Member)
-		w.desired.Request = nil
-	}
-	w.readAt, w.planned, w.conns, w.held = w.now, w.desired, map[string]*process{}, map[*process]*write{}
-	before, known := w.memory, w.contacts
-	observed.Members = slices.Clone(observed.Members)
-	contacts := map[string]*contacts{}
-	var slow []int
-	for _, i := range w.rand.Perm(len(observed.Members)) {
+func (w *instance) think(read plan.Observed) replication.Plan {
+	w.readAt, w.conns, w.held = w.now, map[string]*process{}, map[*process]*write{}
+	w.planned = replication.Desired{Desired: w.desired, ManualFailover: w.manualFailover}
+	read.Members = slices.Clone(read.Members)
+	w.observed = replication.Observed{Observed: read, Servers: map[string]*topology.ReplicatedServer{}}
+	executor, memory, probes := w.executor, w.memory, map[string]execute.Probe{}
+	var slow []*plan.Member
+	for _, i := range w.rand.Perm(len(read.Members)) {
 		if w.chance(0.03) {
 			w.tick()
 		}
-		m := &observed.Members[i]
+		m := &read.Members[i]
 		if p := w.podAt(m); p != nil && hangs(p) && (p.silentAt == 0 || w.now < p.silentAt+commandTimeout) {
-			slow = append(slow, i)
+			slow = append(slow, m)
 		} else {
-			contacts[m.Name] = w.read(m, known[m.Name])
+			probes[m.Name] = w.read(m)
 		}
 	}
 	// What the others said grows old while a silent server is waited for.
 	for end := w.now + commandTimeout; len(slow) > 0 && w.now < end; {
 		w.tick()
 	}
-	for _, i := range slow {
-		m := &observed.Members[i]
-		contacts[m.Name] = w.read(m, known[m.Name])
+	for _, m := range slow {
+		probes[m.Name] = w.read(m)
 	}
-	if w.routedTo != "" && w.routedTo == before.Shards[0].Primary {
-		observed.Routed = time.Duration(w.now-w.routedAt) * tickLength
-	}
-	if w.vacantAt != 0 {
-		observed.Vacant = time.Duration(w.now-w.vacantAt) * tickLength
-	}
-	w.observed = observed
-	next := plan.Next(w.planned, observed, before)
-	if w.life != w.passLife {
-		return next
-	}
-	w.contacts = contacts
-	if isSwitchOver := func(a plan.Action) bool { return a.Verb == plan.SwitchOver }; w.now < w.restUntil && slices.ContainsFunc(next.Actions, isSwitchOver) {
-		next.Actions = slices.DeleteFunc(next.Actions, isSwitchOver)
-		next.Memory.Reign.LastTerm, next.Memory.Reign.Successor, next.Losses = before.Reign.LastTerm, before.Reign.Successor, nil
-	}
-	if next.Served {
-		w.vacantAt = 0
-	} else if w.vacantAt == 0 {
-		w.vacantAt = w.now
-	}
-	return next
+	return executor.Plan(w.planned, w.observed, probes, memory)
 }
 
 func (w *instance) podAt(m *plan.Member) *pod {
@@ -206,130 +170,58 @@ func (w *instance) podAt(m *plan.Member) *pod {
 	return nil
 }
 
-// read asks one server, and keeps its clocks.
-func (w *instance) read(m *plan.Member, c *contacts) *contacts {
-	now := w.clock()
-	if c == nil {
-		c = &contacts{}
-		c.operator.Touch(now)
+// read asks one server.
+func (w *instance) read(m *plan.Member) execute.Probe {
+	p := w.podAt(m)
+	if p == nil {
+		return execute.Probe{Ended: w.Now()}
 	}
-	m.Silence = "no answer"
-	if p := w.podAt(m); p != nil {
-		if s := p.process; w.reaches(s) {
-			if m.Loading = w.now < s.loadedAt || !s.named; !m.Loading {
-				m.Server, w.conns[m.Name], w.held[s] = w.observe(s), s, s.data
-			}
-		}
-		if !p.heardAt.IsZero() {
-			c.operator.Heard(p.heardAt, 0)
-		}
+	if s := p.process; w.reaches(s) && (w.now < s.loadedAt || !s.named) {
+		m.Silence.Kind = topology.SilenceLoading
+	} else if w.reaches(s) {
+		w.observed.Servers[m.Name], w.conns[m.Name], w.held[s] = w.observe(s), s, s.data
 	}
-	c.primary.Follow(now, m.Server, (m.Pod.ServerDown && !m.Pod.Lingering) || m.Loading)
-	m.OperatorLost, m.PrimaryLost = c.operator.Lost(now), c.primary.Lost(now)
-	return c
+	return execute.Probe{Ended: w.Now(), Heard: p.heardAt}
 }
 
 func (w *instance) route() {
-	primary := w.memory.Shards[0].Primary
-	if primary == "" {
+	if w.memory.Primary == "" {
 		return
 	}
-	if w.selector != primary {
-		w.selector, w.routedTo = primary, ""
-		w.event("Service moved", primary)
+	if w.selector != w.memory.Primary {
+		w.selector = w.memory.Primary
+		w.executor.Routed("")
+		w.event("Service moved", w.selector)
 	}
-	if w.routedTo != primary {
-		w.routedTo, w.routedAt = primary, w.now
-	}
+	w.executor.Routed(w.selector)
 }
 
 func (w *instance) perform(action plan.Action, target revision) bool {
 	m := w.member(action.Member)
-	switch {
-	case action.Verb == plan.Create:
-		return w.create(action, target, w.observed, false)
-	case m == nil:
+	if create, ok := action.Step.(plan.Create); ok {
+		return w.create(action.Member, create, target, w.observed.Observed, false)
+	} else if m == nil {
 		return false
-	case action.Verb == plan.Restart:
+	}
+	switch action.Step.(type) {
+	case plan.Restart:
 		w.doom(m)
 		m.granted = target
 		return true
-	case action.Verb == plan.Delete:
+	case plan.Delete:
 		w.doom(m)
 		m.deleting, m.removed = true, true
 		return true
-	case action.Verb == plan.SwitchOver:
-		done := w.switchOver(w.conns[action.ID], w.conns[m.name], action.Config)
-		if !done && w.life == w.passLife {
-			w.restUntil, w.failures = w.now+switchOverRest, w.failures+1
-		}
-		return done
-	case action.Verb == plan.Promote:
-		s := w.conns[m.name]
-		return w.send(s, func() {}) && !s.word.Stopping && w.promote(s, action.Config, false)
 	}
-	// A connection dials again by itself, and so may reach a later process in the same pod.
-	s := w.conns[m.name].pod.process
-	return w.send(s, func() {
-		switch action.Verb {
-		case plan.SetPrimaryConfig:
-			s.config = action.Config
-		case plan.Follow:
-			w.replicaOf(s, parseAddress(action.IP))
-		case plan.Hold:
-			w.replicaOf(s, 0)
-		case plan.Disconnect:
-			w.disconnect(s)
-		default:
-			panic("the model lacks the verb " + action.Verb)
-		}
-	})
-}
-
-// send reports whether the command was seen to succeed. It may be lost on its way there, or back.
-func (w *instance) send(s *process, command func()) bool {
-	if w.life != w.passLife || !w.reaches(s) || !w.responds(s) {
-		return false
+	conns := map[string]execute.ReplicatedConn{}
+	for name, s := range w.conns {
+		conns[name] = replicatedConn{w, s.pod}
 	}
-	if !w.stormy || !w.chance(w.faultRate) {
-		command()
-		return true
+	step, switching := action.Step.(replication.SwitchOver)
+	w.switching = switching
+	err := w.executor.Perform(context.Background(), conns, action)
+	if err != nil && switching && !w.conns[step.From].primary {
+		w.event("switchover left halfway", step.From)
 	}
-	if w.trouble(); w.chance(0.5) {
-		w.event("reply lost", s)
-		command()
-	}
-	return false
-}
-
-func (w *instance) promote(s *process, config agent.PrimaryConfig, planned bool) bool {
-	return w.send(s, func() { s.config = config }) && w.goesOn(2) && w.send(s, func() {
-		if !s.primary {
-			w.replicaOfNoOne(s)
-			w.crown(s, planned)
-		}
-	})
-}
-
-func (w *instance) switchOver(primary, heir *process, config agent.PrimaryConfig) bool {
-	inStep := func() bool {
-		return w.send(primary, func() {}) && w.send(heir, func() {}) && heir.word.Live && !heir.word.Stopping && heir.id == primary.id
-	}
-	catchUp := func() bool {
-		for end := w.now + second; w.now <= end && w.goesOn(2) && inStep(); w.tick() {
-			if w.receive(heir); heir.offset >= primary.offset {
-				return true
-			}
-		}
-		return false
-	}
-	if !inStep() || primary.offset-heir.offset > topology.NearEnough || !w.send(primary, func() { primary.pausedUntil = max(primary.pausedUntil, w.now+pauseLimit) }) {
-		return false
-	}
-	done := catchUp() && w.goesOn(2) && w.send(primary, func() { w.replicaOf(primary, 0) }) && catchUp() && w.promote(heir, config, true)
-	if !done && !primary.primary {
-		w.event("switchover left halfway", primary)
-	}
-	w.send(primary, func() { primary.pausedUntil = 0 })
-	return done
+	return err == nil
 }

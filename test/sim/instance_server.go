@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -33,8 +33,8 @@ type process struct {
 	link
 
 	config agent.PrimaryConfig
-	word   agent.DataStatus
-	// named means that the agent has given its word.
+	status agent.DataStatus
+	// named means that the agent has set its status.
 	named bool
 	// operatorAt is when the operator last sent it a command.
 	operatorAt int
@@ -68,7 +68,7 @@ type link struct {
 type transfer struct {
 	source *process
 	image
-	endsAt int
+	fork
 }
 
 // image is a data set with its place in a stream. An id of zero is no place.
@@ -107,7 +107,7 @@ func (w *instance) replicate(s *process) {
 		if w.now >= s.pingedAt+second && slices.ContainsFunc(w.processes, func(r *process) bool { return r.upstream == s && !r.dropped }) {
 			s.offset, s.pingedAt = s.offset+1, w.now
 		}
-	case up != nil && ((s.dropped && inTouch(s, up) && !up.pod.off) || w.now > s.heardAt+replTimeout):
+	case up != nil && ((s.dropped && inTouch(s, up) && !up.pod.off) || w.now > s.heardAt+replTimeout || w.now < s.pod.unlinkedUntil):
 		w.unlink(s)
 	case up != nil:
 		// A replica may lag by a tick or two.
@@ -116,11 +116,11 @@ func (w *instance) replicate(s *process) {
 		}
 	case s.transfer != nil:
 		w.continueTransfer(s)
-	case s.target != 0 && w.now >= s.dialAt:
+	case s.target != 0 && w.now >= max(s.dialAt, s.pod.unlinkedUntil):
 		s.dialAt = w.now + second
 		w.dial(s)
 	}
-	if !s.frozen && s.live && w.chance(w.saveRate) {
+	if !s.frozen && s.tracker.Live && w.chance(w.saveRate) {
 		w.saveSnapshot(s)
 	}
 }
@@ -158,13 +158,13 @@ func (w *instance) dial(s *process) {
 	if !source.backlog {
 		source.id, source.formerID, source.backlog, source.backlogStart = w.unique(), 0, true, source.offset
 	}
-	s.transfer = &transfer{source: source, image: image{source.data, source.id, source.offset}, endsAt: w.now + 1 + w.rand.IntN(6)}
+	s.transfer = &transfer{source: source, image: image{source.data, source.id, source.offset}, fork: w.newFork(source.pod, 1+w.rand.IntN(6))}
 }
 
 func (w *instance) continueTransfer(s *process) {
 	t := s.transfer
 	switch {
-	case t.source.exited || t.source.id != t.id || !inTouch(s, t.source):
+	case t.source.exited || t.source.id != t.id || !inTouch(s, t.source) || !w.runFork(&t.fork, t.source.pod):
 		s.transfer = nil
 	case w.now >= t.endsAt:
 		w.checkOverwrite(s, t)
@@ -229,29 +229,38 @@ func (w *instance) saveSnapshot(s *process) {
 	}
 }
 
-func (w *instance) replicaSilence(s *process) time.Duration {
-	silence := topology.Never
+func (w *instance) followers(s *process) (followers []topology.Follower) {
 	for _, r := range w.processes {
 		if r.upstream == s && !r.dropped {
-			silence = min(silence, w.since(r.ackedAt))
+			followers = append(followers, topology.Follower{Member: true, Silence: w.since(r.ackedAt)})
 		}
 	}
-	return silence
+	if s.pod.followed {
+		followers = append(followers, topology.Follower{})
+	}
+	return followers
 }
 
-// observe is valkey.Conn.ObserveReplicated. Keys only grow here, which flatters the choice by size.
-func (w *instance) observe(s *process) *topology.Server {
-	r := &topology.Replication{
-		Data: s.word, Config: s.config, ID: strconv.Itoa(s.id), PrimaryIP: s.target.String(),
-		PrimarySilence: topology.Never,
+func (s *process) place() decide.Link {
+	return decide.Link{Primary: s.primary, Up: s.upstream != nil, Backlog: s.backlog, Offset: s.offset}
+}
+
+// observe is the server's answer. Keys only grow here, which flatters the choice by size.
+func (w *instance) observe(s *process) *topology.ReplicatedServer {
+	observed := &topology.ReplicatedServer{
+		Server: topology.Server{
+			RunID: s.runID, Primary: s.primary, LinkUp: s.upstream != nil, Electable: s.status.Electable(),
+			Offset: s.offset, Keys: int64(s.data.count()), AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
+		},
+		Data: s.status, Config: s.config, ReplicationID: strconv.Itoa(s.id), PrimaryIP: s.target.String(), PrimarySilence: topology.Never,
+	}
+	if s.named {
+		observed.Name = s.pod.member.name
 	}
 	if s.upstream != nil {
-		r.PrimarySilence = w.since(s.heardAt)
+		observed.PrimarySilence = w.since(s.heardAt)
 	} else if s.downAt != never {
-		r.PrimarySilence = w.since(s.downAt)
+		observed.PrimarySilence = w.since(s.downAt)
 	}
-	return &topology.Server{
-		Peer: topology.Peer{Primary: s.primary}, Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil,
-		Electable: s.word.Live && !s.word.Stopping, Offset: s.offset, Keys: int64(s.data.count()), AppendOnly: w.appendOnly, Replication: r,
-	}
+	return observed
 }

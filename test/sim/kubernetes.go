@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -56,6 +56,8 @@ type member struct {
 	temporary, discard, deleting bool
 	// discardRaced means that its shard met a fault after the operator had given up the volume's data.
 	discardRaced bool
+	// evictingUntil is when a drain gives up, and evictAt when the eviction that was admitted takes place.
+	evictingUntil, evictAt int
 	// removed means that it was the operator that deleted it.
 	removed bool
 	pod     *pod
@@ -71,6 +73,8 @@ type pod struct {
 	ip       address
 	disk     *disk
 	created  int
+	// held means that the agent holds a former primary back.
+	held bool
 	// agent is true while the container runs; server is nil while the agent holds it back.
 	agent  bool
 	server *server
@@ -83,19 +87,25 @@ type pod struct {
 	signalled       bool
 	// isolated cuts the pod off from everybody, its kubelet included; hidden, from the operator only.
 	isolated, hidden bool
+	// unlinkedUntil keeps its server from replicating. headroom is the memory that a fork of its server has.
+	unlinkedUntil int
+	headroom      int64
+	// crashLoop means that its agent has found a damaged file and no other copy.
+	crashLoop bool
 	// blameless means that a fault, and not the operator, is the cause of whatever is lost with the pod.
 	blameless bool
 }
 
 // disk is a data folder: a volume, or the pod's own.
 type disk struct {
-	nodes *nodesFile
-	// saved means that there is a snapshot or an append-only file, with this data and offset.
-	saved  bool
-	data   dataset
-	offset int64
-	// clean means that the server saved on its way out.
-	clean bool
+	nodes  *nodesFile
+	record decide.Record
+	// used means that a server has run here, and damaged that the next one cannot load what it left.
+	used, damaged bool
+	// logged and snapshot mean that a cluster's server has left that file, with this data. Only a snapshot has the offset.
+	logged, snapshot bool
+	data             dataset
+	offset           int64
 	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
 	abandoned bool
 	// files is all that a Valkey's server and agent keep here.
@@ -118,6 +128,12 @@ func (w *platform) runPods() {
 		if m.pod != nil && m.pod.revision == w.revision && !m.pod.terminating {
 			m.granted = w.revision
 		}
+		if m.evictAt != 0 && w.now >= m.evictAt {
+			if m.evictAt = 0; m.pod != nil {
+				w.event("pod evicted", m.name)
+				m.pod.terminating = true
+			}
+		}
 		switch p := m.pod; {
 		case w.chance(0.25):
 		case p == nil && m.deleting && m.lingering == nil:
@@ -139,7 +155,7 @@ func (w *platform) runPods() {
 }
 
 func (w *platform) createPod(m *member) {
-	p := &pod{member: m, revision: m.granted, created: w.now, startsAt: w.now + ticksPerPass + w.rand.IntN(3), disk: &disk{}}
+	p := &pod{member: m, revision: m.granted, created: w.now, startsAt: w.now + ticksPerPass + w.rand.IntN(3), disk: &disk{}, headroom: ampleMemory}
 	m.pod = p
 	if p.revision.flaw == flawSchedule {
 		return
@@ -163,7 +179,7 @@ func (w *platform) removePod(p *pod) {
 	w.log("a pod of %s is gone", m.name)
 	w.addresses[p.ip] = nil
 	if m.pod == p {
-		m.pod = nil
+		m.pod, m.evictingUntil, m.evictAt = nil, 0, 0
 	} else if m.lingering == p {
 		m.lingering = nil
 	}
@@ -185,12 +201,14 @@ func (w *platform) report(m *member) plan.Member {
 		return seen
 	}
 	seen.Outdated = seen.Outdated && p.revision != w.revision
-	seen.Restarting = p.revision != m.granted
+	seen.Restarting, seen.Evicted, seen.Evicting = p.revision != m.granted, m.evictAt != 0, w.now < m.evictingUntil && !p.terminating
 	seen.Pod.IP, seen.Pod.Terminating = p.ip.String(), p.terminating
 	seen.Pod.Ready = w.model.ready(p)
 	seen.Pod.ServerDown, seen.Pod.NeverServed, seen.Pod.Blank = !p.agent, !p.served, seen.Pod.Blank && !p.started
 	if !p.revision.starts() && w.now > p.created+2 {
 		seen.Pod.Problem = plan.Problem{Reason: p.revision.flaw, Message: "it cannot start"}
+	} else if p.crashLoop {
+		seen.Pod.Problem = plan.Problem{Reason: "CrashLoop", Message: "a file is damaged"}
 	}
 	return seen
 }
@@ -230,18 +248,18 @@ func (w *platform) pods() []*pod {
 }
 
 // create reports whether the name was free. observed is what the action was planned from.
-func (w *platform) create(action plan.Action, target revision, observed plan.Observed, raced bool) bool {
-	if slices.Contains(observed.Strays, action.Member) {
-		w.fail(LeavesStrays, "%s is a stray's name", action.Member)
+func (w *platform) create(name string, action plan.Create, target revision, observed plan.Observed, raced bool) bool {
+	if slices.Contains(observed.Strays, name) {
+		w.fail(LeavesStrays, "%s is a stray's name", name)
 	}
-	if w.member(action.Member) != nil || slices.Contains(w.strays, action.Member) {
+	if w.member(name) != nil || slices.Contains(w.strays, name) {
 		return false
 	}
 	if action.Temporary {
 		w.tally["temporary replica"]++
 	}
 	w.members = append(w.members, &member{
-		name: action.Member, Position: action.Position, granted: target, temporary: action.Temporary, discard: action.DiscardData,
+		name: name, Position: action.Position, granted: target, temporary: action.Temporary, discard: action.DiscardData,
 		discardRaced: raced,
 	})
 	return true
@@ -258,6 +276,4 @@ func (w *platform) toggleStray(at topology.Position) {
 	}
 }
 
-func (w *platform) nameAt(at topology.Position) string {
-	return topology.Naming{Owner: w.desired.Name, Mode: map[bool]agent.Mode{true: agent.ModeReplication, false: agent.ModeCluster}[w.desired.Replicated]}.NodeName(at)
-}
+func (w *platform) nameAt(at topology.Position) string { return w.desired.Naming.NodeName(at) }

@@ -3,6 +3,10 @@ package sim_test
 import (
 	"encoding/json"
 	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,81 +19,133 @@ import (
 	"valkey.io/valkey-operator/test/sim"
 )
 
-// mutant is the planner less one safeguard: a statement that runs right after a line of its source.
+// mutant is the product less one safeguard. The comment //sim:NAME marks the line, so that it is found after any rename or move.
 type mutant struct {
-	without, file, after, statement string
-	breaks                          sim.Rule
+	name string
+	// instead is a marked function's first statement, or the value of a marked if's or case's condition.
+	instead string
+	breaks  sim.Rule
 }
 
 var mutants = []mutant{
-	{"waiting for the other copies", "predicates.go", "func othersHoldData(c *cluster, s *shard, subject *member) string {", `return ""`, sim.OneCopyOut},
-	{"proof that a primary is dead", "failover.go", "func (c *cluster) mayBeAlive(s *shard, id string) string {", `return ""`, sim.OnePrimary},
-	{"waiting for every pod to answer", "shard.go", "func (s *shard) heard() bool {", `return true`, sim.NoFalseLoss},
-	{"choosing the newest replica", "shard.go", "for _, m := range candidates {", `if chosen == nil || chosen.Server.NewerThan(m.Server) { chosen = m }; continue`, sim.KeepsData},
-	{"waiting for a replica to sync", "shard.go", "func (m *member) healthy() bool {", `return m.usable()`, sim.OneCopyOut},
-	{"draining a shard before it goes", "remove.go", "for _, s := range c.shards {", `for _, m := range s.members { if s.leaving { c.remove(m) } }`, sim.ReplicasFirst},
-	{"telling an idle pod from a last copy", "roll.go", "func (c *cluster) idle(m *member) bool {", `return m.Server == nil`, sim.KeepsData},
-	{"the canary", "roll.go", "limit := 1", `limit = c.MaxParallelShards`, sim.CanaryFirst},
-	{"the limit on shards", "roll.go", "var begun, untouched []*shard", `limit *= 2`, sim.ParallelLimit},
-	{"noticing a silent restart", "failover.go", "func (c *cluster) noticeSilentRestart(s *shard) {", `return`, sim.ReportsLoss},
-	{"forgetting ghosts", "membership.go", "func (c *cluster) forgetGhosts() {", `return`, sim.Converges},
-	{"overruling an old epoch", "epoch.go", "func (c *cluster) overruleOldEpochs() {", `return`, sim.Converges},
-	{"cancelling a job that hangs", "jobs.go", "func (c *cluster) cancelStalledJobs() {", `return`, sim.Converges},
-	{"avoiding the names of strays", "survey.go", "func (c *cluster) findWanted(s *shard) {", `c.observed.Strays = nil`, sim.LeavesStrays},
-	{"seeing a request through", "request.go", "case !m.inSync():", `c.plan.Answer = &Answer{}; return`, sim.AnswersOnce},
-	{"acting on a request", "request.go", "func (c *cluster) answerRequest() {", `return`, sim.AnswersOnce},
+	{"other-copies", `return ""`, sim.OneCopyOut},
+	{"proof-of-death", `return ""`, sim.OnePrimary},
+	{"every-pod-heard", "return true", sim.NoFalseLoss},
+	{"newest-replica", "return false", sim.KeepsData},
+	{"replica-synced", "return true", sim.OneCopyOut},
+	{"idle-pod", "return true", sim.KeepsData},
+	{"canary", "true", sim.CanaryFirst},
+	{"parallel-limit", "false", sim.ParallelLimit},
+	{"make-way", `return ""`, sim.ReplicasFirst},
+	{"eviction", `return ""`, sim.ReplicasFirst},
+	{"silent-restart", "return", sim.ReportsLoss},
+	{"forget", "return", sim.Converges},
+	{"old-epoch", "return", sim.Converges},
+	{"stalled-job", "return", sim.Converges},
+	{"stray-names", "true", sim.LeavesStrays},
+	{"answer", "return", sim.AnswersOnce},
+	{"request-met", "true", sim.AnswersOnce},
+	{"hold-former-primary", "return false", sim.KeepsData},
+	{"missing-replicas", "return nil", sim.KeepsData},
+	{"newer-replica", "return false", sim.KeepsData},
+	{"stale-replica", "false", sim.LosesOnlyTail},
+	{"relief", "return 0", sim.NoOOMKill},
+	{"other-copy", "return Damage{SetAside: true}", sim.KeepsLastCopy},
 }
 
 var instanceMutants = []mutant{
-	{"proof that a primary has stopped", "election.go", "func (c *cluster) mayStillWrite(s *shard) string {", `return ""`, sim.OneWriter},
-	{"asking the replicas", "election.go", "func (c *cluster) electPrimary() {",
-		`for _, m := range c.shards[0].members { m.PrimaryLost = agent.PromoteAfter }`, sim.NoNeedlessFailover},
-	{"counting the operator's own last word", "election.go", "// Of two pods, the one that answers is not the one that matters.", `return ""`, sim.OneWriter},
-	{"knowing that the primary fences itself", "election.go", "old := s.find(func(m *member) bool { return m.Name == s.memory.Primary })", `c.reign.SelfFencing = true`, sim.OneWriter},
-	{"waiting for a primary that turned stray", "election.go", "if s.primary != nil || s.busy {\n\t\treturn\n\t}", `c.observed.Strays = nil`, sim.OneWriter},
-	{"listening for a primary that was deleted by force", "election.go", "func (c *cluster) cutOffFromOldPrimary(s *shard) bool {", `return true`, sim.NoNeedlessFailover},
-	{"waiting for that one to fence itself", "election.go", "func (m *member) detached() bool {", `return false`, sim.NoNeedlessFailover},
-	{"comparing offsets", "election.go", "func (c *cluster) compareData(a, b *member) int {", `return cmp.Compare(c.termOf(a), c.termOf(b))`, sim.FurthestAhead},
-	{"comparing terms", "election.go", "func (c *cluster) termOf(m *member) int64 {", `return min(m.Server.Term(), 1) * max(c.reign.Term, 1)`, sim.FurthestAhead},
-	{"telling which term a primary led", "election.go", "word := m.Server.Data", `return word.Final`, sim.FurthestAhead},
-	{"waiting for every volume", "election.go", "complete := heir.Name == s.memory.Primary && c.final(heir) && c.termOf(heir) >= c.reign.Term", `complete = true`, sim.NewestLeads},
-	{"knowing who was in sync", "election.go", "func (c *cluster) current(m *member) bool {", `return m.Server.Electable`, sim.LosesOnlyTail},
-	{"waiting for the volume of a primary that was far ahead", "instance.go", "near := now.Offset-m.Server.Offset <= topology.NearEnough", `near = true`, sim.PlannedLosesNothing},
-	{"mode None", "election.go", "func (c *cluster) chooseHeir(s *shard) (heir *member, why string) {", `c.ManualFailover = false`, sim.OnlyWhenAsked},
-	{"reporting a blank heir", "election.go", "// From here on the old process is a rival, should it turn up again.", `c.plan.Losses = nil`, sim.ReportsLoss},
-	{"telling a blank heir from another", "election.go", `s.memory.PrimaryRun = ""`, `c.plan.Losses = []Loss{{}}`, sim.NoFalseLoss},
-	{"reporting a server that came back empty", "instance.go", "wereInSync := c.reign.InSync", `c.plan.Losses = nil`, sim.ReportsLoss},
-	{"deposing rivals", "replication.go", "func (c *cluster) deposeRivals() {", `return`, sim.Converges},
-	{"arming the fence", "replication.go", "func (c *cluster) configurePrimary() {", `c.reign.InSync = nil`, sim.FailsOver},
-	{"holding a primary that has replicas", "replication.go", "state := s.primary.Server.Replication",
-		`if state.Data.Alone && c.Replicas > 0 { state.Data.Alone, state.Config.Alone = false, false; return }`, sim.WipesNoReplica},
-	{"leaving a primary that stops", "replication.go", "func (c *cluster) leaveStoppingPrimary() {", `return`, sim.FailsOver},
-	{"disconnecting clients", "replication.go", "func (c *cluster) disconnect(m *member) {", `return`, sim.NoClientLeft},
-	{"waiting for the proxies", "replication.go", "func (c *cluster) directClients() {", `c.observed.Routed = drainFor`, sim.NoClientLeft},
-	{"handing over before a restart", "roll.go", "m := s.nextToRoll()", `if m == s.primary && !s.busy { c.restart(m); return true }`, sim.ReplicasFirst},
-	{"catching up in a hand-over", "election.go", "func (c *cluster) promote(action Action) {", `action.Verb = Promote`, sim.NoNeedlessFailover},
-	{"seeing a Valkey's request through", "request.go", "m := c.requested()", `c.plan.Answer = &Answer{}; return`, sim.AnswersOnce},
+	{"proof-of-stop", `return ""`, sim.OneWriter},
+	{"ask-replicas", "true", sim.OneWriter},
+	{"operator-silence", "false", sim.OneWriter},
+	{"self-fencing", "false", sim.OneWriter},
+	{"stray-primary", "false", sim.OneWriter},
+	{"forced-deletion", "return true", sim.NoNeedlessFailover},
+	{"detached", "return false", sim.NoNeedlessFailover},
+	{"offsets", "return 1", sim.FurthestAhead},
+	{"terms", "return 1", sim.FurthestAhead},
+	{"every-volume", "false", sim.NewestLeads},
+	{"mode-none", "false", sim.OnlyWhenAsked},
+	{"loss-at-promotion", "false", sim.ReportsLoss},
+	{"left-behind", "return true", sim.NoFalseLoss},
+	{"loss-at-restart", "false", sim.ReportsLoss},
+	{"in-sync", "true", sim.LosesOnlyTail},
+	{"depose", "return", sim.Converges},
+	{"arm-fence", "return", sim.FailsOver},
+	{"stopping-primary", "return", sim.FailsOver},
+	{"disconnect", "return", sim.NoClientLeft},
+	{"proxy-lag", "false", sim.NoClientLeft},
+	{"catch-up", "return nil", sim.PlannedLosesNothing},
+	{"fence", "return false", sim.OneWriter},
+	{"outside-follower", "true", sim.OneWriter},
+	{"await-switchover", "return false", sim.PlannedLosesNothing},
+	{"record-term", "false", sim.Converges},
+	{"empty-has-no-term", "false", sim.FurthestAhead},
 }
 
-// buildMutants builds the simulator once, over copies of the planner's files in which a variable picks the mutant.
-func buildMutants(dir string) (program string) {
-	planner, err := filepath.Abs("../../controllers/plan")
+// mutate rewrites a file so that the variable MUTANT picks one of its mutants, and returns their names.
+func mutate(path string) (source string, names []string) {
+	text, err := os.ReadFile(path)
 	Expect(err).NotTo(HaveOccurred())
-	sources := map[string]string{"mutant.go": "package plan\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")\n"}
-	for _, m := range slices.Concat(mutants, instanceMutants) {
-		if sources[m.file] == "" {
-			text, err := os.ReadFile(filepath.Join(planner, m.file))
-			Expect(err).NotTo(HaveOccurred())
-			sources[m.file] = string(text)
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, path, text, parser.ParseComments)
+	Expect(err).NotTo(HaveOccurred())
+	marked, all := map[int]mutant{}, slices.Concat(mutants, instanceMutants)
+	for _, group := range file.Comments {
+		if name, found := strings.CutPrefix(group.List[0].Text, "//sim:"); found {
+			i := slices.IndexFunc(all, func(m mutant) bool { return m.name == name })
+			Expect(i).NotTo(Equal(-1), "%s marks %s, which is no mutant", path, name)
+			marked[files.Position(group.Pos()).Line] = all[i]
 		}
-		Expect(strings.Count(sources[m.file], m.after)).To(Equal(1), "%s must have the line %q once", m.file, m.after)
-		sources[m.file] = strings.Replace(sources[m.file], m.after, fmt.Sprintf("%s\nif mutant == %q { %s }", m.after, m.without, m.statement), 1)
 	}
+	variable := "mutant_" + strings.TrimSuffix(filepath.Base(path), ".go")
+	insertions := map[int]string{files.Position(file.Name.End()).Offset: `; import mutantOS "os"`}
+	ast.Inspect(file, func(node ast.Node) bool {
+		if node == nil {
+			return false
+		}
+		line := files.Position(node.Pos()).Line
+		m, found := marked[line]
+		if !found {
+			return true
+		}
+		on := fmt.Sprintf("%s == %q", variable, m.name)
+		wrap := func(condition ast.Expr) {
+			insertions[files.Position(condition.Pos()).Offset] = fmt.Sprintf("(%s && %s) || !(%[1]s) && (", on, m.instead)
+			insertions[files.Position(condition.End()).Offset] = ")"
+		}
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			insertions[files.Position(node.Body.Lbrace).Offset+1] = fmt.Sprintf("if %s { %s };", on, m.instead)
+		case *ast.IfStmt:
+			wrap(node.Cond)
+		case *ast.CaseClause:
+			wrap(node.List[0])
+		default:
+			return true
+		}
+		delete(marked, line)
+		names = append(names, m.name)
+		return true
+	})
+	source = string(text)
+	for _, at := range slices.Backward(slices.Sorted(maps.Keys(insertions))) {
+		source = source[:at] + insertions[at] + source[at:]
+	}
+	return source + "\nvar " + variable + ` = mutantOS.Getenv("MUTANT")`, names
+}
+
+// buildMutants builds the simulator once, with all of them.
+func buildMutants(dir string) (program string) {
+	paths, err := exec.Command("grep", "-rl", "--include=*.go", "//sim:", "../../cmd", "../../controllers").Output()
+	Expect(err).NotTo(HaveOccurred())
 	replace := map[string]string{}
-	for file, text := range sources {
-		replace[filepath.Join(planner, file)] = filepath.Join(dir, file)
-		Expect(os.WriteFile(filepath.Join(dir, file), []byte(text), 0o600)).To(Succeed())
+	var found []string
+	for i, path := range strings.Fields(string(paths)) {
+		source, names := mutate(path)
+		replace[path], found = filepath.Join(dir, fmt.Sprint(i, ".go")), append(found, names...)
+		Expect(os.WriteFile(replace[path], []byte(source), 0o600)).To(Succeed())
 	}
+	Expect(found).To(HaveLen(len(mutants)+len(instanceMutants)), "each mutant must have its mark")
 	overlay, err := json.Marshal(map[string]any{"Replace": replace})
 	Expect(err).NotTo(HaveOccurred())
 	overlayFile, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "replay")
@@ -103,9 +159,9 @@ var _ = Describe("The simulator", Ordered, ContinueOnFailure, func() {
 	var program string
 	BeforeAll(func() { program = buildMutants(GinkgoT().TempDir()) })
 
-	replay := func(without string, args ...string) (string, error) {
+	replay := func(name string, args ...string) (string, error) {
 		cmd := exec.Command(program, args...)
-		cmd.Env = append(os.Environ(), "MUTANT="+without)
+		cmd.Env = append(os.Environ(), "MUTANT="+name)
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}
@@ -114,13 +170,13 @@ var _ = Describe("The simulator", Ordered, ContinueOnFailure, func() {
 		name    string
 		mutants []mutant
 	}{{"ValkeyCluster", mutants}, {"Valkey", instanceMutants}} {
-		It("passes the rewritten planner of a "+kind.name+" while nothing is taken out", func() {
+		It("passes the rewritten code of a "+kind.name+" while nothing is taken out", func() {
 			Expect(replay("", "-kind", kind.name, "-seeds", "50")).To(ContainSubstring("50 seeds, 0 violations"))
 		})
 
 		for _, m := range kind.mutants {
-			It("catches a planner of a "+kind.name+" without "+m.without, func() {
-				output, err := replay(m.without, "-kind", kind.name, "-seeds", "2000", "-until", string(m.breaks))
+			It("catches a "+kind.name+" without the safeguard "+m.name, func() {
+				output, err := replay(m.name, "-kind", kind.name, "-seeds", "2000", "-until", string(m.breaks))
 				Expect(err).To(HaveOccurred())
 				Expect(output).To(MatchRegexp(`seed \d+: %s: `, m.breaks))
 				lines := strings.Split(strings.TrimSpace(output), "\n")

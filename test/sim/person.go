@@ -28,7 +28,7 @@ func (w *platform) personDeletesStrays(findings []plan.Finding) {
 
 // personChooses does as the status says where failover.mode is None.
 func (w *instance) personChooses(findings []plan.Finding) {
-	if !w.desired.ManualFailover || w.desired.Request != nil || w.now < w.calmSince+15*second {
+	if !w.manualFailover || w.desired.Request != nil || w.now < w.calmSince+15*second {
 		return
 	}
 	for _, f := range findings {
@@ -36,6 +36,16 @@ func (w *instance) personChooses(findings []plan.Finding) {
 			name, _, _ := strings.Cut(rest, ",")
 			w.event("a person chose the primary", name)
 			w.ask(name)
+		}
+	}
+}
+
+// personRepairsFiles answers a crash loop over a damaged file of which the shard has no other copy.
+func (w *platform) personRepairsFiles() {
+	for _, p := range w.pods() {
+		if p.crashLoop && p.disk.damaged && w.now > w.calmSince+personTicks/4 {
+			w.event("a person repaired a file", p.member.name)
+			p.disk.damaged, p.crashLoop = false, false
 		}
 	}
 }

@@ -2,13 +2,14 @@ package sim
 
 import (
 	"slices"
+	"strconv"
 
 	"valkey.io/valkey-operator/controllers/plan"
 )
 
 // ask sets the annotation valkey.io/failover to a new value.
 func (w *platform) ask(name string) {
-	w.desired.Request = &plan.Request{Member: name}
+	w.desired.Request = &plan.Request{Member: name, Token: strconv.Itoa(w.now)}
 	w.event("request", name)
 }
 

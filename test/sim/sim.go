@@ -1,4 +1,4 @@
-// Package sim drives the real planner through a seeded model of Valkey, the agent and Kubernetes.
+// Package sim runs the real planners, their executors and the agent's decisions in a seeded model of Valkey and Kubernetes.
 //
 // A run has two halves. In the first, the spec changes and things break at random. In the second
 // everything is left alone, and the ValkeyCluster or Valkey must reach its desired shape and then stay still.
@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"valkey.io/valkey-operator/controllers/plan"
 )
@@ -34,13 +35,15 @@ const (
 	Converges       Rule = "converges"
 	ThenDoesNothing Rule = "then does nothing"
 	AnswersOnce     Rule = "answers a request once, and truly"
+	LosesOnlyTail   Rule = "a failure loses only its tail"
+	NoOOMKill       Rule = "no primary is killed by its own fork"
+	KeepsLastCopy   Rule = "the last copy is never set aside"
 )
 
 // The rules that only a Valkey has.
 const (
 	OneWriter           Rule = "never two writable primaries"
 	PlannedLosesNothing Rule = "a planned change loses nothing"
-	LosesOnlyTail       Rule = "a failure loses only its tail"
 	FurthestAhead       Rule = "promotes the copy that is furthest ahead"
 	NewestLeads         Rule = "the newest copy leads after a restart"
 	WipesNoReplica      Rule = "an emptied primary wipes no replica"
@@ -143,6 +146,9 @@ func (w *platform) logFindings(findings []plan.Finding) {
 		w.log("    findings %s", text)
 	}
 }
+
+// Now implements execute.Clock.
+func (w *platform) Now() time.Time { return time.Unix(1e9, 0).Add(time.Duration(w.now) * tickLength) }
 
 func (w *platform) chance(p float64) bool { return w.rand.Float64() < p }
 

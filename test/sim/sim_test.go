@@ -22,7 +22,7 @@ func TestSim(t *testing.T) {
 	RunSpecs(t, "Simulator")
 }
 
-var _ = Describe("The planner", func() {
+var _ = Describe("A ValkeyCluster", func() {
 	It("upholds every rule on every seed", func() {
 		tally := sim.Tally{}
 		for seed := *first; seed < *first+*seeds; seed++ {
@@ -45,13 +45,14 @@ var _ = Describe("The planner", func() {
 			"election by the servers", "Planned by the agent", "Force by the agent", "Takeover by the agent",
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
 			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "RaiseEpoch", "request granted", "request refused",
+			"pod evicted", "eviction refused", "replication link broken", "stale replica abstains", "writes slowed", "fork ended", "damaged files set aside",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}
 	})
 })
 
-var _ = Describe("The planner of a Valkey", func() {
+var _ = Describe("A Valkey", func() {
 	It("upholds every rule on every seed", func() {
 		tally := sim.Tally{}
 		for seed := *first; seed < *first+*seeds; seed++ {
@@ -79,6 +80,7 @@ var _ = Describe("The planner of a Valkey", func() {
 			"cut off from the operator", "cut off from the other servers", "cut off from the control plane", "cut off from everything",
 			"full sync", "partial sync", "chained replica", "fenced itself", "resumed alone", "promoted", "switched over", "tail lost",
 			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "Hold", "Delete",
+			"eviction refused", "replication link broken", "writes slowed", "fork ended", "damaged files set aside", "outside follower",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}

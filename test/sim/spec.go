@@ -20,6 +20,7 @@ func (w *platform) reviseBadly() {
 func (w *platform) endStorm() {
 	w.stormy, w.calmSince = false, w.now
 	w.log("calm")
+	w.mendCapacity()
 	if w.revision.flaw != "" {
 		w.revision = revision{number: w.now + 1}
 	}

@@ -152,7 +152,7 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 	}
 	if m.Pod != nil {
 		described.Evicting = m.Pod.DeletionTimestamp == nil && p.guardsEvictions() && eviction.Of(m.Pod).Wanted()
-		described.Restarting = described.Restarting || eviction.Of(m.Pod).Imminent()
+		described.Evicted = eviction.Of(m.Pod).Imminent()
 		described.Pod.IP, described.Pod.Terminating = m.Pod.Status.PodIP, m.Pod.DeletionTimestamp != nil
 		described.Pod.Placed = m.Pod.Spec.NodeName != ""
 	}

@@ -1,7 +1,6 @@
 package nodeset
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -21,20 +20,19 @@ func TestNodeSet(t *testing.T) {
 // waiting is a pass of a cluster in which nothing has changed for an hour.
 func waiting(state v1alpha2.ClusterState, servers int) *Pass {
 	p := &Pass{Plan: &plan.Plan{}, notes: &notes{}, status: &v1alpha2.Summary{State: state}}
-	view := topology.View{}
-	for i := range servers {
-		view[fmt.Sprint(i)] = topology.Peer{}
-		p.Members = append(p.Members, &Member{Server: &topology.Server{View: view}})
+	p.Views = Views{Lines: servers * servers, Known: servers * servers}
+	for range servers {
+		p.Members = append(p.Members, &Member{Node: &v1alpha2.ValkeyNode{}, Server: &topology.Server{}})
 	}
 	since := time.Now().Add(-time.Hour)
-	p.notes.pace = pace{message: change{since: since}, servers: change{value: p.serverStates(), since: since}}
+	p.notes.pace = pace{wait: change{value: p.awaited(), since: since}, servers: change{value: p.serverStates(), since: since}}
 	return p
 }
 
 var _ = Describe("The next look at a set", func() {
 	It("stays late while meetings begin and fail", func() {
 		p := waiting(v1alpha2.StateInitializing, 2)
-		p.Members[0].Server.View["greeting"] = topology.Peer{Handshake: true}
+		p.Views.Lines++
 		Expect(p.nextLook()).To(Equal(latest))
 	})
 

@@ -13,7 +13,7 @@ const gossipPatience = 10 * time.Second
 // overruleOldEpochs mends a server that takes a replica for the empty primary that it once was. A replica's messages
 // carry its primary's epoch. If it had a later one as an empty primary, that server drops them as stale for good.
 // An epoch taken without votes could undo a failover or a migration, so the wait starts over with every other step.
-func (c *cluster) overruleOldEpochs() {
+func (c *cluster) overruleOldEpochs() { //sim:old-epoch
 	if len(c.Plan.Actions) > 0 || slices.ContainsFunc(c.shards, (*shard).Migrating) {
 		return
 	}

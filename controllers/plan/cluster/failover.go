@@ -25,7 +25,7 @@ func (c *cluster) replaceDeadPrimaries() {
 	}
 }
 
-func (c *cluster) mayBeAlive(s *shard, id string) string {
+func (c *cluster) mayBeAlive(s *shard, id string) string { //sim:proof-of-death
 	if m := s.find(func(m *member) bool { return !m.Accounted() }); m != nil {
 		return fmt.Sprintf("the pod of %s may still be running; if its machine is off, delete the pod with --force", m.Name)
 	}
@@ -80,7 +80,7 @@ func (c *cluster) replace(s *shard, id string) {
 // successorAmong is the best of the followers that will stay; nil if there is none.
 func (c *cluster) successorAmong(s *shard, followers []*member) *member {
 	successor := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool {
-		return m.Deleting || m.Pod.Terminating || (m.Restarting && !m.Server.Electable)
+		return m.Deleting || m.Pod.Terminating || ((m.Restarting || m.Evicted) && !m.Server.Electable)
 	}))
 	if successor != nil && !successor.Server.Electable && successor.Server.Keys == 0 && s.find(c.hasKeysOfAbsentOwner) != nil {
 		return nil // a replica that missed the last failover is promoted in its place

@@ -104,7 +104,7 @@ func (c *cluster) backingOff(donor *shard) bool {
 }
 
 // cancelStalledJobs ends a job that stays in one phase. The servers would not, as long as they exchange acknowledgements.
-func (c *cluster) cancelStalledJobs() {
+func (c *cluster) cancelStalledJobs() { //sim:stalled-job
 	for _, m := range c.answering {
 		if slices.ContainsFunc(m.Server.Migrations, func(job topology.Migration) bool { return stalled(job, m.Server) }) {
 			c.Act(m.Name, CancelMigration{})

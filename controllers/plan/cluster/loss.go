@@ -5,7 +5,7 @@ import "valkey.io/valkey-operator/controllers/plan"
 // noticeSilentRestart reports a new primary process that started without some of the shard's data.
 // An earlier agent does not say so. Its server had nothing to load from if it restarted in place with no
 // files, and had any replica held data, that agent would have promoted it and the epoch would have changed.
-func (c *cluster) noticeSilentRestart(s *shard) {
+func (c *cluster) noticeSilentRestart(s *shard) { //sim:silent-restart
 	if s.primary == nil || !c.hasServed(s) {
 		return
 	}

@@ -44,7 +44,7 @@ func (e *Replication) switchOver(ctx context.Context, primary, successor Replica
 	return successor.Promote(ctx, config)
 }
 
-func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error {
+func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error { //sim:catch-up
 	for deadline := e.Clock.Now().Add(catchUpLimit); ; {
 		behind, err := lag(ctx, primary, successor)
 		if err != nil || behind <= 0 {

@@ -16,7 +16,7 @@ func (c *valkey) drain(name string) {
 	}
 }
 
-func (c *valkey) disconnect(m *member) {
+func (c *valkey) disconnect(m *member) { //sim:disconnect
 	planned := slices.Contains(c.Plan.Actions, plan.Action{Member: m.Name, Step: Disconnect{}})
 	if m != c.primary && m.Server != nil && slices.Contains(c.memory.Draining, m.Name) && !planned {
 		c.Act(m.Name, Disconnect{})
@@ -34,7 +34,7 @@ func (c *valkey) directClients() {
 		// A server that follows has had its clients disconnected, and one that is silent may still have some.
 		settled := c.primary != nil && c.observed.Routed >= drainFor && m.Accounted() && (m.Server == nil || m.follows(c.primary))
 		switch {
-		case drains && !settled:
+		case drains && !settled: //sim:proxy-lag
 			draining = append(draining, m.Name)
 			if m.Server != nil && c.primary != nil {
 				c.Progress(plan.ReasonSwitchingOver, "disconnecting the clients of %s, the former primary", m.Name)

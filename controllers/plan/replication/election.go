@@ -37,7 +37,7 @@ func (c *valkey) electPrimary() {
 	default:
 		c.Fault(plan.ReasonPrimaryDown, "the primary %s is down; promoting %s", c.memory.Primary, successor.Name)
 		// A copy whose primary died as the transfer ended has data and no term, so only one with neither is empty.
-		if (c.termOf(successor) == 0 && successor.Server.Keys == 0) || c.shard.StartedBehind(successor.ShardMember) || c.leftBehind(successor) {
+		if (c.termOf(successor) == 0 && successor.Server.Keys == 0) || c.shard.StartedBehind(successor.ShardMember) || c.leftBehind(successor) { //sim:loss-at-promotion
 			c.Lose(plan.Loss{})
 		}
 		// From here on the old process is a rival, should it turn up again.
@@ -47,7 +47,7 @@ func (c *valkey) electPrimary() {
 }
 
 // leftBehind reports a replica that was not in sync when its primary last answered.
-func (c *valkey) leftBehind(successor *member) bool {
+func (c *valkey) leftBehind(successor *member) bool { //sim:left-behind
 	return successor.Name != c.memory.Primary && c.memory.Successor == "" && !c.final(successor) && !slices.Contains(c.memory.InSync, successor.Name)
 }
 
@@ -62,8 +62,8 @@ func (c *valkey) nextTerm(successor *member) agent.PrimaryConfig {
 
 // mayStillWrite says why the remembered primary is not known to be dead or fenced; "" if it is.
 // Any other server that is a primary has no clients, since the Service never pointed at it.
-func (c *valkey) mayStillWrite() string {
-	if slices.Contains(c.Strays, c.memory.Primary) {
+func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
+	if slices.Contains(c.Strays, c.memory.Primary) { //sim:stray-primary
 		return "it has become a stray; restore its labels, or delete it"
 	}
 	old := c.find(func(m *member) bool { return m.Name == c.memory.Primary })
@@ -78,12 +78,12 @@ func (c *valkey) mayStillWrite() string {
 		c.Plan.Urgent = true
 		return "it is in a slow command, and will acknowledge it"
 	}
-	if !c.memory.SelfFencing {
+	if !c.memory.SelfFencing { //sim:self-fencing
 		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + howToForce
 	}
 	for _, m := range c.members {
 		switch {
-		case m == old || m.PrimaryLost >= agent.PromoteAfter:
+		case m == old || m.PrimaryLost >= agent.PromoteAfter: //sim:ask-replicas
 		case !m.Accounted() && !m.loading():
 			return fmt.Sprintf("%s does not answer either, and may be in touch with it; %s", m.Name, howToForce)
 		case m.PrimaryLost <= agent.StaleLink && m.Server != nil && m.Server.LinkUp:
@@ -94,7 +94,7 @@ func (c *valkey) mayStillWrite() string {
 		}
 	}
 	// The operator's own probes keep it from fencing itself. If a new pod answers for the member, they no longer reach the old one.
-	if old.OperatorLost < agent.PromoteAfter && old.Server == nil {
+	if old.OperatorLost < agent.PromoteAfter && old.Server == nil { //sim:operator-silence
 		c.Plan.Urgent = true
 		return "waiting until it has stopped by itself"
 	}
@@ -104,7 +104,7 @@ func (c *valkey) mayStillWrite() string {
 // cutOffFromOldPrimary deals with replicas that still hear from a server that Kubernetes says is gone, as after
 // a forced deletion. It is most likely stopping, with writes still to pass on. If it goes on for long, the replicas
 // are detached, which lets its agent fence it and makes their offsets final.
-func (c *valkey) cutOffFromOldPrimary() bool {
+func (c *valkey) cutOffFromOldPrimary() bool { //sim:forced-deletion
 	for _, m := range c.answering {
 		if m.Server.LinkUp && m.Server.PrimarySilence <= agent.StaleLink && !slices.ContainsFunc(c.answering, m.follows) {
 			if c.observed.Vacant >= agent.PromoteAfter && c.formed {
@@ -121,7 +121,7 @@ func (c *valkey) cutOffFromOldPrimary() bool {
 }
 
 // detached means that the member is a replica that was taken off a live link.
-func (m *member) detached() bool {
+func (m *member) detached() bool { //sim:detached
 	return !m.Server.Primary && m.Server.PrimaryIP == "" && m.Server.PrimarySilence != topology.Never
 }
 
@@ -148,9 +148,9 @@ func (c *valkey) chooseSuccessor() (successor *member, why string) {
 	case successor.Terminating():
 		return nil, successor.Name + ", which has the newest data, to stop"
 	case asked:
-	case c.manualFailover && c.formed && successor.Name != c.memory.Primary && !changing:
+	case c.manualFailover && c.formed && successor.Name != c.memory.Primary && !changing: //sim:mode-none
 		return nil, "it to return with the newest data, since failover.mode is None" + request
-	case !complete && !nearlyComplete && !c.shard.Heard() && c.formed:
+	case !complete && !nearlyComplete && !c.shard.Heard() && c.formed: //sim:every-volume
 		return nil, "every pod that may hold newer data to answer" + request
 	case !c.formed && !c.shard.Heard():
 		return nil, "every pod to answer"

@@ -17,7 +17,7 @@ const (
 )
 
 // deposeRivals stops the writes of every primary but the rightful one.
-func (c *valkey) deposeRivals() {
+func (c *valkey) deposeRivals() { //sim:depose
 	for _, m := range c.answering {
 		if m != c.primary && m.Server.Primary {
 			c.Act(m.Name, Hold{})
@@ -29,7 +29,7 @@ func (c *valkey) deposeRivals() {
 }
 
 // configurePrimary tells the primary's agent whether it has to fence itself, and whether it may restart unasked.
-func (c *valkey) configurePrimary() {
+func (c *valkey) configurePrimary() { //sim:arm-fence
 	if c.primary == nil {
 		return
 	}
@@ -66,7 +66,7 @@ func (c *valkey) attachToPrimary() {
 }
 
 // leaveStoppingPrimary is the hand-over that a cluster's agents do themselves. Here only the operator can move the Service.
-func (c *valkey) leaveStoppingPrimary() {
+func (c *valkey) leaveStoppingPrimary() { //sim:stopping-primary
 	if c.primary == nil || c.shard.Busy || (!c.primary.Terminating() && !c.primary.Deleting) {
 		return
 	}

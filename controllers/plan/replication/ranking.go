@@ -27,7 +27,7 @@ func (c *valkey) current(m *member) bool {
 }
 
 // termOf does not wait for a replica's agent to record the term that its server has just joined.
-func (c *valkey) termOf(m *member) int64 {
+func (c *valkey) termOf(m *member) int64 { //sim:terms
 	if m.Server.ReplicationID == c.memory.ReplicationID {
 		return max(m.Server.Term(), c.memory.Term)
 	}
@@ -39,7 +39,7 @@ func (c *valkey) final(m *member) bool {
 	return m.Server.Data.Final && m.Server.Data.Term == c.termOf(m)
 }
 
-func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Data.Offset) }
+func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Data.Offset) } //sim:offsets
 
 // compareData is positive if a has newer data than b. Offsets mean nothing across terms.
 func (c *valkey) compareData(a, b *member) int {

@@ -98,7 +98,7 @@ func (c *valkey) rightfulPrimary() *member {
 // rememberPrimary remembers what will be needed if the primary goes silent.
 func (c *valkey) rememberPrimary() {
 	now := c.primary.Server
-	if c.memory.Primary == c.primary.Name && c.memory.PrimaryRunID != now.RunID && now.Term() == c.memory.Term && (now.Data.Emptied || now.Health.Behind) {
+	if c.memory.Primary == c.primary.Name && c.memory.PrimaryRunID != now.RunID && now.Term() == c.memory.Term && (now.Data.Emptied || now.Health.Behind) { //sim:loss-at-restart
 		c.Lose(plan.Loss{})
 	}
 	if former := c.memory.Primary; former != "" && former != c.primary.Name {
@@ -125,7 +125,7 @@ func (c *valkey) rememberPrimary() {
 		stays := slices.Contains(wereInSync, m.Name) && (near || !c.Volumes || !c.primary.Terminating())
 		// Only a newcomer's link must be up: the primary may have died between the two reads,
 		// but a link that has just timed out also counts its silence from zero.
-		if stays || (near && m.Server.LinkUp) {
+		if stays || (near && m.Server.LinkUp) { //sim:in-sync
 			c.memory.InSync = append(c.memory.InSync, m.Name)
 		}
 	}

@@ -2459,6 +2459,20 @@ spec:
                       type: integer
                     primary:
                       type: string
+                    primaryProcess:
+                      properties:
+                        epoch:
+                          format: int64
+                          type: integer
+                        id:
+                          type: string
+                        runID:
+                          type: string
+                      required:
+                      - epoch
+                      - id
+                      - runID
+                      type: object
                     primaryRun:
                       type: string
                     retiredIDs:
@@ -2471,6 +2485,8 @@ spec:
                         type: string
                       type: object
                     slots:
+                      type: string
+                    successor:
                       type: string
                     temporaryReplica:
                       type: boolean
@@ -4665,10 +4681,29 @@ spec:
                       description: Primary is the name of the ValkeyNode that owns
                         the slots.
                       type: string
-                    primaryRun:
+                    primaryProcess:
                       description: |-
-                        PrimaryRun identifies the primary's process and term. A new process in the same
-                        term shows that it restarted without a failover.
+                        PrimaryProcess identifies the primary's process and epoch. A new process in the same
+                        epoch shows that it restarted without a failover.
+                      properties:
+                        epoch:
+                          description: Epoch is its configuration epoch.
+                          format: int64
+                          type: integer
+                        id:
+                          description: ID is the start of its cluster node ID.
+                          type: string
+                        runID:
+                          description: RunID is the start of its run_id.
+                          type: string
+                      required:
+                      - epoch
+                      - id
+                      - runID
+                      type: object
+                    primaryRun:
+                      description: PrimaryRun is how earlier releases stored primaryProcess
+                        and successor. It is read, and no longer written.
                       type: string
                     retiredIDs:
                       description: RetiredIDs are the node IDs of the shard's former
@@ -4686,6 +4721,10 @@ spec:
                     slots:
                       description: Slots are the slot ranges that the shard owns,
                         such as "0-5460".
+                      type: string
+                    successor:
+                      description: Successor is the ValkeyNode that the primary is
+                        handing over to.
                       type: string
                     temporaryReplica:
                       description: TemporaryReplica is true while an extra replica

@@ -1,0 +1,184 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/topology"
+)
+
+// Peer is another server of the cluster that answered.
+type Peer struct {
+	*topology.ClusterServer
+	Address string
+}
+
+// VerdictKind is what a former primary must do before its server may start.
+type VerdictKind int
+
+const (
+	// Wait: a copy that may be newer has not answered.
+	Wait VerdictKind = iota
+	// Resume: no copy is newer, so it starts as the primary.
+	Resume
+	// Promote: a replica has data that is at least as new.
+	Promote
+	// Follow: another server has taken the shard over.
+	Follow
+)
+
+// Verdict is the decision, with the server that it names.
+type Verdict struct {
+	Kind VerdictKind
+	Peer Peer
+	// Modes are the ways to try the promotion, in order.
+	Modes []topology.FailoverMode
+	// Misinformed are the replicas that missed a move of slots, and must be corrected before the promotion.
+	Misinformed []Peer
+	Reason      string
+}
+
+// Succession is everything that the decision rests on.
+type Succession struct {
+	// Remembered is nodes.conf as the server left it.
+	Remembered topology.View
+	Own        OwnCopy
+	Name       string
+	PeerCount  int
+	Answers    []Peer
+	// Held are the other former primaries that are held back. They matter only while a replica is missing.
+	Held []agent.HeldPrimary
+}
+
+// Decide says what must happen before the server may start.
+func (s Succession) Decide() Verdict {
+	me := s.Remembered.Myself()
+	for _, answer := range s.Answers {
+		// Slots that a migration took to another shard do not make a successor.
+		if answer.TakesWrites() && answer.Slots.Overlaps(me.Slots) && answer.Epoch > me.Epoch && s.inShard(answer) {
+			return Verdict{Kind: Follow, Peer: answer}
+		}
+	}
+	missing := s.MissingReplicas()
+	successor, found := best(s.Answers, func(replica Peer) bool { return replica.Follows(me.ID) && s.isNewer(replica) })
+	voters, _ := s.Remembered.Voters()
+	var modes []topology.FailoverMode
+	if found && successor.View.CanElectWithout(me.ID) {
+		modes = append(modes, topology.FailoverForce)
+	}
+	// A takeover could unseat a silent replica that won an election, which takes three voters.
+	if len(missing) == 0 || voters < 3 {
+		modes = append(modes, topology.FailoverTakeover)
+	}
+	switch {
+	case found && len(modes) > 0 && (successor.Electable || len(missing) == 0):
+		return Verdict{Kind: Promote, Peer: successor, Modes: modes, Misinformed: s.misinformed()}
+	case len(missing) > 0:
+		return Verdict{Reason: fmt.Sprintf("was a primary, and its replica %s may have newer data and has not answered", strings.Join(missing, ", "))}
+	}
+	for _, answer := range s.Answers {
+		if leader, known := answer.View[answer.PrimaryID]; known && leader.ID != me.ID && leader.Slots.Overlaps(me.Slots) && leader.Epoch > me.Epoch && s.inShard(answer) {
+			// The successor is silent. Its replicas, and we among them, are the operator's to sort out.
+			silent := Peer{ClusterServer: &topology.ClusterServer{}, Address: cmp.Or(leader.IP, answer.Address)}
+			silent.SetRole(leader)
+			return Verdict{Kind: Follow, Peer: silent}
+		}
+	}
+	return Verdict{Kind: Resume}
+}
+
+func (s Succession) misinformed() []Peer {
+	return slices.DeleteFunc(slices.Clone(s.Answers), func(answer Peer) bool { return s.Remembered.GivenAway(answer.View).Empty() })
+}
+
+func (s Succession) isNewer(replica Peer) bool { //sim:newer-replica
+	switch {
+	case replica.Electable:
+		// It never restarted, so only a clean save can be ahead of it.
+		return replica.Offset >= s.Own.Offset
+	case replica.Keys == 0 || s.Own.Complete:
+		return false
+	}
+	return !s.Own.Exists || replica.Offset > s.Own.Offset
+}
+
+// MissingReplicas lists the remembered replicas that must still be heard.
+func (s Succession) MissingReplicas() []string { //sim:missing-replicas
+	outranked := s.outranked()
+	heard := len(outranked)
+	for _, answer := range s.Answers {
+		if s.inShard(answer) {
+			heard++
+		}
+	}
+	if heard >= s.PeerCount {
+		// The whole shard has answered, so the other IDs belong to pods that are gone for good.
+		return nil
+	}
+	var missing []string
+	for _, replica := range s.Remembered.ReplicasOf(s.Remembered.Myself().ID) {
+		answered := slices.Contains(outranked, replica.ID) || slices.ContainsFunc(s.Answers, func(answer Peer) bool { return answer.ID == replica.ID })
+		// A replica that had failed before we stopped cannot be ahead of a complete copy.
+		if !answered && (!replica.Failed || !s.Own.Complete) {
+			missing = append(missing, replica.ID)
+		}
+	}
+	slices.Sort(missing)
+	return missing
+}
+
+// inShard guards against stale addresses.
+func (s Succession) inShard(answer Peer) bool {
+	return s.Remembered[answer.ID].PrimaryID == s.Remembered.Myself().ID || sameShard(answer.Name, s.Name)
+}
+
+// sameShard compares the names of members, which are CLUSTER-SHARD-INDEX.
+func sameShard(a, b string) bool {
+	shard := func(name string) string { return name[:strings.LastIndexByte(name, '-')+1] }
+	return a != "" && shard(a) == shard(b)
+}
+
+// outranked lists the IDs of the held primaries that led this shard before this server did.
+// One that was deposed while it was down is remembered as a primary, so only its name shows its shard.
+func (s Succession) outranked() (ids []string) {
+	me := s.Remembered.Myself()
+	for _, held := range s.Held {
+		seen, known := s.Remembered[held.ID]
+		if known && held.Epoch < me.Epoch && (seen.PrimaryID == me.ID || sameShard(held.Name, s.Name)) && !slices.Contains(ids, held.ID) {
+			ids = append(ids, held.ID)
+		}
+	}
+	return ids
+}
+
+// MustWaitForPeers reports a server that owned slots. Its replicas would copy whatever it loads within two seconds.
+func MustWaitForPeers(remembered topology.View) bool { //sim:hold-former-primary
+	return remembered.Myself().Primary && !remembered.Myself().Slots.Empty()
+}
+
+// PromotesAtOnce reports a verdict that can be acted on as soon as the server has exited, before its files are weighed at the next start.
+func (v Verdict) PromotesAtOnce() bool { return v.Kind == Promote && v.Peer.Electable }
+
+// HandOver picks the replica that a stopping primary hands over to. possible is false where waiting for one is in vain.
+// A replica that does not qualify is either about to be linked, or about to stop answering.
+func HandOver(view topology.View, replicas []Peer) (successor Peer, found, possible bool) {
+	if all, reachable := view.Voters(); len(replicas) == 0 || reachable <= all/2 {
+		return Peer{}, false, false
+	}
+	me := view.Myself()
+	successor, found = best(replicas, func(replica Peer) bool { return replica.Follows(me.ID) && replica.LinkUp && replica.Electable })
+	return successor, found, true
+}
+
+// best is the peer with the newest data among those that qualify.
+func best(peers []Peer, qualifies func(Peer) bool) (chosen Peer, found bool) {
+	for _, candidate := range peers {
+		if qualifies(candidate) && (!found || candidate.NewerThan(chosen.ClusterServer)) {
+			chosen, found = candidate, true
+		}
+	}
+	return chosen, found
+}

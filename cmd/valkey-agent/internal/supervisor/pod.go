@@ -1,0 +1,88 @@
+package supervisor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
+)
+
+// Options are the agent's flags, and its pod's address.
+type Options struct {
+	Root, IP    string
+	BindOwnIP   bool
+	GracePeriod time.Duration
+}
+
+// pod is the agent's surroundings: its options and what is mounted for it.
+type pod struct {
+	Options
+	settings            agent.Settings
+	operatorPassword    string
+	replicationPassword string
+}
+
+func (p *pod) path(parts ...string) string {
+	return filepath.Join(append([]string{p.Root}, parts...)...)
+}
+
+func (p *pod) read(parts ...string) (string, error) {
+	content, err := os.ReadFile(p.path(parts...))
+	return string(content), err
+}
+
+// load reads the settings and passwords.
+func (p *pod) load() error {
+	text, settingsErr := p.read(agent.ConfigDir, agent.SettingsFile)
+	operator, operatorErr := p.read(agent.PasswordsDir, agent.OperatorUser)
+	replication, replicationErr := p.read(agent.PasswordsDir, agent.ReplicationUser)
+	if err := errors.Join(settingsErr, operatorErr, replicationErr); err != nil {
+		return err
+	}
+	var settings agent.Settings
+	if err := json.Unmarshal([]byte(text), &settings); err != nil {
+		return fmt.Errorf("reading %s: %w", agent.SettingsFile, err)
+	}
+	p.settings, p.operatorPassword, p.replicationPassword = settings, operator, replication
+	return nil
+}
+
+// tls is the mounted certificate, read anew each time since it is renewed in place.
+func (p *pod) tls() (servers.TLS, error) {
+	if p.settings.TLSServerName == "" {
+		return servers.TLS{}, nil
+	}
+	ca, caErr := p.read(agent.TLSDir, agent.CAFile)
+	cert, certErr := p.read(agent.TLSDir, agent.CertFile)
+	key, keyErr := p.read(agent.TLSDir, agent.KeyFile)
+	return servers.TLS{ServerName: p.settings.TLSServerName, CA: ca, Cert: cert, Key: key}, errors.Join(caErr, certErr, keyErr)
+}
+
+// localEndpoint is the Unix socket, so that a bad certificate never cuts the agent from its server.
+func (p *pod) localEndpoint() servers.Endpoint {
+	return servers.Endpoint{
+		Address:  p.path(agent.RunDir, agent.SocketFile),
+		Unix:     true,
+		Username: agent.OperatorUser,
+		Password: p.operatorPassword,
+	}
+}
+
+// replaceFile writes a file whole or not at all, also across a power cut.
+func replaceFile(path string, content []byte, mode os.FileMode) error {
+	temporary := path + ".new"
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	_, writeErr := file.Write(content)
+	if err := errors.Join(writeErr, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary, path)
+}
