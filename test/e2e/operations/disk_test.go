@@ -4,6 +4,7 @@ package operations_test
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -60,9 +61,12 @@ var _ = forBothKinds("A disk", func(form func(string) *cluster, short Labels) {
 	It("that is full under the primary ends in a hand-over", short, func() {
 		c := form("replicas: 1, " + smallVolumes(2))
 		b, failing := c.write(), c.primary(0)
+		sound := slices.DeleteFunc(c.pods(), func(pod corev1.Pod) bool { return pod.Name == failing.Name })[0]
 		empty := fillVolume(failing)
-		c.awaitReason(v1alpha2.ReasonDiskError, "append-only file")
-		Eventually(c.Ask).WithArguments(failing, "INFO", "replication").Should(ContainSubstring("role:slave"))
+		Eventually(c.Ask).WithArguments(sound, "INFO", "replication").Should(ContainSubstring("role:master"))
+		// A server in cluster mode exits when it cannot write its new role to nodes.conf.
+		Eventually(c.summary).Should(And(
+			HaveField("State", v1alpha2.StateDegraded), HaveField("Message", Or(ContainSubstring("append-only file"), ContainSubstring("space left")))))
 		Eventually(b.Acknowledged).Should(BeNumerically(">", b.Acknowledged()+100))
 		empty()
 		c.awaitReady()
