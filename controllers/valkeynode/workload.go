@@ -39,7 +39,7 @@ func (p *pass) findPod(ctx context.Context) error {
 }
 
 // mayRestart reports whether the pod may be brought to the rendered revision now.
-// A member waits for its cluster's word, so that a shard never loses two copies at once.
+// A member waits until its set allows the restart, so that a shard never loses two copies at once.
 func (p *pass) mayRestart() bool {
 	return p.set == nil || p.node.Spec.WorkloadRevision == p.rendered.Revision
 }

@@ -19,7 +19,7 @@ const (
 	consentLife = 10 * time.Second
 )
 
-// Answer is the reconciler's word on one request.
+// Answer is the reconciler's reply to one request.
 type Answer struct {
 	// Request is the time of the request that is answered, and Time that of the answer.
 	Request time.Time `json:"request"`

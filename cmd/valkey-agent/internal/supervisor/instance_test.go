@@ -148,7 +148,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Eventually(successor.observe).Should(And(HaveField("Keys", int64(500)), haveStatus(And(HaveField("Term", int64(2)), HaveField("Final", true)))))
 	})
 
-	It("takes its word back when a sync empties the server and breaks off", func() {
+	It("forgets its term when a sync empties the server and breaks off", func() {
 		primary, replica := startInInstance(0, nil), startInInstance(1, v1alpha2.Config{"repl-diskless-load": v1alpha2.ConfigString("flush-before-load")})
 		primary.lead(agent.PrimaryConfig{Term: 1})
 		primary.fill(0, 50)

@@ -130,7 +130,7 @@ func foreign(path string) bool {
 	return errors.Is(err, fs.ErrPermission)
 }
 
-// checkWritable tries it, since a network volume has the last word on its permissions. It reports only a lack of those.
+// checkWritable tries it, since a network volume may enforce other permissions than it shows. It reports only a lack of those.
 func checkWritable(dir string) error {
 	file, err := os.CreateTemp(dir, "temp-write-")
 	if errors.Is(err, fs.ErrPermission) {

@@ -29,7 +29,7 @@ const (
 // a connection of its own, since the monitor may wait a second for a peer.
 type memoryWatch struct {
 	server int
-	// copying is the monitor's word that the server has a fork, or a replica in a full sync.
+	// copying is set by the monitor while the server has a fork, or a replica in a full sync.
 	copying atomic.Bool
 	// pod is replaced when the passwords change.
 	pod       atomic.Pointer[pod]
