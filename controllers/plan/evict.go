@@ -29,13 +29,15 @@ func (c *Set) AnswerEvictions() {
 func (c *Set) prepareEviction(m *ShardMember) string { //sim:eviction
 	s := m.Shard
 	served := s.Primary != nil && s.Primary.Usable()
+	// The pod's status lags, so a server that answers is up whatever that says.
+	down := m.Pod.ServerDown && m.Server == nil
 	switch {
-	case m.Deleting, m.Pod.ServerDown && (c.Volumes || served || m.Pod.Blank):
+	case m.Deleting, down && (c.Volumes || served || m.Pod.Blank):
 		return ""
 	case !s.Busy && c.idle(m):
 		// An earlier step of this pass may have given it data to serve.
 		return ""
-	case m.Pod.ServerDown:
+	case down:
 		return "its server to start again, since its pod may hold the only copy"
 	case served && !s.Busy && m != s.Primary && !m.InSync() && (m.Server == nil || !m.Server.Electable):
 		// It is no copy that the shard could fall back on.

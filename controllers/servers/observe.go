@@ -62,7 +62,8 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 	}
 	server := &topology.ClusterServer{
 		Server: info.server(config), ViewStamp: viewStamp(info, state), ClusterOK: state["cluster_state"] == "ok",
-		PromotedAt: max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
+		CurrentEpoch: uint64(state.Int("cluster_current_epoch")),
+		PromotedAt:   max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
 		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
 	}
 	var err error

@@ -12,6 +12,8 @@ type ClusterServer struct {
 	// ViewStamp changes with the server's role, and with what its view counts: nodes, failures, slots and epochs.
 	ViewStamp string
 	ClusterOK bool
+	// CurrentEpoch is the latest epoch that the server has heard of.
+	CurrentEpoch uint64
 	// PromotedAt is the first offset that the server did not get from its former primary; 0 if it had none.
 	PromotedAt int64
 	// UsedMemory and DatasetMemory are bytes.

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/cmd/valkey-agent/decide"
@@ -134,7 +135,11 @@ func (w *world) serverOf(peer decide.Peer) *server {
 }
 
 func (w *world) consultPeers(p *pod) decide.Verdict {
+	if !p.held {
+		p.heldAt = w.now
+	}
 	return decide.Succession{
+		Waited:     time.Duration(w.now-p.heldAt) * tickLength,
 		Remembered: w.remembered(p.disk), Own: p.disk.ownCopy(), Name: p.member.name, Answers: w.askShard(p), Held: w.askHeld(p),
 		PeerCount: countFunc(w.members, func(m *member) bool { return m.Shard == p.member.Shard && m != p.member }),
 	}.Decide()

@@ -180,7 +180,7 @@ func (w *world) forfeitTail(successor *server, old *entry, by actor) {
 	kept := successor.data
 	w.tookOverBehind[successor.runID] = w.tookOverBehind[successor.runID] || slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool { return slot.owner == old.id && slot.offset > successor.offset })
 	if by == byOperator && !w.raced(successor.pod.member.Shard) {
-		if !successor.electable() {
+		if !successor.electable() && !w.diverged(successor, old) {
 			return
 		}
 		for _, s := range w.servers {
@@ -196,6 +196,13 @@ func (w *world) forfeitTail(successor *server, old *entry, by actor) {
 			w.owed[k] &= kept[k]
 		}
 	}
+}
+
+// diverged reports a successor that has writes which another replica lacks, and no fewer. Nothing can then rank the two.
+func (w *world) diverged(successor *server, old *entry) bool {
+	return slices.ContainsFunc(w.servers, func(s *server) bool {
+		return s.follows(old.id) && successor.data.count() >= s.data.count() && s.data.without(successor.data).count() > 0
+	})
 }
 
 // beginServing records that the server was given slots, and fails if it lacks writes that are owed.
@@ -265,7 +272,7 @@ func (w *world) resume(s *server, loaded decide.OwnCopy) {
 	if !loaded.Complete {
 		kept := s.data
 		for _, replica := range w.servers {
-			if replica.follows(s.me.id) && replica.electable() && s.find(replica.me.id) != nil && s.find(replica.me.id).follows == s.me.id {
+			if replica.follows(s.me.id) && replica.electable() && replica.pod.member.pod == replica.pod && s.find(replica.me.id) != nil && s.find(replica.me.id).follows == s.me.id {
 				kept = kept.with(replica.data)
 			}
 		}
@@ -290,7 +297,7 @@ func (w *world) inDoubt(next plan.Plan, shard int) bool {
 			return false
 		}
 		promoted := slices.ContainsFunc(next.Actions, func(a plan.Action) bool { _, ok := a.Step.(cluster.Failover); return ok && a.Member == m.Name })
-		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable && w.planned.Volumes)
+		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable)
 		return (promoted && w.tookOverBehind[server.RunID]) || (server.Primary && (server.Health.Behind || w.tookOverBehind[server.RunID])) || server.Health.LostNewest
 	})
 }

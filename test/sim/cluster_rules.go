@@ -36,7 +36,8 @@ func (w *world) serving(m *member) bool {
 
 // checkHandedOver lets a primary go only where it is alone and has a volume to come back to.
 func (w *world) checkHandedOver(m *member) {
-	if !w.serving(m) || !m.pod.server.me.owns() || w.promotedAt > w.readAt {
+	if !w.serving(m) || !m.pod.server.me.owns() || w.promotedAt > w.readAt ||
+		!slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool { return slot.owner == m.pod.server.me.id }) {
 		return
 	}
 	if !w.desired.Volumes || slices.ContainsFunc(w.servers, func(s *server) bool { return s.upstream == m.pod.server && s.electable() }) {

@@ -180,7 +180,8 @@ func (w *world) observe(s *server) *topology.ClusterServer {
 			Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil, Electable: s.electable(),
 			Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
-		View: view, ClusterOK: w.clusterOK(s), PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
+		View: view, ClusterOK: w.clusterOK(s), CurrentEpoch: s.currentEpoch,
+		PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
 	}
 	observed.SetRole(view[w.ids[s.me.id]])
 	return observed

@@ -195,7 +195,7 @@ func (w *instance) loseAPI(ticks int) {
 
 // promoteByHand is a person's REPLICAOF NO ONE on a replica that the Service sends nobody to.
 func (w *instance) promoteByHand(s *process) {
-	if s == nil || s.primary || !w.responds(s) || !slices.Contains(w.readers, s.pod.member.name) || w.memory.Successor != "" {
+	if s == nil || s.upstream == nil || !w.responds(s) || !slices.Contains(w.readers, s.pod.member.name) || w.memory.Successor != "" {
 		return
 	}
 	w.event("promoted by hand", s)

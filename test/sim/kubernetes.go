@@ -73,8 +73,9 @@ type pod struct {
 	ip       address
 	disk     *disk
 	created  int
-	// held means that the agent holds a former primary back.
-	held bool
+	// held means that the agent has held a former primary back since heldAt.
+	held   bool
+	heldAt int
 	// agent is true while the container runs; server is nil while the agent holds it back.
 	agent  bool
 	server *server

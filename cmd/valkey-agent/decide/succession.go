@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
+
+// gossipTime is ample for a server to hear of an epoch, if any other knows of it.
+const gossipTime = 3 * time.Second
 
 // Peer is another server of the cluster that answered.
 type Peer struct {
@@ -49,6 +53,8 @@ type Succession struct {
 	Name       string
 	PeerCount  int
 	Answers    []Peer
+	// Waited is how long the server has been held back.
+	Waited time.Duration
 	// Held are the other former primaries that are held back. They matter only while a replica is missing.
 	Held []agent.HeldPrimary
 }
@@ -74,6 +80,9 @@ func (s Succession) Decide() Verdict {
 		modes = append(modes, topology.FailoverTakeover)
 	}
 	switch {
+	case found && successor.CurrentEpoch < me.Epoch && s.Waited < gossipTime:
+		// It would take over under an epoch that is no later than ours, and the others would tell it to follow us again.
+		return Verdict{Reason: "was a primary, and its replica has not heard of the latest epoch yet"}
 	case found && len(modes) > 0 && (successor.Electable || len(missing) == 0):
 		return Verdict{Kind: Promote, Peer: successor, Modes: modes, Misinformed: s.misinformed()}
 	case len(missing) > 0:
@@ -97,8 +106,9 @@ func (s Succession) misinformed() []Peer {
 func (s Succession) isNewer(replica Peer) bool { //sim:newer-replica
 	switch {
 	case replica.Electable:
-		// It never restarted, so only a clean save can be ahead of it.
-		return replica.Offset >= s.Own.Offset
+		// It never restarted, so only a complete copy can be ahead of it: by its offset, or by slots that the replica never heard of.
+		me := s.Remembered.Myself()
+		return replica.Offset >= s.Own.Offset && (!s.Own.Complete || me.Slots.Without(replica.View[me.ID].Slots).Empty())
 	case replica.Keys == 0 || s.Own.Complete:
 		return false
 	}

@@ -89,7 +89,7 @@ func (a aftermath) verdict() string {
 	me.Myself = true
 	s.Remembered["me"] = me
 	for _, describe := range a.answers {
-		heard := &topology.ClusterServer{View: maps.Clone(view)}
+		heard := &topology.ClusterServer{View: maps.Clone(view), CurrentEpoch: 5}
 		describe(heard)
 		s.Answers = append(s.Answers, Peer{ClusterServer: heard})
 	}
@@ -134,6 +134,10 @@ var _ = Describe("A former primary", func() {
 		Entry("to resume from a clean save that is ahead", with(1, 1, complete, synced("r1", 90)), "resume"),
 		Entry("on a synced replica that is level with a clean save", with(1, 1, complete, synced("r1", 100)), "promote r1 [Takeover]"),
 
+		Entry("to resume from a complete copy that has slots which the replica never heard of",
+			with(2, 1, OwnCopy{Exists: true, Complete: true}, crediting("r1", 4, topology.Slots{{First: 0, Last: 9}})), "resume"),
+		Entry("to wait for a replica to hear of the latest epoch", with(2, 1, none, func(s *topology.ClusterServer) { synced("r1", 90)(s); s.CurrentEpoch = 4 }),
+			ContainSubstring("latest epoch")),
 		Entry("to correct a successor that missed a move first", with(2, 1, none, crediting("r1", 5, beforeMove)), "disown 8192-9000 at r1, promote r1 [Takeover]"),
 		Entry("to correct another replica that missed it", with(2, 2, none, synced("r1", 95), crediting("r2", 4, beforeMove)), "disown 8192-9000 at r2, promote r1 [Takeover]"),
 		Entry("not to correct a successor that knows more than its own file", with(2, 1, none, crediting("r1", 6, beforeMove)), "promote r1 [Takeover]"),

@@ -58,8 +58,8 @@ func (c *cluster) replace(s *shard, id string) {
 		if c.failedOver || s.Busy {
 			return
 		}
-		if !successor.Server.Electable && (successor.Server.Keys == 0 || c.Volumes) && !c.Paused {
-			// It has not been in sync since it started, and the primary's own files are gone.
+		if !successor.Server.Electable && !c.Paused {
+			// It was not in sync, and the primary's own files are gone.
 			c.Lose(plan.Loss{Shard: s.Index, Slots: c.absent[id]})
 		}
 		mode := topology.FailoverTakeover

@@ -43,7 +43,12 @@ func offsetOf(m *member) int64 { return max(m.Server.Offset, m.Server.Data.Offse
 
 // compareData is positive if a has newer data than b. Offsets mean nothing across terms.
 func (c *valkey) compareData(a, b *member) int {
+	// A copy whose primary died as the transfer ended has no term. It still beats one that is known to have lost all its keys.
+	beats := func(a, b *member) int {
+		return plan.OneIf(c.termOf(a) == 0 && a.Server.Keys > 0 && b.Server.Keys == 0 && b.Server.Health.Behind)
+	}
 	order := cmp.Or(
+		beats(a, b)-beats(b, a),
 		cmp.Compare(c.termOf(a), c.termOf(b)),
 		plan.OneIf(c.final(a))-plan.OneIf(c.final(b)),
 		cmp.Compare(offsetOf(a), offsetOf(b)),

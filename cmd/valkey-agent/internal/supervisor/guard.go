@@ -27,8 +27,8 @@ func guardBoot(ctx context.Context, p *pod, rec decide.Record, h *health) (repli
 	_ = os.Remove(p.path(agent.RunDir, agent.ResumeFile))
 	h.hold(agent.HeldPrimary{ID: view.Myself().ID, Epoch: view.Myself().Epoch, Name: p.settings.Name, HasData: rec.OwnCopy(p.files()).Exists})
 	defer h.hold(agent.HeldPrimary{})
-	for lastReason := ""; ; {
-		switch v := p.consultPeers(ctx, view, rec); v.Kind {
+	for lastReason, began := "", time.Now(); ; {
+		switch v := p.consultPeers(ctx, view, rec, time.Since(began)); v.Kind {
 		case decide.Resume:
 			slog.Info("no copy is newer; starting as the primary")
 			return false, nil
@@ -67,7 +67,7 @@ func promoteAfterExit(p *pod, rec decide.Record) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), afterExitBudget)
 	defer cancel()
-	if v := p.consultPeers(ctx, view, rec); v.PromotesAtOnce() && p.promoteSuccessor(ctx, view, v) {
+	if v := p.consultPeers(ctx, view, rec, 0); v.PromotesAtOnce() && p.promoteSuccessor(ctx, view, v) {
 		if err := p.follow(ctx, text, view, v.Peer); err != nil {
 			slog.Error("could not record the new primary", "error", err)
 		}
@@ -103,8 +103,8 @@ func (p *pod) readNodesFile() (string, topology.View, error) {
 	return text, view, nil
 }
 
-func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec decide.Record) decide.Verdict {
-	s := decide.Succession{Remembered: remembered, Own: rec.OwnCopy(p.files()), Name: p.settings.Name, PeerCount: p.settings.PeerCount}
+func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec decide.Record, waited time.Duration) decide.Verdict {
+	s := decide.Succession{Remembered: remembered, Own: rec.OwnCopy(p.files()), Name: p.settings.Name, PeerCount: p.settings.PeerCount, Waited: waited}
 	// In the same pod the remembered addresses are fresh, and a crash need not wait for DNS.
 	var ips []string
 	if me := remembered.Myself(); me.IP == p.IP {
