@@ -83,7 +83,7 @@ const contested nodeID = -1
 
 type slotRecord struct {
 	writes int
-	// offset is its owner's, as of the last tick in which that ran.
+	// offset is the highest that any owner of it has had.
 	offset int64
 	// owner is the node that was last given the slot, and shard is that node's.
 	owner nodeID
@@ -119,7 +119,7 @@ func (w *world) write() {
 	for _, s := range w.servers {
 		for k := range samplesIn(s.me.slots) {
 			if w.slots[k].owner == s.me.id {
-				w.slots[k].offset = s.offset
+				w.slots[k].offset = max(w.slots[k].offset, s.offset)
 			}
 		}
 	}
@@ -312,9 +312,10 @@ func (w *world) judgeSetAside(p *pod, heard int) {
 func (w *world) checkLosses(next plan.Plan) {
 	for _, loss := range next.Losses {
 		w.event("loss reported", loss)
+		inDoubt := w.inDoubt(next, loss.Shard)
 		for k := range samplesIn(loss.Slots) {
 			slot := &w.slots[k]
-			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 && !w.inDoubt(next, loss.Shard) {
+			if !slot.emptied && w.owed[k]&w.owedAtRead[k] != 0 && !inDoubt {
 				w.fail(NoFalseLoss, "slot %d of shard %d still has its data", sampleSlot(k), loss.Shard)
 			}
 			slot.announced = w.owed[k] == 0

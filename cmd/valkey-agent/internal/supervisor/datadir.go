@@ -73,7 +73,7 @@ func (p *pod) discardData() error {
 		return nil
 	}
 	if !p.settings.Emptied {
-		dir := "set-aside-" + time.Now().UTC().Format("20060102T150405Z")
+		dir := "set-aside-" + time.Now().UTC().Format("20060102T150405.000Z")
 		slog.Warn("setting aside what an earlier node left on this volume; remove it once you know that it is not needed", "folder", p.path(agent.DataDir, dir))
 		return p.setAside(dir)
 	}
