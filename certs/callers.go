@@ -23,59 +23,51 @@ type caller struct {
 	bundles []*[]byte
 }
 
-// callerReader keeps the callers from pass to pass, since a CRD is large and seldom changes. Its zero value is ready.
-type callerReader struct {
-	last map[string]client.Object
-}
-
-// read passes over objects that do not exist yet, and over those that
+// readCallers passes over objects that do not exist yet, and over those that
 // call another Service, so that two installations never fight over one.
-func (r *callerReader) read(ctx context.Context, c client.Client, opts Options) ([]caller, error) {
+func (m *managed) readCallers(ctx context.Context) ([]caller, error) {
 	objects := []client.Object{&admissionv1.ValidatingWebhookConfiguration{}}
-	objects[0].SetName(opts.WebhookConfiguration)
-	for _, name := range opts.CRDs {
+	objects[0].SetName(m.opts.WebhookConfiguration)
+	for _, name := range m.opts.CRDs {
 		crd := &apiextensionsv1.CustomResourceDefinition{}
 		crd.Name = name
 		objects = append(objects, crd)
 	}
 	var callers []caller
 	for _, empty := range objects {
-		object, err := r.current(ctx, c, empty)
+		object, err := m.readCaller(ctx, empty)
 		if client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read %s: %w", empty.GetName(), err)
 		}
-		if bundles := bundlesFor(object, opts); len(bundles) > 0 {
+		if bundles := bundlesFor(object, m.opts); len(bundles) > 0 {
 			callers = append(callers, caller{object: object, bundles: bundles})
 		}
 	}
 	return callers, nil
 }
 
-// current returns a copy of the object as it is now, less a CRD's schemas. It reads the whole only after a change.
-func (r *callerReader) current(ctx context.Context, c client.Client, object client.Object) (client.Object, error) {
-	kind, err := c.GroupVersionKindFor(object)
+// readCaller returns a copy of the object as it is now, less a CRD's schemas. It reads the whole only after a change.
+func (m *managed) readCaller(ctx context.Context, object client.Object) (client.Object, error) {
+	kind, err := m.client.GroupVersionKindFor(object)
 	if err != nil {
 		return nil, err
 	}
 	key, head := client.ObjectKeyFromObject(object), &metav1.PartialObjectMetadata{}
 	head.SetGroupVersionKind(kind)
-	if err := c.Get(ctx, key, head); err != nil {
+	if err := m.client.Get(ctx, key, head); err != nil {
 		return nil, err
 	}
-	if last := r.last[key.Name]; last == nil || last.GetResourceVersion() != head.ResourceVersion {
-		if err := c.Get(ctx, key, object); err != nil {
+	if last := m.lastRead[key.Name]; last == nil || last.GetResourceVersion() != head.ResourceVersion {
+		if err := m.client.Get(ctx, key, object); err != nil {
 			return nil, err
 		}
 		object.SetManagedFields(nil)
 		if crd, ok := object.(*apiextensionsv1.CustomResourceDefinition); ok {
 			crd.Spec.Versions = nil
 		}
-		if r.last == nil {
-			r.last = map[string]client.Object{}
-		}
-		r.last[key.Name] = object
+		m.lastRead[key.Name] = object
 	}
-	return r.last[key.Name].DeepCopyObject().(client.Object), nil
+	return m.lastRead[key.Name].DeepCopyObject().(client.Object), nil
 }
 
 func bundlesFor(object client.Object, opts Options) []*[]byte {

@@ -18,18 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-type certManager struct {
-	served
-	client  client.WithWatch
-	opts    Options
-	callers callerReader
-}
+type certManager struct{ *managed }
 
 // NewCertManager has cert-manager issue the serving certificate and inject its CA.
 // It creates the Issuers and Certificates itself, so no manifest has to spell out the namespace.
 // The client must read from the API server, not from a cache.
 func NewCertManager(c client.WithWatch, opts Options) Source {
-	return &certManager{client: c, opts: opts.withDefaults()}
+	return &certManager{newManaged(c, opts)}
 }
 
 // servingName names the serving Certificate and its Secret.
@@ -37,11 +32,7 @@ func (m *certManager) servingName() string { return m.opts.Service + "-cert" }
 
 // Run implements Source.
 func (m *certManager) Run(ctx context.Context) {
-	keepInSync(ctx, m.client, m.opts, m.servingName(), func(ctx context.Context) error {
-		callers, err := m.callers.read(ctx, m.client, m.opts)
-		if err != nil {
-			return err
-		}
+	m.keepInSync(ctx, m.servingName(), func(ctx context.Context, callers []caller) error {
 		// Each step runs whatever the others do: an issued certificate is served also while cert-manager is down.
 		return errors.Join(m.load(ctx, callers), m.requestCertificate(ctx), m.requestInjection(ctx, callers))
 	})

@@ -2,7 +2,6 @@ package certs
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -12,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
@@ -23,62 +23,72 @@ const (
 	rewatchDelay = 2 * time.Second
 )
 
+// managed is what the two sources that keep their certificate in a Secret have in common.
+type managed struct {
+	served
+	client client.WithWatch
+	opts   Options
+	// lastRead keeps the callers from pass to pass, since a CRD is large and seldom changes.
+	lastRead map[string]client.Object
+}
+
+func newManaged(c client.WithWatch, opts Options) *managed {
+	return &managed{client: c, opts: opts.withDefaults(), lastRead: map[string]client.Object{}}
+}
+
 // keepInSync calls pass now, whenever the Secret or a caller changes, and every opts.Interval, until ctx ends.
-func keepInSync(ctx context.Context, c client.WithWatch, opts Options, secret string, pass func(context.Context) error) {
-	changed := make(chan struct{}, 1)
-	var watches sync.WaitGroup
+func (m *managed) keepInSync(ctx context.Context, secret string, pass func(context.Context, []caller) error) {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](pause, m.opts.Interval))
+	context.AfterFunc(ctx, queue.ShutDown)
+	var watches wait.Group
 	defer watches.Wait()
 	follow := func(kind schema.GroupVersionKind, key client.ObjectKey) {
-		watches.Go(func() {
-			wait.UntilWithContext(ctx, func(ctx context.Context) { signalChanges(ctx, c, kind, key, changed) }, rewatchDelay)
+		watches.Start(func() {
+			wait.Until(func() { m.watch(ctx, kind, key, func() { queue.AddAfter(secret, pause) }) }, rewatchDelay, ctx.Done())
 		})
 	}
-	follow(corev1.SchemeGroupVersion.WithKind("SecretList"), client.ObjectKey{Namespace: opts.Namespace, Name: secret})
-	follow(admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfigurationList"), client.ObjectKey{Name: opts.WebhookConfiguration})
-	for _, name := range opts.CRDs {
+	follow(corev1.SchemeGroupVersion.WithKind("SecretList"), client.ObjectKey{Namespace: m.opts.Namespace, Name: secret})
+	follow(admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfigurationList"), client.ObjectKey{Name: m.opts.WebhookConfiguration})
+	for _, name := range m.opts.CRDs {
 		follow(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinitionList"), client.ObjectKey{Name: name})
 	}
 
-	retry := pause
-	for ctx.Err() == nil {
+	queue.Add(secret)
+	for queue.Get(); ctx.Err() == nil; queue.Get() {
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
-		err := pass(passCtx)
-		cancel()
-		next := opts.Interval
+		// Callers are read before the Secret, so a slow replica never overwrites a bundle with an older one.
+		callers, err := m.readCallers(passCtx)
 		if err == nil {
-			retry = pause
-		} else {
-			next, retry = retry, min(2*retry, opts.Interval)
-			lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
-			if !lostRace && ctx.Err() == nil {
-				log.FromContext(ctx).Error(err, "Cannot bring the webhook certificate up to date; retrying")
-			}
+			err = pass(passCtx, callers)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(next):
-		case <-changed:
-			time.Sleep(pause)
+		cancel()
+		if err == nil {
+			queue.Forget(secret)
+			queue.AddAfter(secret, m.opts.Interval)
+		} else {
+			queue.AddRateLimited(secret)
+		}
+		queue.Done(secret)
+		// A conflict only means that another replica wrote first.
+		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
+			log.FromContext(ctx).Error(err, "Cannot bring the webhook certificate up to date; retrying")
 		}
 	}
 }
 
-// signalChanges watches one object until the watch ends. Selecting it by name is what RBAC's resourceNames allow.
-func signalChanges(ctx context.Context, c client.WithWatch, kind schema.GroupVersionKind, key client.ObjectKey, changed chan<- struct{}) {
+// watch calls changed for each event of one object, until the watch ends. Selecting it by name is what RBAC's resourceNames allow.
+func (m *managed) watch(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey, changed func()) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
-	// Any version will do. A watch from the newest can be refused again and again for a kind that seldom changes.
+	// A watch from the newest version waits for the API server's cache, and can time out each time for a kind that seldom changes.
 	anyVersion := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
-	watch, err := c.Watch(ctx, list, anyVersion, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name})
+	watch, err := m.client.Watch(ctx, list, anyVersion, client.InNamespace(key.Namespace), client.MatchingFields{"metadata.name": key.Name})
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("Cannot watch; relying on periodic checks", "name", key.Name, "error", err.Error())
 		return
 	}
 	defer watch.Stop()
 	for range watch.ResultChan() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
+		changed()
 	}
 }

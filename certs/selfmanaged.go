@@ -13,35 +13,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-type selfManaged struct {
-	served
-	client  client.WithWatch
-	opts    Options
-	callers callerReader
-}
+type selfManaged struct{ *managed }
 
 // NewSelfManaged issues, renews and injects certificates with no outside help.
 // Any number of replicas may run it: each write is conditional on what was read, and the loser reads again.
 // The client must read from the API server, not from a cache.
 func NewSelfManaged(c client.WithWatch, opts Options) Source {
-	return &selfManaged{client: c, opts: opts.withDefaults()}
+	return &selfManaged{newManaged(c, opts)}
 }
 
 func (m *selfManaged) secretName() string { return m.opts.Service + "-self-managed" }
 
 // Run implements Source.
 func (m *selfManaged) Run(ctx context.Context) {
-	keepInSync(ctx, m.client, m.opts, m.secretName(), m.sync)
+	m.keepInSync(ctx, m.secretName(), m.sync)
 }
 
-func (m *selfManaged) sync(ctx context.Context) error {
-	// Callers are read before the Secret, so a slow replica never overwrites a bundle with an older one.
-	callers, err := m.callers.read(ctx, m.client, m.opts)
-	if err != nil {
-		return err
-	}
+func (m *selfManaged) sync(ctx context.Context, callers []caller) error {
 	secret := &corev1.Secret{}
-	err = m.client.Get(ctx, client.ObjectKey{Namespace: m.opts.Namespace, Name: m.secretName()}, secret)
+	err := m.client.Get(ctx, client.ObjectKey{Namespace: m.opts.Namespace, Name: m.secretName()}, secret)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("read Secret %s: %w", m.secretName(), err)
 	}
