@@ -1,16 +1,11 @@
 package differential
 
 import (
-	"bufio"
 	"bytes"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -21,18 +16,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/valkey-io/valkey-go"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
 // patience bounds every wait. Only a hung server reaches it, which is why the operator's own client is not used.
 const patience = 2 * time.Minute
-
-// refusal is a server's error reply, as opposed to a broken connection.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
 
 // tester may do everything, whatever the generated users do to "default".
 var tester = render.ACLUser{Name: "_tester", Rules: []string{"on", "nopass", "~*", "&*", "+@all"}}
@@ -52,13 +44,8 @@ func newLab(binary string) lab {
 	Expect(found).To(BeTrue())
 	l.version = strings.Fields(rest)[0]
 
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true}
-	for name, block := range map[string]*pem.Block{
-		agent.CertFile: {Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))},
-		agent.KeyFile:  {Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))},
-	} {
-		Expect(os.WriteFile(filepath.Join(l.root, name), pem.EncodeToMemory(block), 0o600)).To(Succeed())
+	for name, text := range must(loopback.NewCertificate("localhost")) {
+		Expect(os.WriteFile(filepath.Join(l.root, name), []byte(text), 0o600)).To(Succeed())
 	}
 	return l
 }
@@ -105,7 +92,7 @@ func (l lab) startOnce(config string, withTLS bool) (*server, error) {
 		own = append(own, [2]string{"port", port})
 	} else {
 		certificate, key := filepath.Join(l.root, agent.CertFile), filepath.Join(l.root, agent.KeyFile)
-		own = append(own, [][2]string{{"tls-port", port}, {"tls-ca-cert-file", certificate}, {"tls-cert-file", certificate}, {"tls-key-file", key}}...)
+		own = append(own, [][2]string{{"tls-port", port}, {"tls-ca-cert-file", filepath.Join(l.root, agent.CAFile)}, {"tls-cert-file", certificate}, {"tls-key-file", key}}...)
 	}
 	for _, line := range own {
 		config += agent.ConfigLine(line[0], line[1])
@@ -140,60 +127,27 @@ func (s *server) writeUsers(acl render.ACL) {
 	Expect(os.WriteFile(filepath.Join(s.dir, agent.ACLFile), []byte(render.ACL{tester}.File()+acl.File()), 0o600)).To(Succeed())
 }
 
-// do sends one command on a new connection, so that no generated timeout or limit can close an idle one.
 func (s *server) do(words ...string) error {
 	_, err := s.ask(words...)
 	return err
 }
 
-// ask returns every string of the reply, however nested.
-func (s *server) ask(words ...string) ([]string, error) {
-	conn, err := net.Dial("unix", filepath.Join(s.dir, agent.SocketFile))
+// ask sends one command on a new connection, so that no generated timeout or limit can close an idle one.
+// It never retries, so a crash shows as an error that is no *valkey.ValkeyError.
+func (s *server) ask(words ...string) (any, error) {
+	client, err := valkey.NewClient(valkey.ClientOption{
+		InitAddress: []string{filepath.Join(s.dir, agent.SocketFile)}, Username: tester.Name, Password: "any",
+		DialCtxFn: func(ctx context.Context, path string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", path)
+		},
+		Dialer: net.Dialer{Timeout: patience}, ConnWriteTimeout: patience,
+		ForceSingleClient: true, PipelineMultiplex: -1, DisableCache: true, DisableRetry: true,
+		// The defaults take over a megabyte for each connection.
+		RingScaleEachConn: 1, ReadBufferEachConn: 4096, WriteBufferEachConn: 4096,
+	})
 	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	var request []byte
-	for _, command := range [][]string{{"AUTH", tester.Name, "any"}, words} {
-		request = fmt.Appendf(request, "*%d\r\n", len(command))
-		for _, word := range command {
-			request = fmt.Appendf(request, "$%d\r\n%s\r\n", len(word), word)
-		}
-	}
-	if err := conn.SetDeadline(time.Now().Add(patience)); err != nil {
-		return nil, err
-	}
-	if _, err := conn.Write(request); err != nil {
-		return nil, err
-	}
-	reader := bufio.NewReader(conn)
-	if _, err := readReply(reader); err != nil {
 		return nil, errors.New("logging in: " + err.Error())
 	}
-	return readReply(reader)
-}
-
-func readReply(reader *bufio.Reader) ([]string, error) {
-	var texts []string
-	for pending := 1; pending > 0; pending-- {
-		line, err := reader.ReadString('\n')
-		if err != nil {
-			return nil, err
-		}
-		text := strings.TrimSpace(line[1:])
-		size, _ := strconv.Atoi(text)
-		switch {
-		case line[0] == '-':
-			return nil, refusal(text)
-		case line[0] == '*':
-			pending += max(0, size)
-		case line[0] == '$' && size >= 0:
-			body := make([]byte, size+len("\r\n"))
-			if _, err := io.ReadFull(reader, body); err != nil {
-				return nil, err
-			}
-			texts = append(texts, string(body[:size]))
-		}
-	}
-	return texts, nil
+	defer client.Close()
+	return client.Do(context.Background(), client.B().Arbitrary(words...).Build()).ToAny()
 }

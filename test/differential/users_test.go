@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/valkey-io/valkey-go"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
@@ -49,7 +50,7 @@ func (j *userJudge) try(cluster *v1alpha2.ValkeyCluster) error {
 	}
 	Expect(j.running.do("CONFIG", "SET", "acl-pubsub-default", directives.Live["acl-pubsub-default"])).To(Succeed())
 	err = j.apply(acl)
-	if err != nil && !errors.As(err, new(refusal)) {
+	if err != nil && !errors.As(err, new(*valkey.ValkeyError)) {
 		j.running.stop() // It has crashed.
 		j.running = nil
 	}

@@ -2,20 +2,18 @@ package ledger_test
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/net/dns/dnsmessage"
+
+	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
 const serviceName = "valkey.test"
@@ -61,22 +59,16 @@ func (d *directory) answer(query []byte) []byte {
 
 // newTLS returns the directives of a server that speaks only TLS, and a client that trusts it.
 func newTLS() (directives []string, client *tls.Config) {
-	public, private, err := ed25519.GenerateKey(rand.Reader)
+	files, err := loopback.NewCertificate(serviceName)
 	Expect(err).NotTo(HaveOccurred())
-	template := &x509.Certificate{DNSNames: []string{serviceName}, NotAfter: time.Now().Add(time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	Expect(err).NotTo(HaveOccurred())
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	Expect(err).NotTo(HaveOccurred())
-
-	bundle := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	path := filepath.Join(GinkgoT().TempDir(), "tls.pem")
-	Expect(os.WriteFile(path, bundle, 0o600)).To(Succeed())
+	dir := GinkgoT().TempDir()
+	for name, text := range files {
+		Expect(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)).To(Succeed())
+	}
 	client = &tls.Config{ServerName: serviceName, RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-	Expect(client.RootCAs.AppendCertsFromPEM(bundle)).To(BeTrue())
+	Expect(client.RootCAs.AppendCertsFromPEM([]byte(files["ca.crt"]))).To(BeTrue())
 	return []string{
 		"port 0", "tls-port " + port, "tls-cluster yes", "tls-auth-clients no",
-		"tls-cert-file " + path, "tls-key-file " + path, "tls-ca-cert-file " + path,
+		"tls-cert-file " + dir + "/tls.crt", "tls-key-file " + dir + "/tls.key", "tls-ca-cert-file " + dir + "/ca.crt",
 	}, client
 }
