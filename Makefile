@@ -22,7 +22,7 @@ CHART := config/charts/valkey-operator
 # A chart can read only its own files, so it gets copies of these. Its templates do the rest.
 CHART_SOURCES := config/crd/bases/*.yaml config/rbac/role.yaml config/rbac/user_roles.yaml config/certmanager/rbac.yaml \
 	config/webhook/manifests.yaml config/monitoring/alerts.yaml config/monitoring/dashboard.json
-GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml $(CHART)/generated docs/api.md
+GENERATED := api config/crd/bases config/rbac/role.yaml config/webhook/manifests.yaml $(CHART)/generated docs/reference/api.md docs/reference/rules.md
 RELEASE_SCRIPT = DIST='$(DIST)' CONTAINER_TOOL='$(CONTAINER_TOOL)' CLI_PLATFORMS='$(CLI_PLATFORMS)' .tools/dist
 SCRIPTS = $(shell grep -rlE '^(\#!/usr/bin/env bash|\# shellcheck shell=)' .ci .tools test)
 
@@ -87,10 +87,11 @@ lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
 	@# Its cache holds absolute paths, so one shared between checkouts gives wrong findings.
 	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache bin/golangci-lint run $(PACKAGES)
 
-generate: bin/controller-gen ## Regenerate deep copies, CRDs, the API reference, RBAC, the webhook configuration and the chart's copies
+generate: bin/controller-gen ## Regenerate deep copies, CRDs, the pages on the API and the rules, RBAC, the webhook configuration and the chart's copies
 	bin/controller-gen object paths=./api/v1alpha1 paths=./api/v1alpha2
-	go run ./config/crd/generate
-	go run ./config/crd/reference
+	go run ./cmd/generate crds
+	go run ./cmd/generate api
+	go run ./cmd/generate rules
 	bin/controller-gen rbac:roleName=manager-role webhook \
 		paths='{./certs/...,./cmd/manager/...,./controllers/...,./webhooks/...}' \
 		output:rbac:dir=config/rbac output:webhook:dir=config/webhook
@@ -109,7 +110,7 @@ check-generated: ## Fail if `make generate` changes anything
 
 catalog: ## Regenerate api/catalog from real servers
 	@.tools/provide "$(PROGRAMS)" $(SERVERS)
-	go run ./api/catalog/generate $(addprefix bin/programs/,$(SERVERS))
+	go run ./cmd/generate catalog $(addprefix bin/programs/,$(SERVERS))
 
 bin/controller-gen: .tools/go.mod .tools/go.sum
 	go -C .tools build -o ../$@ sigs.k8s.io/controller-tools/cmd/controller-gen

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
@@ -26,6 +27,15 @@ func Decode(data []byte) (Object, error) {
 		return nil, errors.New("decode object: got null")
 	}
 	return object, nil
+}
+
+// From returns a value as Decode would read its JSON.
+func From(value any) (Object, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
 }
 
 // APIVersion is the object's apiVersion.
@@ -114,4 +124,11 @@ func (o Object) isEmptyAt(path string) bool {
 func splitPath(path string) (parent, name string) {
 	dot := strings.LastIndexByte(path, '.')
 	return path[:max(dot, 0)], path[dot+1:]
+}
+
+// LastApplied is the manifest of the last client-side apply, or nil.
+func (o Object) LastApplied() Object {
+	text, _ := o.Annotation(corev1.LastAppliedConfigAnnotation)
+	manifest, _ := Decode([]byte(text))
+	return manifest
 }

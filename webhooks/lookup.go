@@ -41,11 +41,7 @@ func (v validator) stored(ctx context.Context, namespace, name string) (conversi
 	if err := v.get(ctx, v.kind, namespace, name, &object); err != nil {
 		return nil, err
 	}
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	return conversion.Decode(data)
+	return conversion.From(&object)
 }
 
 func (v validator) get(ctx context.Context, kind, namespace, name string, into client.Object) error {

@@ -22,7 +22,7 @@ var memoryUnits = map[string]int64{
 func ParseMemory(text string) (bytes int64, ok bool) {
 	unit := strings.TrimLeft(text, "0123456789")
 	digits := text[:len(text)-len(unit)]
-	factor, found := memoryUnits[lowerASCII(unit)]
+	factor, found := memoryUnits[FoldCase(unit)]
 	if !found || len(digits) > maxMemoryDigits {
 		return 0, false
 	}

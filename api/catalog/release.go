@@ -2,7 +2,7 @@
 //
 // The data is probed from real servers. To add a release, run this at the top of the repository:
 //
-//	go run ./api/catalog/generate SERVER_BINARY...
+//	go run ./cmd/generate catalog SERVER_BINARY...
 //
 // Everything that the package returns is shared between callers and must not be changed.
 package catalog
@@ -56,13 +56,13 @@ func (r *Release) String() string {
 
 // Directive finds a directive by its name or an alias, ignoring case.
 func (r *Release) Directive(name string) (Directive, bool) {
-	directive, found := r.directives[lowerASCII(name)]
+	directive, found := r.directives[FoldCase(name)]
 	return directive, found
 }
 
 // Command finds a command, or a subcommand such as "config|get", ignoring case.
 func (r *Release) Command(name string) (Command, bool) {
-	command, found := r.commands[lowerASCII(name)]
+	command, found := r.commands[FoldCase(name)]
 	return command, found
 }
 
@@ -132,8 +132,8 @@ func (r *Release) compare(major, minor int) int {
 	return cmp.Or(cmp.Compare(r.Major, major), cmp.Compare(r.Minor, minor))
 }
 
-// lowerASCII folds case as the server does; strings.ToLower would also turn the Kelvin sign into "k".
-func lowerASCII(text string) string {
+// FoldCase gives lower case as the server does; strings.ToLower would also turn the Kelvin sign into "k".
+func FoldCase(text string) string {
 	return strings.Map(func(r rune) rune {
 		if 'A' <= r && r <= 'Z' {
 			return r + 'a' - 'A'

@@ -11,11 +11,14 @@ var versionPattern = regexp.MustCompile(`^[vV]?(\d{1,6})(?:\.(\d{1,6})(?:\.\d+)*
 
 // ForImage returns the release for the version in an image's tag, as ForVersion does.
 // An image with no tag, or with one such as "latest", gets the newest release and false.
-func ForImage(image string) (release *Release, known bool) {
+func ForImage(image string) (release *Release, known bool) { return ForVersion(ImageTag(image)) }
+
+// ImageTag is the tag of an image reference, or empty.
+func ImageTag(image string) string {
 	name, _, _ := strings.Cut(image, "@")
 	// A colon before the last slash belongs to the registry's port.
 	_, tag, _ := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
-	return ForVersion(tag)
+	return tag
 }
 
 // ForVersion returns the release for a version such as "9.1.0", "v9.1-alpine" or "9"; a bare

@@ -83,11 +83,7 @@ func newCluster(version string) *v1alpha2.ValkeyCluster {
 
 // review is admission's verdict on creating an object.
 func review(object any) (validation.Verdict, error) {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return validation.Verdict{}, err
-	}
-	decoded, err := conversion.Decode(data)
+	decoded, err := conversion.From(object)
 	if err != nil {
 		return validation.Verdict{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/test/admission"
 	"valkey.io/valkey-operator/webhooks/validation"
 )
 
@@ -59,12 +60,14 @@ func BenchmarkGrowth(b *testing.B) {
 	}{
 		{"shards", []int{10, 100, 1000}, func(n int) string { return fmt.Sprint("replicas: 3, shards: ", n) }},
 		{"users", []int{10, 100, 1000}, func(n int) string {
-			return "users: [" + repeated(n, `{name: u%d, keys: {readOnly: ["a:*"]}, permissions: "+get (~b +set)"}`) + "]"
+			return "users: [" + admission.Repeated(n, `{name: u%d, keys: {readOnly: ["a:*"]}, permissions: "+get (~b +set)"}`) + "]"
 		}},
-		{"directives", []int{10, 100, 1000}, func(n int) string { return "image: a, config: {" + repeated(n, "module.a%d: 1") + "}" }},
-		{"storedFaults", []int{10, 100, 1000}, func(n int) string { return "podLabels: {" + repeated(n, "a %d: b") + "}" }},
-		{"sidecars", []int{2, 8, 32}, func(n int) string { return "containers: [" + repeated(n, "{name: c%d, image: a}") + "]" }},
-		{"mergedVariables", []int{16, 64, 256}, func(n int) string { return "containers: [{name: server, env: [" + repeated(n, "{name: V%d}") + "]}]" }},
+		{"directives", []int{10, 100, 1000}, func(n int) string { return "image: a, config: {" + admission.Repeated(n, "module.a%d: 1") + "}" }},
+		{"storedFaults", []int{10, 100, 1000}, func(n int) string { return "podLabels: {" + admission.Repeated(n, "a %d: b") + "}" }},
+		{"sidecars", []int{2, 8, 32}, func(n int) string { return "containers: [" + admission.Repeated(n, "{name: c%d, image: a}") + "]" }},
+		{"mergedVariables", []int{16, 64, 256}, func(n int) string {
+			return "containers: [{name: server, env: [" + admission.Repeated(n, "{name: V%d}") + "]}]"
+		}},
 	} {
 		for _, n := range dimension.sizes {
 			spec := "shards: 3, " + dimension.spec(n)

@@ -8,15 +8,16 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/test/admission"
 )
 
 func called(kind, name, spec string) conversion.Object {
-	return object("v1alpha2", kind, "name: "+name, spec)
+	return admission.Object("v1alpha2", kind, "name: "+name, spec)
 }
 
 var _ = DescribeTable("the longest name", func(kind, spec string, longest int) {
-	Expect(review(nil, called(kind, strings.Repeat("a", longest), spec)).Refused).To(BeEmpty())
-	Expect(review(nil, called(kind, strings.Repeat("a", longest+1), spec)).Refused).To(ConsistOf(
+	Expect(admission.Review(nil, called(kind, strings.Repeat("a", longest), spec)).Refused).To(BeEmpty())
+	Expect(admission.Review(nil, called(kind, strings.Repeat("a", longest+1), spec)).Refused).To(ConsistOf(
 		And(HaveField("Rule", "NameTooLong"), HaveField("Detail", ContainSubstring("at most %d characters", longest)))))
 },
 	EntryDescription("of a %s with {%s} is %d"),
@@ -33,36 +34,30 @@ var _ = DescribeTable("the longest name", func(kind, spec string, longest int) {
 	Entry(nil, "ValkeyNode", "workloadType: Deployment, announceHostname: a", 56),
 )
 
-func repeated(count int, format string) string {
-	var text strings.Builder
-	for i := range count {
-		fmt.Fprintf(&text, format+", ", i)
-	}
-	return text.String()
-}
-
 var _ = DescribeTable("a limit", func(most int, path string, spec func(int) string) {
-	build := func(n int) conversion.Object { return cluster("v1alpha2", "image: a, "+spec(n)) }
-	Expect(review(nil, build(most)).Refused).To(BeEmpty())
-	Expect(placesOf(review(nil, cluster("v1alpha2", "image: A, "+spec(most+1))).Refused)).To(ConsistOf("LimitExceeded "+path), "no other rule runs")
-	Expect(review(build(most+2), build(most+1)).Refused).To(BeEmpty())
-	Expect(review(build(most+1), build(most+2)).Refused).To(HaveLen(1))
+	build := func(n int) conversion.Object { return admission.Cluster("v1alpha2", "image: a, "+spec(n)) }
+	Expect(admission.Review(nil, build(most)).Refused).To(BeEmpty())
+	Expect(admission.PlacesOf(admission.Review(nil, admission.Cluster("v1alpha2", "image: A, "+spec(most+1))).Refused)).To(ConsistOf("LimitExceeded "+path), "no other rule runs")
+	Expect(admission.Review(build(most+2), build(most+1)).Refused).To(BeEmpty())
+	Expect(admission.Review(build(most+1), build(most+2)).Refused).To(HaveLen(1))
 },
 	Entry("on shards", 1000, "spec.shards", func(n int) string { return fmt.Sprint("shards: ", n) }),
 	Entry("on replicas", 50, "spec.replicas", func(n int) string { return fmt.Sprint("replicas: ", n) }),
 	Entry("on servers", 800, "spec.shards", func(n int) string { return fmt.Sprint("replicas: 4, shards: ", n) }),
-	Entry("on users", 1000, "spec.users", func(n int) string { return "users: [" + repeated(n, "{name: u%d}") + "]" }),
+	Entry("on users", 1000, "spec.users", func(n int) string { return "users: [" + admission.Repeated(n, "{name: u%d}") + "]" }),
 	Entry("on the size of users", 511, "spec.users", func(n int) string {
 		return "users: [{name: a, keys: {readOnly: [" + strings.Repeat("k", n<<10) + "]}}]"
 	}),
-	Entry("on directives", 1000, "spec.config", func(n int) string { return "config: {" + repeated(n, "module.a%d: 1") + "}" }),
+	Entry("on directives", 1000, "spec.config", func(n int) string { return "config: {" + admission.Repeated(n, "module.a%d: 1") + "}" }),
 	Entry("on the size of config", 127, "spec.config", func(n int) string { return "config: {module.a: " + strings.Repeat("v", n<<10) + "}" }),
-	Entry("on containers", 32, "spec.containers", func(n int) string { return "containers: [" + repeated(n, "{name: c%d, image: a}") + "]" }),
-	Entry("on what is merged", 256, "spec.containers", func(n int) string { return "containers: [{name: server, env: [" + repeated(n, "{name: V%d}") + "]}]" }),
+	Entry("on containers", 32, "spec.containers", func(n int) string { return "containers: [" + admission.Repeated(n, "{name: c%d, image: a}") + "]" }),
+	Entry("on what is merged", 256, "spec.containers", func(n int) string {
+		return "containers: [{name: server, env: [" + admission.Repeated(n, "{name: V%d}") + "]}]"
+	}),
 )
 
 var _ = DescribeTable("a quantity that would take minutes to read", func(spec, path string) {
-	Expect(placesOf(review(nil, cluster("v1alpha2", spec)).Refused)).To(ConsistOf("UnreadableSpec " + path))
+	Expect(admission.PlacesOf(admission.Review(nil, admission.Cluster("v1alpha2", spec)).Refused)).To(ConsistOf("UnreadableSpec " + path))
 },
 	EntryDescription("%[2]s"),
 	Entry(nil, `persistence: {size: "1e-999999999"}`, "spec.persistence.size"),
@@ -80,13 +75,13 @@ const (
 
 var _ = DescribeTable("a change, given the stored status", func(status, old, sent string, rules ...string) {
 	for _, version := range []string{"v1alpha1", "v1alpha2"} {
-		stored := cluster(version, old)
-		stored["status"] = node(version, status)["spec"]
-		Expect(rulesOf(review(stored, cluster(version, sent)).Refused)).To(ConsistOf(rules))
+		stored := admission.Cluster(version, old)
+		stored["status"] = admission.Node(version, status)["spec"]
+		Expect(admission.RulesOf(admission.Review(stored, admission.Cluster(version, sent)).Refused)).To(ConsistOf(rules))
 	}
 },
 	func(status, old, sent string, rules ...string) string {
-		return status + ": " + describeRow(old, sent, rules...)
+		return status + ": " + admission.DescribeRow(old, sent, rules...)
 	},
 	Entry(nil, "usedMemory: 200Mi", "resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 256Mi}}", "MemoryBelowData"),
 	Entry(nil, "usedMemory: 190Mi", "resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 256Mi}}"),
@@ -120,28 +115,28 @@ var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent st
 		return called("ValkeyCluster", "c", "shards: 3, replicas: 1, "+spec)
 	}
 	var stored conversion.Object
-	if old != create {
+	if old != admission.Create {
 		stored = build(old)
 	}
-	verdict := review(stored, build(sent))
+	verdict := admission.Review(stored, build(sent))
 	Expect(verdict.Refused).To(BeEmpty())
 	matchers := []any{}
 	for _, start := range starts {
 		matchers = append(matchers, WithTransform(fmt.Stringer.String, HavePrefix("%s", start)))
 	}
 	Expect(verdict.Warnings).To(ConsistOf(matchers...))
-	Expect(review(build(sent), build(sent+", rollout: {maxParallelShards: 2}")).Warnings).To(BeEmpty(), "an unrelated edit")
-}, describeRow,
-	Entry(nil, create, "replicas: 0", "spec.replicas: with no replica and no volume"),
-	Entry(nil, create, "replicas: 0, "+volume),
+	Expect(admission.Review(build(sent), build(sent+", rollout: {maxParallelShards: 2}")).Warnings).To(BeEmpty(), "an unrelated edit")
+}, admission.DescribeRow,
+	Entry(nil, admission.Create, "replicas: 0", "spec.replicas: with no replica and no volume"),
+	Entry(nil, admission.Create, "replicas: 0, "+volume),
 	Entry(nil, "", "replicas: 0", "spec.replicas: with no replica and no volume"),
 	Entry(nil, volume, "replicas: 0, "+volume, "spec.replicas: this removes the last replica"),
-	Entry(nil, create, "users: [{name: a}]"),
-	Entry(nil, create, "users: [{name: a}, {name: default, enabled: false}]"),
-	Entry(nil, create, "users: [{name: default, nopass: true, commands: {allow: [ping]}}]"),
-	Entry(nil, create, "users: [{name: default, nopass: true, permissions: ~* +@all}]", "spec.users[0].nopass"),
-	Entry(nil, create, "exporter: {}", "spec.exporter.enabled"),
-	Entry(nil, create, "exporter: {enabled: false, image: a}"),
+	Entry(nil, admission.Create, "users: [{name: a}]"),
+	Entry(nil, admission.Create, "users: [{name: a}, {name: default, enabled: false}]"),
+	Entry(nil, admission.Create, "users: [{name: default, nopass: true, commands: {allow: [ping]}}]"),
+	Entry(nil, admission.Create, "users: [{name: default, nopass: true, permissions: ~* +@all}]", "spec.users[0].nopass"),
+	Entry(nil, admission.Create, "exporter: {}", "spec.exporter.enabled"),
+	Entry(nil, admission.Create, "exporter: {enabled: false, image: a}"),
 	Entry(nil, "", "shards: 5, replicas: 2, config: {timeout: 5}, users: [{name: default}]"),
 	Entry(nil, "", "image: valkey/valkey:9.1.0, terminationGracePeriodSeconds: 30, scheduling: {}"),
 	Entry(nil, "", "shards: 5, config: {timeout: 5, TCP-backlog: 100}", "spec.config[TCP-backlog]: this change restarts 6 of 6 pods"),
@@ -157,12 +152,12 @@ var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent st
 
 var _ = Describe("the warning of a restart", func() {
 	It("names the restart annotation, and what a lone node loses", func() {
-		annotated := object("v1alpha2", "ValkeyNode", "annotations: {valkey.io/restart: now}", "")
-		Expect(review(node("v1alpha2", ""), annotated).Warnings).To(ConsistOf(WithTransform(fmt.Stringer.String,
+		annotated := admission.Object("v1alpha2", "ValkeyNode", "annotations: {valkey.io/restart: now}", "")
+		Expect(admission.Review(admission.Node("v1alpha2", ""), annotated).Warnings).To(ConsistOf(WithTransform(fmt.Stringer.String,
 			Equal("metadata.annotations[valkey.io/restart]: this change restarts 1 pod; it has no volume, so its data is lost"))))
 	})
 
 	It("is left out where the write is refused", func() {
-		Expect(review(node("v1alpha2", ""), node("v1alpha2", "serviceAccountName: A")).Warnings).To(BeEmpty())
+		Expect(admission.Review(admission.Node("v1alpha2", ""), admission.Node("v1alpha2", "serviceAccountName: A")).Warnings).To(BeEmpty())
 	})
 })

@@ -3,6 +3,8 @@ package validation
 import (
 	"cmp"
 	"slices"
+
+	"valkey.io/valkey-operator/webhooks/validation/fault"
 )
 
 // Verdict is what the rules say about one write.
@@ -21,98 +23,101 @@ func (v *Verdict) add(other Verdict) {
 	v.Warnings = append(v.Warnings, other.Warnings...)
 }
 
-// rule judges one state of a T. It needs no care for stored objects: the ratchet has that.
+// rule judges a write of a T. On create, before is nil.
 type rule[T any] struct {
-	name  string
-	check func(*T) []Fault
+	Rule
+	judge func(before, after *T) (brought, stored fault.List)
 }
 
-// changeRule judges the step from a stored T to a new one. It finds nothing where the two are equal.
-type changeRule[T any] struct {
-	name  string
-	check func(before, after *T) []Fault
-}
-
-// ruleSet holds every rule about a T.
-type ruleSet[T any] struct {
-	object []rule[T]
-	change []changeRule[T]
-	// warnings are given once, on the write that brings their cause. Reminders are given on every write.
-	warnings, reminders []rule[T]
-	changeWarnings      []changeRule[T]
-}
-
-// judge runs every rule. On create, before is nil.
-func (s ruleSet[T]) judge(before, after *T) Verdict {
-	verdict := Verdict{Refused: check(s.object, after), Warnings: check(s.warnings, after)}
-	if before != nil {
-		if len(verdict.Refused) > 0 {
-			verdict.Refused, verdict.Tolerated = ratchet(check(s.object, before), verdict.Refused)
+// refuse makes a rule of a check on one state. The check needs no care for stored objects: the ratchet has that.
+func refuse[T any](name string, check func(*T, *fault.List)) rule[T] {
+	return rule[T]{Rule{Name: name}, func(before, after *T) (found, stored fault.List) {
+		if check(after, &found); before == nil || len(found) == 0 {
+			return found, nil
 		}
-		if len(verdict.Warnings) > 0 {
-			verdict.Warnings, _ = ratchet(check(s.warnings, before), verdict.Warnings)
+		check(before, &stored)
+		return ratchet(stored, found)
+	}}
+}
+
+// refuseChange makes a rule of a check on an update. The check must find nothing where the two states are equal.
+func refuseChange[T any](name string, check func(before, after *T, faults *fault.List)) rule[T] {
+	return rule[T]{Rule{Name: name}, func(before, after *T) (found, _ fault.List) {
+		if before != nil {
+			check(before, after, &found)
 		}
-		verdict.Refused = append(verdict.Refused, checkChange(s.change, before, after)...)
-		verdict.Warnings = append(verdict.Warnings, checkChange(s.changeWarnings, before, after)...)
+		return found, nil
+	}}
+}
+
+// warn gives a warning once, on the write that brings its cause.
+func warn[T any](name string, check func(*T, *fault.List)) rule[T] {
+	return rule[T]{Rule{Name: name, Warning: true}, refuse(name, check).judge}
+}
+
+// warnChange gives a warning about an update.
+func warnChange[T any](name string, check func(before, after *T, faults *fault.List)) rule[T] {
+	return rule[T]{Rule{Name: name, Warning: true}, refuseChange(name, check).judge}
+}
+
+// remind gives a warning on every write.
+func remind[T any](name string, check func(*T, *fault.List)) rule[T] {
+	r := warn(name, check)
+	return rule[T]{r.Rule, func(_, after *T) (_, _ fault.List) { return r.judge(nil, after) }}
+}
+
+// ruleSet holds rules about a T, in the order in which their faults are reported.
+type ruleSet[T any] []rule[T]
+
+// judge runs every rule. Where the object has no T, after is nil and nothing is found.
+func (s ruleSet[T]) judge(before, after *T) (verdict Verdict) {
+	if after == nil {
+		return verdict
 	}
-	verdict.Warnings = append(verdict.Warnings, check(s.reminders, after)...)
+	for _, r := range s {
+		if brought, stored := r.judge(before, after); r.Warning {
+			verdict.add(Verdict{Warnings: r.named(brought)})
+		} else {
+			verdict.add(Verdict{Refused: r.named(brought), Tolerated: r.named(stored)})
+		}
+	}
 	return verdict
 }
 
-func (s ruleSet[T]) list() []Rule {
-	var all []Rule
-	for i, r := range slices.Concat(s.object, s.warnings, s.reminders) {
-		all = append(all, Rule{Name: r.name, Warning: i >= len(s.object)})
-	}
-	for i, r := range slices.Concat(s.change, s.changeWarnings) {
-		all = append(all, Rule{Name: r.name, Warning: i >= len(s.change)})
+func (s ruleSet[T]) list() (all []Rule) {
+	for _, r := range s {
+		all = append(all, r.Rule)
 	}
 	return all
 }
 
-func checkChange[T any](rules []changeRule[T], before, after *T) []Fault {
-	var faults []Fault
-	for _, r := range rules {
-		faults = append(faults, named(r.name, r.check(before, after))...)
-	}
-	return faults
-}
-
-func check[T any](rules []rule[T], subject *T) []Fault {
-	var faults []Fault
-	for _, r := range rules {
-		faults = append(faults, named(r.name, r.check(subject))...)
-	}
-	return faults
-}
-
-func named(name string, faults []Fault) []Fault {
+func (r Rule) named(faults []Fault) []Fault {
 	for i := range faults {
-		faults[i].Rule = name
+		faults[i].Rule = r.Name
 	}
 	return faults
 }
 
 // ratchet lets each stored fault excuse one found fault that is the same and no worse.
 func ratchet(stored, found []Fault) (refused, tolerated []Fault) {
-	excuses := map[faultKey][]int64{}
+	excuses := map[string][]int64{}
 	// Mildest first, so that a grave stored fault is not used up on a mild one.
-	slices.SortStableFunc(stored, func(a, b Fault) int { return cmp.Compare(a.excess, b.excess) })
-	for _, fault := range stored {
-		key := fault.key()
-		excuses[key] = append(excuses[key], fault.excess)
+	slices.SortStableFunc(stored, func(a, b Fault) int { return cmp.Compare(a.Excess, b.Excess) })
+	for _, f := range stored {
+		key := f.Key()
+		excuses[key] = append(excuses[key], f.Excess)
 	}
-	for _, fault := range found {
-		key := fault.key()
+	for _, f := range found {
+		key := f.Key()
 		left := excuses[key]
-		i, _ := slices.BinarySearch(left, fault.excess)
+		i, _ := slices.BinarySearch(left, f.Excess)
 		if i == len(left) {
-			refused = append(refused, fault)
+			refused = append(refused, f)
 			continue
 		}
 		copy(left[1:], left[:i])
 		excuses[key] = left[1:]
-		tolerated = append(tolerated, fault)
+		tolerated = append(tolerated, f)
 	}
 	return refused, tolerated
 }

@@ -1,5 +1,5 @@
 // Package validation holds the admission rules, as pure functions that the
-// webhook, the audit and the CLI share. rules.go lists them.
+// webhook, the audit and the CLI share. rules.go lists them, and each subject has a package.
 //
 // Rules ratchet: an update is refused only for a fault that it introduces or worsens.
 package validation
@@ -10,7 +10,14 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation/config"
+	"valkey.io/valkey-operator/webhooks/validation/fault"
+	"valkey.io/valkey-operator/webhooks/validation/metadata"
+	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
+
+// Fault is one thing that a rule found.
+type Fault = fault.Fault
 
 // Write is a create or an update of a ValkeyCluster, Valkey or ValkeyNode, in any version.
 type Write struct {
@@ -32,24 +39,24 @@ func Review(write Write) (Verdict, error) {
 	}
 	var before conversion.Object
 	var sentBefore *conversion.Object
-	var labelsBefore *topologyLabels
+	var labelsBefore *metadata.TopologyLabels
 	if write.Old != nil {
 		if before, err = write.Old.In(conversion.V1alpha2); err != nil {
 			return Verdict{}, err
 		}
-		sentBefore, labelsBefore = &write.Old, labelsOf(before)
+		sentBefore, labelsBefore = &write.Old, metadata.LabelsOf(before)
 	}
 
 	verdict := neighbourRules.judge(nil, &write)
 	if after.Kind() == v1alpha2.KindValkeyNode {
-		verdict.add(labelRules.judge(labelsBefore, labelsOf(after)))
+		verdict.add(labelRules.judge(labelsBefore, metadata.LabelsOf(after)))
 	}
 	if !write.SkipSpec {
 		verdict.add(reviewSpec(before, after))
 	}
 	verdict.add(annotationRules.judge(sentBefore, &write.Object))
 	verdict.add(spellingRules.judge(sentBefore, &write.Object))
-	// A claim that was there before is no fault of the object's, so it is not reported.
+	// A stale entry of managedFields does not affect the stored spec, so only a new one is reported.
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})
 	if len(verdict.Refused) > 0 {
 		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool { return f.Rule == rulePodsRestart })
@@ -59,14 +66,15 @@ func Review(write Write) (Verdict, error) {
 
 func reviewSpec(stored, sent conversion.Object) Verdict {
 	var verdict Verdict
-	var before *workload
-	after, unreadable := decodeWorkload(sent)
+	var before *workload.Workload
+	after, unreadable := workload.Decode(sent)
 	if unreadable != nil {
-		verdict.Refused = named(ruleUnreadableSpec, []Fault{*unreadable})
+		unreadable.Rule = RuleUnreadableSpec
+		verdict.Refused = []Fault{*unreadable}
 	} else {
 		if stored != nil {
 			// A stored spec that cannot be read has never run, so its replacement is judged as new.
-			before, _ = decodeWorkload(stored)
+			before, _ = workload.Decode(stored)
 		}
 		verdict = judgeSpec(before, after)
 	}
@@ -74,38 +82,44 @@ func reviewSpec(stored, sent conversion.Object) Verdict {
 	if len(verdict.Refused) > 0 && stored != nil && reflect.DeepEqual(stored["spec"], sent["spec"]) {
 		verdict.Refused, verdict.Tolerated = nil, append(verdict.Tolerated, verdict.Refused...)
 	}
-	if request := newFailoverRequest(stored, after); request != nil {
-		verdict.add(requestRules.judge(nil, request))
-	}
+	verdict.add(requestRules.judge(nil, metadata.NewFailoverRequest(stored, after)))
 	return verdict
 }
 
-func judgeSpec(before, after *workload) Verdict {
+func judgeSpec(before, after *workload.Workload) Verdict {
 	verdict := limitRules.judge(before, after)
 	if len(verdict.Refused) > 0 {
 		return verdict
 	}
 
-	var old workload
-	after.render(nil)
+	after.Render(nil)
+	var old workload.Workload
+	var oldSetup *config.Setup
+	setup := config.NewSetup(after)
 	if before != nil {
-		before.render(after)
-		old = *before
+		before.Render(after)
+		old, oldSetup = *before, config.NewSetup(before)
 	}
-	verdict.add(stopRules.judge(old.setup, after.setup))
-	verdict.add(serverRules.judge(old.spec, after.spec))
-	if after.set != nil {
-		verdict.add(setRules.judge(old.set, after.set))
-	} else {
-		verdict.add(nodeRules.judge(old.node, after.node))
-	}
-	verdict.add(directiveRules.judge(old.setup, after.setup))
-	if after.set != nil {
-		verdict.add(userRules.judge(old.set, after.set))
-	}
-	if instance := after.instance(); instance != nil {
-		verdict.add(instanceRules.judge(old.instance(), instance))
-	}
+	verdict.add(stopRules.judge(oldSetup, setup))
+	verdict.add(serverRules.judge(old.Spec, after.Spec))
+	verdict.add(setRules.judge(old.Set, after.Set))
+	verdict.add(nodeRules.judge(old.Node, after.Node))
+	verdict.add(directiveRules.judge(oldSetup, setup))
+	verdict.add(userRules.judge(old.Set, after.Set))
+	verdict.add(valkeyRules.judge(old.Valkey(), after.Valkey()))
 	verdict.add(workloadRules.judge(before, after))
 	return verdict
+}
+
+// RivalKind is the kind with which a kind cannot share a name in a namespace; empty if there is none.
+func RivalKind(kind string) string {
+	return map[string]string{v1alpha2.KindValkey: v1alpha2.KindValkeyCluster, v1alpha2.KindValkeyCluster: v1alpha2.KindValkey}[kind]
+}
+
+// nameTaken judges only a create. Two objects that were created at the same moment can share a name, and each must stay writable.
+func nameTaken(write *Write, faults *fault.List) {
+	if rival := RivalKind(write.Object.Kind()); write.RivalExists && write.Old == nil && rival != "" {
+		faults.Add("metadata.name", write.Object.Get("metadata.name"),
+			"a %s in this namespace has this name, and the two would need the same Service and Secrets; choose another name, or delete the %[1]s and wait until it is gone", rival)
+	}
 }

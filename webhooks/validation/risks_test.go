@@ -3,10 +3,12 @@ package validation_test
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"valkey.io/valkey-operator/test/admission"
 )
 
 var _ = DescribeTable("An update", func(old, sent, path, pattern string) {
-	expectSaid(saidUnder(path, review(cluster("v1alpha2", old), cluster("v1alpha2", sent))), pattern)
+	admission.ExpectSaid(admission.SaidUnder(path, admission.Review(admission.Cluster("v1alpha2", old), admission.Cluster("v1alpha2", sent))), pattern)
 }, EntryDescription("from {%s} to {%s}, under %s: %q"),
 	Entry(nil, "users: [{name: default}]", "users: []", "spec.users", ""),
 	Entry(nil, "", "users: [{name: default, nopass: true, permissions: +@all}]", "spec.users", "warns OpenDefaultUser"),
@@ -22,8 +24,8 @@ var _ = DescribeTable("An update", func(old, sent, path, pattern string) {
 )
 
 var _ = It("Fewer databases draw a warning, and more do not", func() {
-	many, few := cluster("v1alpha2", "config: {cluster-databases: 16}"), cluster("v1alpha2", "config: {}")
-	Expect(rulesOf(review(many, few).Warnings)).To(ContainElement("DatabasesRemoved"))
-	Expect(rulesOf(review(few, many).Warnings)).NotTo(ContainElement("DatabasesRemoved"))
-	Expect(rulesOf(review(node("v1alpha2", "config: {}"), node("v1alpha2", "config: {databases: 4}")).Warnings)).To(ContainElement("DatabasesRemoved"))
+	many, few := admission.Cluster("v1alpha2", "config: {cluster-databases: 16}"), admission.Cluster("v1alpha2", "config: {}")
+	Expect(admission.RulesOf(admission.Review(many, few).Warnings)).To(ContainElement("DatabasesRemoved"))
+	Expect(admission.RulesOf(admission.Review(few, many).Warnings)).NotTo(ContainElement("DatabasesRemoved"))
+	Expect(admission.RulesOf(admission.Review(admission.Node("v1alpha2", "config: {}"), admission.Node("v1alpha2", "config: {databases: 4}")).Warnings)).To(ContainElement("DatabasesRemoved"))
 })

@@ -6,19 +6,30 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation/config"
+	"valkey.io/valkey-operator/webhooks/validation/legacy"
+	"valkey.io/valkey-operator/webhooks/validation/limits"
+	"valkey.io/valkey-operator/webhooks/validation/metadata"
+	"valkey.io/valkey-operator/webhooks/validation/network"
+	"valkey.io/valkey-operator/webhooks/validation/pod"
+	"valkey.io/valkey-operator/webhooks/validation/shape"
+	"valkey.io/valkey-operator/webhooks/validation/storage"
+	"valkey.io/valkey-operator/webhooks/validation/users"
+	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
-// RuleLegacyFields names the rule against fields that have moved.
-const RuleLegacyFields = "LegacyFields"
-
-// RuleGracePeriod names the rule against a grace period that is too short.
-const RuleGracePeriod = "GracePeriodTooShort"
+// The rules that callers treat in a way of their own.
+const (
+	RuleLegacyFields     = "LegacyFields"
+	RuleLegacyFieldsLost = "LegacyFieldsLost"
+	RuleUnreadableSpec   = "UnreadableSpec"
+	RuleGracePeriod      = "GracePeriodTooShort"
+	RuleOpenDefaultUser  = "OpenDefaultUser"
+)
 
 const (
-	ruleUnreadableSpec   = "UnreadableSpec"
-	ruleLegacyFieldsLost = "LegacyFieldsLost"
-	ruleLimitExceeded    = "LimitExceeded"
-	rulePodsRestart      = "PodsRestart"
+	ruleLimitExceeded = "LimitExceeded"
+	rulePodsRestart   = "PodsRestart"
 )
 
 // Rule describes a rule.
@@ -31,10 +42,10 @@ type Rule struct {
 
 // Rules lists every rule of every kind, by name.
 func Rules() []Rule {
-	all := slices.Concat([]Rule{{Name: ruleUnreadableSpec}, {Name: ruleLegacyFieldsLost, Warning: true}},
+	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
 		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(), annotationRules.list(),
 		neighbourRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
-		setRules.list(), userRules.list(), instanceRules.list(), nodeRules.list(), workloadRules.list())
+		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
 }
@@ -43,200 +54,142 @@ func Rules() []Rule {
 
 // spellingRules see the object as it was sent, in the request's version.
 var spellingRules = ruleSet[conversion.Object]{
-	object: []rule[conversion.Object]{
-		{RuleLegacyFields, legacyFields},
-		{"ConflictingSpellings", conflictingSpellings},
-		{"InvalidDisruptionBudget", budgetForm},
-	},
-	change: []changeRule[conversion.Object]{
-		{"MarkerExtended", markerExtended},
-	},
-	reminders: []rule[conversion.Object]{
-		{"DeprecatedSpelling", deprecatedSpellings},
-	},
+	refuse(RuleLegacyFields, legacy.MovedFields),
+	refuse("ConflictingSpellings", legacy.ConflictingSpellings),
+	refuse("InvalidDisruptionBudget", legacy.BudgetForm),
+	refuseChange("MarkerExtended", legacy.MarkerExtended),
+	remind("DeprecatedSpelling", legacy.DeprecatedSpellings),
 }
 
 // ownershipRules see the object as it was sent, with its managedFields.
 var ownershipRules = ruleSet[conversion.Object]{
-	object: []rule[conversion.Object]{
-		{"HiddenLegacyField", hiddenLegacyFields},
-	},
+	refuse("HiddenLegacyField", legacy.HiddenFields),
 }
 
 // labelRules hold for every ValkeyNode, whoever writes it.
-var labelRules = ruleSet[topologyLabels]{
-	object: []rule[topologyLabels]{
-		{"TopologyLabelsIncomplete", missingLabels},
-		{"TopologyLabelMalformed", malformedLabels},
-		{"TopologyLabelsMixed", mixedLabels},
-	},
-	change: []changeRule[topologyLabels]{
-		{"TopologyLabelChanged", changedLabels},
-	},
+var labelRules = ruleSet[metadata.TopologyLabels]{
+	refuse("TopologyLabelsIncomplete", metadata.MissingLabels),
+	refuse("TopologyLabelMalformed", metadata.MalformedLabels),
+	refuse("TopologyLabelsMixed", metadata.MixedLabels),
+	refuseChange("TopologyLabelChanged", metadata.ChangedLabels),
 }
 
 // neighbourRules see what the caller has found out about other objects.
 var neighbourRules = ruleSet[Write]{
-	object: []rule[Write]{
-		{"NameTaken", nameTaken},
-	},
+	refuse("NameTaken", nameTaken),
 }
 
 // requestRules see a request only in the write that makes it.
-var requestRules = ruleSet[failoverRequest]{
-	object: []rule[failoverRequest]{
-		{"InvalidFailoverRequest", invalidFailoverRequest},
-	},
+var requestRules = ruleSet[metadata.FailoverRequest]{
+	refuse("InvalidFailoverRequest", metadata.InvalidFailoverRequest),
 }
 
 // limitRules go first, and what they refuse meets no other rule on the spec.
-var limitRules = ruleSet[workload]{
-	object: []rule[workload]{
-		{ruleLimitExceeded, limitsExceeded},
-	},
+var limitRules = ruleSet[workload.Workload]{
+	refuse(ruleLimitExceeded, limits.Exceeded),
 }
 
 // annotationRules also hold for a write that leaves the spec alone.
 var annotationRules = ruleSet[conversion.Object]{
-	object: []rule[conversion.Object]{
-		{ruleLimitExceeded, requestsTooLong},
-	},
+	refuse(ruleLimitExceeded, limits.RequestsTooLong),
 }
 
 // stopRules make sure that a stopping server has the time that it needs.
-var stopRules = ruleSet[serverSetup]{
-	object: []rule[serverSetup]{
-		{RuleGracePeriod, gracePeriodTooShort},
-		{"InvalidTimeout", unparsableTimeouts},
-	},
+var stopRules = ruleSet[config.Setup]{
+	refuse(RuleGracePeriod, config.GracePeriodTooShort),
+	refuse("InvalidTimeout", config.UnparsableTimeouts),
 }
 
 // serverRules hold for the fields that every kind has.
 var serverRules = ruleSet[v1alpha2.ServerSpec]{
-	object: []rule[v1alpha2.ServerSpec]{
-		{"InvalidConfigType", configTypes},
-		{"PersistenceOnDeployment", persistenceOnDeployment},
-		{"InvalidVolumeSize", invalidVolumeSize},
-	},
-	change: []changeRule[v1alpha2.ServerSpec]{
-		{"WorkloadTypeChanged", workloadTypeChanged},
-		{"PersistenceToggled", persistenceToggled},
-	},
+	refuse("InvalidConfigType", config.InvalidTypes),
+	refuse("PersistenceOnDeployment", storage.PersistenceOnDeployment),
+	refuse("InvalidVolumeSize", storage.InvalidVolumeSize),
+	refuseChange("WorkloadTypeChanged", storage.WorkloadTypeChanged),
+	refuseChange("PersistenceToggled", storage.PersistenceToggled),
 }
 
 // directiveRules judge spec.config and the server's args. Each entry draws at most one of them.
-var directiveRules = ruleSet[serverSetup]{
-	object: []rule[serverSetup]{
-		{"ForbiddenDirective", forbiddenDirectives},
-		{"OwnedDirective", ownedDirectives},
-		{"UnknownDirective", unknownDirectives},
-		{"InvalidDirectiveValue", invalidDirectiveValues},
-		{"ConflictingDirectives", conflictingDirectives},
-		{"UnusableDirective", unusableDirectives},
-		{"InvalidServerArgument", invalidServerArguments},
-		{"MaxMemoryAboveLimit", maxMemoryAboveLimit},
-	},
-	warnings: []rule[serverSetup]{
-		{"UnverifiedDirective", unverifiedDirectives},
-		{"IneffectiveDirective", ineffectiveDirectives},
-	},
+var directiveRules = ruleSet[config.Setup]{
+	refuse("ForbiddenDirective", config.ForbiddenDirectives),
+	refuse("OwnedDirective", config.OwnedDirectives),
+	refuse("UnknownDirective", config.UnknownDirectives),
+	refuse("InvalidDirectiveValue", config.InvalidDirectiveValues),
+	refuse("ConflictingDirectives", config.ConflictingDirectives),
+	refuse("UnusableDirective", config.UnusableDirectives),
+	refuse("InvalidServerArgument", config.InvalidServerArguments),
+	refuse("MaxMemoryAboveLimit", config.MaxMemoryAboveLimit),
+	warn("UnverifiedDirective", config.UnverifiedDirectives),
+	warn("IneffectiveDirective", config.IneffectiveDirectives),
 }
 
 // setRules hold for a ValkeyCluster and a Valkey.
-var setRules = ruleSet[nodeSet]{
-	object: []rule[nodeSet]{
-		{"ShardsMissing", shardsMissing},
-		{"CertificateMissing", setCertificateMissing},
-		{"InvalidRollout", maxParallelShards},
-		{"SpreadConflict", collected(spreadConflicts)},
-		{"PinningConflict", collected(pinningConflicts)},
-		{"ReservedUserName", reservedUserNames},
-	},
-	change: []changeRule[nodeSet]{
-		{"TLSToggled", setTLSToggled},
-	},
-	warnings: []rule[nodeSet]{
-		{"NoRedundancy", noRedundancy},
-		{RuleOpenDefaultUser, openDefaultUser},
-		{"IneffectiveSpread", collected(ineffectiveSpread)},
-	},
-	changeWarnings: []changeRule[nodeSet]{
-		{"RedundancyRemoved", redundancyRemoved},
-	},
+var setRules = ruleSet[workload.Set]{
+	refuse("ShardsMissing", shape.ShardsMissing),
+	refuse("CertificateMissing", network.SetCertificateMissing),
+	refuse("InvalidRollout", shape.InvalidRollout),
+	refuse("SpreadConflict", pod.SpreadConflicts),
+	refuse("PinningConflict", pod.PinningConflicts),
+	refuse("ReservedUserName", users.ReservedNames),
+	refuseChange("TLSToggled", network.SetTLSToggled),
+	warn("NoRedundancy", shape.NoRedundancy),
+	warn(RuleOpenDefaultUser, users.OpenDefault),
+	warn("IneffectiveSpread", pod.IneffectiveSpread),
+	warnChange("RedundancyRemoved", shape.RedundancyRemoved),
 }
 
 // userRules judge spec.users. A node has none: its users come from a Secret.
-var userRules = ruleSet[nodeSet]{
-	object: []rule[nodeSet]{
-		{"InvalidUserName", invalidUserNames},
-		{"InvalidUserPattern", invalidUserPatterns},
-		{"InvalidUserCommand", invalidUserCommands},
-		{"InvalidPermissions", invalidPermissions},
-		{"ConflictingPasswordFlags", conflictingPasswordFlags},
-		{"InvalidPasswordSecret", invalidPasswordSecrets},
-	},
-	warnings: []rule[nodeSet]{
-		{"UnverifiedUserRule", unverifiedUserRules},
-		{"PasswordInSpec", passwordsInSpec},
-		{"UnusedPasswordSecret", unusedPasswordSecrets},
-	},
+var userRules = ruleSet[workload.Set]{
+	refuse("InvalidUserName", users.InvalidNames),
+	refuse("InvalidUserPattern", users.InvalidPatterns),
+	refuse("InvalidUserCommand", users.InvalidCommands),
+	refuse("InvalidPermissions", users.InvalidPermissions),
+	refuse("ConflictingPasswordFlags", users.ConflictingPasswordFlags),
+	refuse("InvalidPasswordSecret", users.InvalidPasswordSecrets),
+	warn("UnverifiedUserRule", users.UnverifiedRules),
+	warn("PasswordInSpec", users.PasswordsInSpec),
+	warn("UnusedPasswordSecret", users.UnusedPasswordSecrets),
 }
 
-// instanceRules hold for a Valkey alone.
-var instanceRules = ruleSet[v1alpha2.Valkey]{
-	object: []rule[v1alpha2.Valkey]{
-		{"ClusterOnlySetting", clusterOnlySettings},
-		{"InvalidServiceAnnotation", collected(invalidServiceAnnotations)},
-	},
-	warnings: []rule[v1alpha2.Valkey]{
-		{"OpenService", openServices},
-	},
+// valkeyRules hold for a Valkey alone.
+var valkeyRules = ruleSet[v1alpha2.Valkey]{
+	refuse("ClusterOnlySetting", network.ClusterOnlySettings),
+	refuse("InvalidServiceAnnotation", network.InvalidServiceAnnotations),
+	warn("OpenService", network.OpenServices),
 }
 
 var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
-	object: []rule[v1alpha2.ValkeyNode]{
-		{"CertificateMissing", nodeCertificateMissing},
-	},
-	change: []changeRule[v1alpha2.ValkeyNode]{
-		{"TLSToggled", nodeTLSToggled},
-	},
+	refuse("CertificateMissing", network.NodeCertificateMissing),
+	refuseChange("TLSToggled", network.NodeTLSToggled),
 }
 
 // workloadRules hold for every kind, and see the rendered pod and the stored status.
-var workloadRules = ruleSet[workload]{
-	object: []rule[workload]{
-		// The API server would refuse an object that the operator renders.
-		{"NameTooLong", nameTooLong},
-		{"InvalidName", nameUnfit},
-		{"InvalidPodMetadata", collected(invalidPodMetadata)},
-		{"InvalidPlacement", collected(invalidPlacement)},
-		{"InvalidContainer", collected(invalidContainers)},
-		{"InvalidPodSecurityContext", collected(invalidPodSecurity)},
-		{"InvalidReference", collected(refusedReferences)},
-		// It would take them, and they would not run as written.
-		{"OwnedPodMetadata", collected(ownedPodMetadata)},
-		{"UnmatchablePlacement", collected(unmatchablePlacement)},
-		{"ImpossibleReference", collected(impossibleReferences)},
-		{"InvalidHostname", collected(invalidHostnames)},
-		{"InvalidImage", collected(malformedImages)},
-		{"ImageTooOld", imageTooOld},
-		{"ContainerCannotStart", collected(unstartableContainers)},
-		{"ProcessCannotStart", collected(unstartableProcesses)},
-		{"ServerOverridden", collected(serverOverridden)},
-	},
-	change: []changeRule[workload]{
-		{"StorageClassChanged", storageClassChanged},
-		{"VolumeShrunk", volumeShrunk},
-		{"MemoryBelowData", memoryBelowData},
-		{"PinningChanged", pinningChanged},
-	},
-	warnings: []rule[workload]{
-		{"SpreadWithoutSelector", collected(spreadWithoutSelector)},
-		{"ExporterOff", collected(exporterOff)},
-	},
-	changeWarnings: []changeRule[workload]{
-		{"ImageDowngraded", imageDowngraded},
-		{"DatabasesRemoved", databasesRemoved},
-		{rulePodsRestart, podsRestart},
-	},
+var workloadRules = ruleSet[workload.Workload]{
+	// The API server would refuse an object that the operator renders.
+	refuse("NameTooLong", metadata.NameTooLong),
+	refuse("InvalidName", metadata.NameUnfit),
+	refuse("InvalidPodMetadata", pod.InvalidMetadata),
+	refuse("InvalidPlacement", pod.InvalidPlacement),
+	refuse("InvalidContainer", pod.InvalidContainers),
+	refuse("InvalidPodSecurityContext", pod.InvalidSecurity),
+	refuse("InvalidReference", pod.RefusedReferences),
+	// It would take them, and they would not run as written.
+	refuse("OwnedPodMetadata", pod.OwnedMetadata),
+	refuse("UnmatchablePlacement", pod.UnmatchablePlacement),
+	refuse("ImpossibleReference", pod.ImpossibleReferences),
+	refuse("InvalidHostname", metadata.InvalidHostnames),
+	refuse("InvalidImage", pod.MalformedImages),
+	refuse("ImageTooOld", pod.ImageTooOld),
+	refuse("ContainerCannotStart", pod.UnstartableContainers),
+	refuse("ProcessCannotStart", pod.UnstartableProcesses),
+	refuse("ServerOverridden", pod.ServerOverridden),
+	refuseChange("StorageClassChanged", storage.ClassChanged),
+	refuseChange("VolumeShrunk", storage.VolumeShrunk),
+	refuseChange("MemoryBelowData", config.MemoryBelowData),
+	refuseChange("PinningChanged", pod.PinningChanged),
+	warn("SpreadWithoutSelector", pod.SpreadWithoutSelector),
+	warn("ExporterOff", pod.ExporterOff),
+	warnChange("ImageDowngraded", pod.ImageDowngraded),
+	warnChange("DatabasesRemoved", config.DatabasesRemoved),
+	warnChange(rulePodsRestart, pod.Restarts),
 }

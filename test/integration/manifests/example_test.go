@@ -75,7 +75,7 @@ func newExample(page string, block manifests.Block, text string, fields map[stri
 	return e, nil
 }
 
-// complete lays a fragment over the object that docs/rules.md says its examples are about.
+// complete lays a fragment over the object that docs/reference/rules.md says its examples are about.
 func complete(kind string, fragment map[string]any) *unstructured.Unstructured {
 	spec := map[string]any{}
 	if kind == v1alpha2.KindValkeyCluster {

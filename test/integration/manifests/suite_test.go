@@ -54,7 +54,7 @@ func files(patterns ...string) map[string]string {
 }
 
 var _ = Describe("the docs", func() {
-	pages := files("README.md", "docs/*.md", "test/e2e/README.md")
+	pages := files("README.md", "docs/*.md", "docs/reference/*.md", "test/e2e/README.md")
 	for _, page := range slices.Sorted(maps.Keys(pages)) {
 		blocks, err := manifests.Blocks(pages[page])
 		Expect(err).NotTo(HaveOccurred(), page)

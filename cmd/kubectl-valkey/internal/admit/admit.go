@@ -74,7 +74,7 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		return nil, err
 	}
 	r.identify(object, namespace)
-	// The schema excuses a stored fault only in a value that is unchanged, so an update stays whole.
+	// The schema excuses a stored fault only in a value that is unchanged, so an update is not cut short.
 	if stored == nil {
 		new(thinner).members(object, r.resource.schema)
 	}
@@ -88,7 +88,7 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 	}
 	for _, warning := range warnings {
 		path, message, _ := strings.Cut(warning, ": ")
-		r.add(SeverityWarning, ruleSchema, path, message)
+		r.add(SeverityWarning, RuleSchema, path, message)
 	}
 	rivalExists := s.held[identity{validation.RivalKind(object.Kind()), namespace, source.Name()}]
 	if err := r.runRules(object, stored, rivalExists); err != nil {
@@ -192,11 +192,11 @@ func (r *review) runRules(object, stored conversion.Object, rivalExists bool) er
 	}
 	write := validation.Write{RivalExists: rivalExists}
 	var err error
-	if write.Object, err = asReceived(object); err != nil {
+	if write.Object, err = conversion.From(object); err != nil {
 		return err
 	}
 	if stored != nil {
-		if write.Old, err = asReceived(stored); err != nil {
+		if write.Old, err = conversion.From(stored); err != nil {
 			return err
 		}
 	}
@@ -221,15 +221,6 @@ func (r *review) runRules(object, stored conversion.Object, rivalExists bool) er
 		r.add(SeverityWarning, fault.Rule, fault.Path, fault.Message())
 	}
 	return nil
-}
-
-// asReceived returns an object as the webhook decodes it.
-func asReceived(object conversion.Object) (conversion.Object, error) {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	return conversion.Decode(data)
 }
 
 // removeAt takes a value out. An item of a list becomes null, so that the others keep their indices.

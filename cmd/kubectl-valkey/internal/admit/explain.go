@@ -46,10 +46,10 @@ func (r *review) schemaError(err *field.Error) {
 	case err.Type == field.ErrorTypeDuplicate && len(r.faulted) > 0 && strings.HasSuffix(message, "{}"):
 		return // items that lack their key, which is reported
 	case err.Type == field.ErrorTypeDuplicate:
-		r.addAt(at.path, SeverityError, ruleSchema, shown.Field, message+"; remove one of the two, or merge them")
+		r.addAt(at.path, SeverityError, RuleSchema, shown.Field, message+"; remove one of the two, or merge them")
 		return
 	case strings.HasPrefix(shown.Field, "metadata."):
-		r.addAt(r.entryWith(at.path, err.BadValue), SeverityError, ruleSchema, shown.Field, message)
+		r.addAt(r.entryWith(at.path, err.BadValue), SeverityError, RuleSchema, shown.Field, message)
 		return
 	case holdsValue && r.mistyped(at.path) != "":
 		message = r.typeMessage(at.path, r.mistyped(at.path))
@@ -60,7 +60,7 @@ func (r *review) schemaError(err *field.Error) {
 		shown.Detail = "must be a Kubernetes quantity; write it like 512Mi, 2Gi or 250m"
 		message = shown.ErrorBody()
 	}
-	r.addAt(at.path, SeverityError, ruleSchema, shown.Field, message)
+	r.addAt(at.path, SeverityError, RuleSchema, shown.Field, message)
 	r.faulted = append(r.faulted, at)
 	if holdsValue {
 		r.malformed = append(r.malformed, at.path)
@@ -174,7 +174,7 @@ func (r *review) misreading(fault validation.Fault) string {
 func (r *review) malformedMetadata(object conversion.Object) {
 	report := func(field, message string, keys ...string) {
 		path := manifest.Keys(keys...)
-		r.addAt(path, SeverityError, ruleSchema, field, message)
+		r.addAt(path, SeverityError, RuleSchema, field, message)
 		r.faulted, r.malformed = append(r.faulted, location{path: path}), append(r.malformed, path)
 		removeAt(object, path)
 	}

@@ -21,8 +21,8 @@ const (
 // The names of the checks that come before the webhook's rules. Never rename one.
 const (
 	ruleUnknownKind  = "UnknownKind"
-	ruleUnknownField = "UnknownField"
-	ruleSchema       = "Schema"
+	RuleUnknownField = "UnknownField"
+	RuleSchema       = "Schema"
 	ruleCannotApply  = "CannotApply"
 	ruleTooLarge     = "TooLarge"
 	ruleNotListed    = "NotListed"

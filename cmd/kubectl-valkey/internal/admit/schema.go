@@ -3,7 +3,6 @@ package admit
 import (
 	"context"
 	"fmt"
-	"io/fs"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,7 +17,6 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"sigs.k8s.io/yaml"
 
 	"valkey.io/valkey-operator/config/crd"
 	"valkey.io/valkey-operator/conversion"
@@ -35,20 +33,12 @@ type resource struct {
 
 // loadResources reads the embedded CRDs, by kind and then by apiVersion.
 func loadResources() (map[string]map[string]*resource, error) {
-	files, err := fs.Glob(crd.Bases, "bases/*.yaml")
+	definitions, err := crd.Definitions()
 	if err != nil {
 		return nil, err
 	}
 	resources := map[string]map[string]*resource{}
-	for _, file := range files {
-		var definition apiextensionsv1.CustomResourceDefinition
-		data, err := crd.Bases.ReadFile(file)
-		if err == nil {
-			err = yaml.Unmarshal(data, &definition)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read the built-in %s: %w", file, err)
-		}
+	for _, definition := range definitions {
 		versions := map[string]*resource{}
 		for _, version := range definition.Spec.Versions {
 			if !version.Served {

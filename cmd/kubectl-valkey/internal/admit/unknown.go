@@ -30,7 +30,7 @@ func (r *review) unknownField(field string, rival *resource) {
 	if rival != nil && len(path) == 2 && path[0].Key == "spec" && has(schemaAt(rival.schema, path[:1]), path[1].Key) {
 		fix = "only a " + validation.RivalKind(r.source.Content.Kind()) + " has it, so remove it, or use that kind"
 	}
-	r.addAt(path, SeverityError, ruleUnknownField, field, "unknown field; "+fix)
+	r.addAt(path, SeverityError, RuleUnknownField, field, "unknown field; "+fix)
 }
 
 func (r *review) unknownFix(path manifest.Path) string {

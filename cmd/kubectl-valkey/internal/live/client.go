@@ -41,7 +41,7 @@ type Client struct {
 // NewClient makes no request.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
-	// Callers bound their own concurrency. The default of 5 a second would use up the agents' timeout.
+	// Callers bound their own concurrency. Under the default of 5 a second, requests to agents would time out in the queue.
 	config.QPS = -1
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {

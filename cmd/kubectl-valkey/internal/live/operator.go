@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"valkey.io/valkey-operator/api/catalog"
 )
 
 const (
@@ -58,8 +59,5 @@ func (c *Client) operatorsIn(ctx context.Context, namespace string) ([]Operator,
 func describeOperator(deployment *appsv1.Deployment) Operator {
 	containers := deployment.Spec.Template.Spec.Containers
 	image := containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == managerContainer }))].Image
-	// A registry's port and a digest have colons too.
-	name, _, _ := strings.Cut(image, "@")
-	_, tag, _ := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
-	return Operator{Namespace: deployment.Namespace, Name: deployment.Name, Image: image, Version: cmp.Or(tag, deployment.Labels[labelVersion])}
+	return Operator{Namespace: deployment.Namespace, Name: deployment.Name, Image: image, Version: cmp.Or(catalog.ImageTag(image), deployment.Labels[labelVersion])}
 }

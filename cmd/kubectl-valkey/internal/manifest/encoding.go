@@ -1,64 +1,43 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
+	"slices"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const byteOrderMark = "\ufeff"
 
-// encoding is how a file was saved. kubectl knows UTF-8, and UTF-16 with a byte-order mark.
-type encoding struct {
-	marked bool
-	// utf16 is nil for UTF-8.
-	utf16 interface {
-		binary.ByteOrder
-		binary.AppendByteOrder
-	}
+// textEncoding is how a file was saved, and so how it is written back.
+type textEncoding struct {
+	mark string
+	encoding.Encoding
 }
 
-var errEncoding = errors.New("not UTF-8, nor UTF-16 with a byte-order mark; save it as UTF-8")
+// encodings are those that kubectl reads. UTF-8 is left as it is, so that a stray byte, as in a Latin-1 comment, is written back.
+var encodings = []textEncoding{
+	{"\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{byteOrderMark, encoding.Nop},
+	{"", encoding.Nop},
+}
 
-// decodeText keeps bytes that are not UTF-8, such as a Latin-1 comment, so that they can be written back.
-func decodeText(data []byte) (string, encoding, error) {
-	var saved encoding
+func decodeText(data string) (string, textEncoding, error) {
+	saved := encodings[slices.IndexFunc(encodings, func(e textEncoding) bool { return strings.HasPrefix(data, e.mark) })]
+	text, err := saved.NewDecoder().String(data[len(saved.mark):])
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		saved.utf16 = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		saved.utf16 = binary.BigEndian
-	}
-	text := string(data)
-	if saved.utf16 != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = saved.utf16.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
-		if !bytes.Equal(saved.encode(text), data) {
-			return "", saved, errors.New("damaged UTF-16, as when a UTF-8 tool appends to it; save it as UTF-8")
-		}
-	}
-	text, saved.marked = strings.CutPrefix(text, byteOrderMark)
-	if strings.Contains(text[:min(len(text), 4)], "\x00") {
-		return "", saved, errEncoding
+	case err != nil || saved.encode(text) != data:
+		return "", saved, errors.New("damaged UTF-16, as when a UTF-8 tool appends to it; save it as UTF-8")
+	case strings.Contains(text[:min(len(text), 4)], "\x00"):
+		return "", saved, errors.New("not UTF-8, nor UTF-16 with a byte-order mark; save it as UTF-8")
 	}
 	return text, saved, nil
 }
 
-func (e encoding) encode(text string) []byte {
-	if e.marked {
-		text = byteOrderMark + text
-	}
-	if e.utf16 == nil {
-		return []byte(text)
-	}
-	var data []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		data = e.utf16.AppendUint16(data, unit)
-	}
-	return data
+func (e textEncoding) encode(text string) string {
+	data, _ := e.NewEncoder().String(text) // These encodings hold every character.
+	return e.mark + data
 }

@@ -46,7 +46,7 @@ type File struct {
 	Problems []Problem
 
 	raw      []byte
-	encoding encoding
+	encoding textEncoding
 	lines    []int
 }
 
@@ -83,7 +83,7 @@ func parse(name string, data []byte, used *budget) *File {
 		return refuse(used.overrun())
 	}
 	var err error
-	if file.Text, file.encoding, err = decodeText(data); err != nil {
+	if file.Text, file.encoding, err = decodeText(string(data)); err != nil {
 		return refuse(err.Error())
 	}
 	file.lines = lineStarts(file.Text, "\r\n")

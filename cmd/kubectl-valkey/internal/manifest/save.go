@@ -65,7 +65,7 @@ func stage(revision Revision) (stagedFile, error) {
 	if err != nil {
 		return stagedFile{}, err
 	}
-	_, err = temporary.Write(revision.File.encoding.encode(revision.Text))
+	_, err = temporary.WriteString(revision.File.encoding.encode(revision.Text))
 	keepOwner(temporary, info)
 	if err = errors.Join(err, temporary.Chmod(info.Mode()), temporary.Sync(), temporary.Close()); err != nil {
 		return stagedFile{}, errors.Join(err, os.Remove(temporary.Name()))

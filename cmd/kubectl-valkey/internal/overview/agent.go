@@ -38,7 +38,7 @@ func askAgent(ctx context.Context, client *live.Client, member Member) (*agent.S
 		Resource("pods").Name(fmt.Sprintf("%s:%d", pod.Name, agent.ProbePort)).SubResource("proxy").Suffix(agent.StatePath).
 		SetHeader(agent.UIDHeader, string(member.Node.UID)).MaxRetries(0).Stream(ctx)
 	if err != nil {
-		return nil, whySilent(err)
+		return nil, whyNoAnswer(err)
 	}
 	defer body.Close()
 	return readState(body, member.Node.Name)
@@ -48,7 +48,7 @@ func readState(body io.Reader, node string) (*agent.State, string) {
 	var state agent.State
 	switch err := json.NewDecoder(io.LimitReader(body, maxStateSize)).Decode(&state); {
 	case errors.Is(err, context.DeadlineExceeded):
-		return nil, whySilent(err)
+		return nil, whyNoAnswer(err)
 	case err != nil:
 		return nil, "the answer was not an agent's"
 	case state.Name != node:
@@ -57,8 +57,8 @@ func readState(body io.Reader, node string) (*agent.State, string) {
 	return &state, ""
 }
 
-// whySilent leaves out names and addresses, so that pods with one cause are reported together.
-func whySilent(err error) string {
+// whyNoAnswer leaves out names and addresses, so that pods with one cause are reported together.
+func whyNoAnswer(err error) string {
 	// The API server answers with a Status. Any other body is the agent's own.
 	fromAgent := apierrors.IsUnexpectedServerError(err)
 	switch {

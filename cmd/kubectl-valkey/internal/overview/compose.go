@@ -26,7 +26,7 @@ func compose(set v1alpha2.NodeSet, members []Member, gaps ...Gap) *Overview {
 		shard := shards[member.Shard]
 		shard.Nodes = append(shard.Nodes, describe(set, member))
 		shards[member.Shard] = shard
-		o.addGap(GapAgent, member.silence, member.Node.Name)
+		o.addGap(GapAgent, member.noAnswer, member.Node.Name)
 		o.addGap(GapZone, member.zone.why, member.Node.Name)
 	}
 	for _, index := range slices.Sorted(maps.Keys(shards)) {
@@ -58,7 +58,7 @@ func recordedShards(set v1alpha2.NodeSet) map[int]Shard {
 	return shards
 }
 
-// describe prefers the agent's word to the status, which stands still while the operator is down.
+// describe prefers the agent's report to the status, which stands still while the operator is down.
 func describe(set v1alpha2.NodeSet, member Member) Node {
 	status := member.Node.Status
 	_, temporary := member.Node.Labels[v1alpha2.LabelTemporary]
@@ -87,34 +87,34 @@ func describe(set v1alpha2.NodeSet, member Member) Node {
 	return node
 }
 
-// leader is the shard's primary, or nil. A new server is a primary too until it has joined, so the operator's record comes first.
-func (s *Shard) leader() *Node {
-	var claimants []*Node
+// primary is the shard's primary, or nil. A new server is a primary too until it has joined, so the operator's record comes first.
+func (s *Shard) primary() *Node {
+	var primaries []*Node
 	for i := range s.Nodes {
 		if node := &s.Nodes[i]; node.Role == v1alpha2.RolePrimary {
 			if node.Name == s.Primary {
 				return node
 			} else if node.Ready {
-				claimants = append(claimants, node)
+				primaries = append(primaries, node)
 			}
 		}
 	}
-	if len(claimants) != 1 {
+	if len(primaries) != 1 {
 		return nil
 	}
-	return claimants[0]
+	return primaries[0]
 }
 
 // measureLag leaves out a replica that is not in sync, whose offset may count another stream.
 func (s *Shard) measureLag() {
-	leader := s.leader()
-	if leader == nil || leader.Offset == nil {
+	primary := s.primary()
+	if primary == nil || primary.Offset == nil {
 		return
 	}
 	for i := range s.Nodes {
 		if node := &s.Nodes[i]; ptr.Deref(node.InSync, false) && node.Offset != nil {
 			// The two are not read at one instant, so a replica can seem to be ahead.
-			node.LagBytes = new(max(0, *leader.Offset-*node.Offset))
+			node.LagBytes = new(max(0, *primary.Offset-*node.Offset))
 		}
 	}
 }

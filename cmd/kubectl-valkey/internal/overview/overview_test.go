@@ -42,7 +42,7 @@ func replica(name string, offset int64, changes ...func(*Member)) Member {
 	return answering(name, v1alpha2.RoleReplica, offset, changes...)
 }
 
-func silent(m *Member)   { m.state, m.silence = nil, "silent" }
+func silent(m *Member)   { m.state, m.noAnswer = nil, "silent" }
 func dead(m *Member)     { m.state, m.Node.Status = nil, v1alpha2.ValkeyNodeStatus{} }
 func unready(m *Member)  { m.Node.Status.Ready = false }
 func unlinked(m *Member) { m.state.LinkUp = false }
@@ -133,7 +133,7 @@ var _ = Describe("gaps", func() {
 		return apierrors.NewGenericServerResponse(code, http.MethodGet, pods, "p:6380", "text", 0, true)
 	}
 	DescribeTable("tell the agent's answers from the API server's", func(err error, says string) {
-		Expect(whySilent(err)).To(ContainSubstring(says))
+		Expect(whyNoAnswer(err)).To(ContainSubstring(says))
 	},
 		Entry(nil, fromAgent(http.StatusNotFound), "older release"),
 		Entry(nil, apierrors.NewNotFound(pods, "p"), "there is no pod"),

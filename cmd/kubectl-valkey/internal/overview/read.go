@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -22,6 +22,7 @@ import (
 )
 
 // Requests at once: for objects, and for the pods of each. Their product stays within an API server's share for one user.
+// The work is not cut short when the context ends, since each request's error is shown as a gap.
 const (
 	setsAtOnce = 4
 	podsAtOnce = 32
@@ -34,10 +35,10 @@ type Member struct {
 	// Pod is nil where there is none.
 	Pod *corev1.Pod
 
-	// state is nil where the agent gave none, and silence says why.
-	state   *agent.State
-	silence string
-	zone    zone
+	// state is nil where the agent gave none, and noAnswer says why.
+	state    *agent.State
+	noAnswer string
+	zone     zone
 }
 
 // zone is a Kubernetes node's zone, or why that is not known.
@@ -59,7 +60,7 @@ func NewReader(client *live.Client) *Reader { return &Reader{client: client} }
 // ReadAll reads several overviews side by side, and keeps their order.
 func (r *Reader) ReadAll(ctx context.Context, sets []v1alpha2.NodeSet) []*Overview {
 	overviews := make([]*Overview, len(sets))
-	sideBySide(len(sets), setsAtOnce, func(i int) { overviews[i] = r.Read(ctx, sets[i]) })
+	workqueue.ParallelizeUntil(context.Background(), setsAtOnce, len(sets), func(i int) { overviews[i] = r.Read(ctx, sets[i]) })
 	return overviews
 }
 
@@ -73,8 +74,8 @@ func (r *Reader) Read(ctx context.Context, set v1alpha2.NodeSet) *Overview {
 		return compose(set, members, Gap{What: GapPods, Why: explain(err, "list pods")})
 	}
 	// Offsets are compared, so the agents are asked as closely together as they can be.
-	sideBySide(len(members), podsAtOnce, func(i int) { members[i].state, members[i].silence = askAgent(ctx, r.client, members[i]) })
-	sideBySide(len(members), podsAtOnce, func(i int) {
+	workqueue.ParallelizeUntil(context.Background(), podsAtOnce, len(members), func(i int) { members[i].state, members[i].noAnswer = askAgent(ctx, r.client, members[i]) })
+	workqueue.ParallelizeUntil(context.Background(), podsAtOnce, len(members), func(i int) {
 		if pod := members[i].Pod; pod != nil && pod.Spec.NodeName != "" {
 			members[i].zone = r.zoneOf(ctx, pod.Spec.NodeName)
 		}
@@ -146,16 +147,4 @@ func explain(err error, right string) string {
 		return fmt.Sprintf("you may not %s", right)
 	}
 	return err.Error()
-}
-
-func sideBySide(count, atOnce int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for i := range count {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // no work fails
 }

@@ -46,27 +46,27 @@ func (o *Overview) Locate(shard *int, name string) (*Shard, *Node, error) {
 	return nil, nil, fmt.Errorf("%s has the shards %s; name one with --shard, or a replica with --to", o.Name, Abridged(indices))
 }
 
-// Leads reports whether a node is the shard's primary, by both the operator's record and its own word.
-func (s *Shard) Leads(node *Node) bool {
+// IsPrimary reports whether a node is the shard's primary, by both the operator's record and the role that the node reports.
+func (s *Shard) IsPrimary(node *Node) bool {
 	return node.Name == s.Primary && node.Role == v1alpha2.RolePrimary
 }
 
 // Successor picks the best replica to become the primary. The operator still judges the choice.
 func (s *Shard) Successor(set v1alpha2.NodeSet) (*Node, error) {
 	// With the primary gone every link is down, and what counts is who was in sync before.
-	var orphans []string
-	if instance, ok := set.(*v1alpha2.Valkey); ok && s.leader() == nil && instance.Status.Replication != nil {
-		orphans = instance.Status.Replication.InSync
+	var lastInSync []string
+	if instance, ok := set.(*v1alpha2.Valkey); ok && s.primary() == nil && instance.Status.Replication != nil {
+		lastInSync = instance.Status.Replication.InSync
 	}
 	var fit []*Node
 	var unfit []string
 	for i := range s.Nodes {
 		node := &s.Nodes[i]
 		switch {
-		case node.Name == s.Primary || node == s.leader():
+		case node.Name == s.Primary || node == s.primary():
 		case node.Leaving:
 			unfit = append(unfit, node.Name+" is being removed")
-		case node.Role == v1alpha2.RoleReplica && slices.Contains(orphans, node.Name):
+		case node.Role == v1alpha2.RoleReplica && slices.Contains(lastInSync, node.Name):
 			fit = append(fit, node)
 		case node.Role != v1alpha2.RoleReplica || !node.Ready:
 			unfit = append(unfit, node.Name+" is not ready")
@@ -81,7 +81,7 @@ func (s *Shard) Successor(set v1alpha2.NodeSet) (*Node, error) {
 		return nil, errors.New("there is no replica; raise spec.replicas first")
 	case len(fit) == 0:
 		return nil, fmt.Errorf("no replica can take over: %s", strings.Join(unfit, ", "))
-	case s.leader() != nil:
+	case s.primary() != nil:
 		// A handover loses nothing whoever gets it, so a replica that stays beats one that is further ahead.
 		return slices.MinFunc(fit, func(a, b *Node) int {
 			return cmp.Or(falseFirst(a.Temporary, b.Temporary), falseFirst(a.RollPending, b.RollPending), furthestFirst(a, b))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -15,15 +14,6 @@ import (
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
 	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation"
-)
-
-// The rules that preflight treats in a way of its own. Their names are stable.
-const (
-	// RuleLost is a setting that a CRD pruned.
-	RuleLost         = "LegacyFieldsLost"
-	ruleUnreadable   = "UnreadableSpec"
-	ruleSchema       = "Schema"
-	ruleUnknownField = "UnknownField"
 )
 
 // examine gives what the operator's audit would report after the upgrade, and what the new schema and the last apply add to that.
@@ -48,10 +38,10 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 	for _, fault := range faults {
 		finding := Finding{Severity: admit.SeverityError, Rule: fault.Rule, Field: fault.Path, Message: fault.Message()}
 		switch fault.Rule {
-		case RuleLost:
+		case validation.RuleLegacyFieldsLost:
 			continue // pruned has it, with its value
-		case ruleUnreadable:
-			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == ruleSchema }) {
+		case validation.RuleUnreadableSpec:
+			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == admit.RuleSchema }) {
 				continue // the schema has named the field
 			}
 		case validation.RuleOpenDefaultUser:
@@ -66,7 +56,7 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 		}
 		// Where a rule and the schema find one fault, the rule has the better fix.
 		findings = append(slices.DeleteFunc(findings, func(f Finding) bool {
-			return f.Rule == ruleSchema && strings.HasPrefix(fault.Path+".", f.Field+".")
+			return f.Rule == admit.RuleSchema && strings.HasPrefix(fault.Path+".", f.Field+".")
 		}), finding)
 	}
 	return append(findings, lost...), nil
@@ -94,9 +84,9 @@ func schemaFindings(ctx context.Context, server *admit.Server, object conversion
 	for _, f := range all {
 		switch {
 		case f.Severity != admit.SeverityError:
-		case f.Rule == ruleSchema:
+		case f.Rule == admit.RuleSchema:
 			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: f.Message})
-		case f.Rule == ruleUnknownField:
+		case f.Rule == admit.RuleUnknownField:
 			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: "the new CRDs would drop it: " + f.Message})
 		}
 	}
@@ -106,11 +96,7 @@ func schemaFindings(ctx context.Context, server *admit.Server, object conversion
 // pruned finds the settings that moved between releases, and that the last client-side apply sets but the
 // object lacks. A CRD drops, in silence, whichever spelling it does not know.
 func pruned(object conversion.Object) []Finding {
-	text, _ := object.Annotation(corev1.LastAppliedConfigAnnotation)
-	applied, err := conversion.Decode([]byte(text))
-	if err != nil {
-		return nil // never applied, or not by kubectl
-	}
+	applied := object.LastApplied()
 	var findings []Finding
 	reported := map[string]bool{}
 	for _, spelling := range conversion.Spellings(object.Kind()) {
@@ -126,7 +112,7 @@ func pruned(object conversion.Object) []Finding {
 			}
 			reported[setting] = true
 			findings = append(findings, Finding{
-				Severity: admit.SeverityError, Rule: RuleLost, Field: path, LastApplied: value,
+				Severity: admit.SeverityError, Rule: validation.RuleLegacyFieldsLost, Field: path, LastApplied: value,
 				Message: lostMessage(spelling, path, object.Get(setting) == nil),
 			})
 		}

@@ -1,0 +1,69 @@
+package limits
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"valkey.io/valkey-operator/webhooks/validation/workload"
+)
+
+const (
+	// etcd stores 1.5 MiB, which the spec shares with annotations, managedFields and the status.
+	maxSpecBytes = 640 << 10
+	// A pod's annotations hold 256 KiB, and the operator adds its own.
+	maxPodBytes = 240 << 10
+	// etcd holds each server's fields four times, and the operator's memory three times.
+	maxCopiedBytes = 32 << 20
+	// A smaller field is not counted, so that an object past a limit can still be paused or given another image.
+	smallFieldBytes = 1 << 10
+)
+
+// fieldSizes are the sizes in JSON of some of a spec's fields.
+type fieldSizes map[string]int
+
+func largeFields(spec map[string]any) fieldSizes {
+	sizes := fieldSizes{}
+	for name, value := range spec {
+		// The spec was decoded from JSON, so it encodes.
+		if data, _ := json.Marshal(value); len(data) > smallFieldBytes {
+			sizes[name] = len(data)
+		}
+	}
+	return sizes
+}
+
+func (s fieldSizes) without(names ...string) fieldSizes {
+	rest := maps.Clone(s)
+	maps.DeleteFunc(rest, func(name string, _ int) bool { return slices.Contains(names, name) })
+	return rest
+}
+
+// total also gives the path of the largest field, which is the one to shorten.
+func (s fieldSizes) total() (size int, path string) {
+	largest := ""
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if size += s[name]; s[name] > s[largest] {
+			largest = name
+		}
+	}
+	return size, "spec." + largest
+}
+
+// size keeps the object, and all that is made from it, small enough to be stored.
+func (o overruns) size(w *workload.Workload) {
+	const fix = "shorten this field, which is the largest"
+	fields := largeFields(w.Fields)
+	copied := fields.without("users", "services")
+
+	size, path := copied.without("config").total()
+	o.limit(path, size, maxPodBytes, "bytes in the fields that make a pod", fix+", or move its data to a ConfigMap or an image")
+	size, path = fields.total()
+	o.limit(path, size, maxSpecBytes, "bytes in the whole spec", fix)
+	if w.Set != nil {
+		shards, members := BoundedShape(w.Set)
+		size, path = copied.total()
+		o.limit(path, min(size, maxPodBytes+maxConfigBytes)*min(shards*members, maxServers), maxCopiedBytes,
+			"bytes in the copies that its servers get", fix+", or use fewer servers")
+	}
+}

@@ -1,0 +1,66 @@
+package network
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/webhooks/validation/fault"
+	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
+	"valkey.io/valkey-operator/webhooks/validation/users"
+)
+
+// ClusterOnlySettings finds an endpoint type that only cluster mode announces.
+func ClusterOnlySettings(instance *v1alpha2.Valkey, faults *fault.List) {
+	discovery := ptr.Deref(ptr.Deref(instance.Spec.Networking, v1alpha2.Networking{}).Discovery, v1alpha2.Discovery{})
+	if discovery.PreferredEndpointType != v1alpha2.EndpointHostname {
+		return
+	}
+	faults.Add("spec.networking.discovery.preferredEndpointType", discovery.PreferredEndpointType,
+		"only cluster mode announces addresses to clients; remove it, and connect to the Service %s", render.PrimaryServiceName(instance.Name))
+}
+
+// clientService is one of spec.services.
+type clientService struct {
+	v1alpha2.Service
+	path, name string
+}
+
+func clientServices(instance *v1alpha2.Valkey) []clientService {
+	services := ptr.Deref(instance.Spec.Services, v1alpha2.Services{})
+	return []clientService{
+		{ptr.Deref(services.Primary, v1alpha2.Service{}), "spec.services.primary", render.PrimaryServiceName(instance.Name)},
+		{ptr.Deref(services.Replicas, v1alpha2.Service{}), "spec.services.replicas", render.ReplicasServiceName(instance.Name)},
+	}
+}
+
+// InvalidServiceAnnotations finds annotations that the API server would refuse or the operator owns.
+func InvalidServiceAnnotations(instance *v1alpha2.Valkey, faults *fault.List) {
+	rendered := render.InstanceServices(instance, "")
+	for _, given := range clientServices(instance) {
+		path := given.path + ".annotations"
+		service := rendered[slices.IndexFunc(rendered, func(s *corev1.Service) bool { return s.Name == given.name })]
+		podspec.Into(faults).ServiceAnnotations(path, given.Annotations, service)
+		if value, set := given.Annotations[render.AnnotationManaged]; set {
+			faults.Add(fault.Item(path, render.AnnotationManaged), value, "the operator owns this annotation; remove it, or use another key")
+		}
+	}
+}
+
+// OpenServices warns of a Service that offers a server with no password beyond the pod network.
+func OpenServices(instance *v1alpha2.Valkey, faults *fault.List) {
+	if !users.DefaultNeedsNoPassword(instance, instance.Spec.Users) || slices.ContainsFunc(instance.Spec.Users, func(user v1alpha2.User) bool {
+		return user.Name == "default" && !ptr.Deref(user.Enabled, true)
+	}) {
+		return
+	}
+	for _, service := range clientServices(instance) {
+		if service.Type == corev1.ServiceTypeNodePort || service.Type == corev1.ServiceTypeLoadBalancer {
+			faults.Append(fault.Fault{Path: service.path + ".type", Identity: service.path + string(service.Type), Detail: "a " + string(service.Type) +
+				` Service can be reached from outside Kubernetes, and the user "default" needs no password; give it one in spec.users, or set enabled: false on it`})
+		}
+	}
+}

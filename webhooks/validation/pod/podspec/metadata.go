@@ -1,0 +1,94 @@
+package podspec
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"valkey.io/valkey-operator/webhooks/validation/fault"
+)
+
+// Labels checks a map of labels, or a selector of that form.
+func (p Problems) Labels(path string, labels map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		p.LabelKey(fault.Item(path, key), key)
+		p.labelValue(fault.Item(path, key), labels[key])
+	}
+}
+
+// Annotations checks the given annotations of a pod, among them those that Kubernetes itself reads. The caller bounds their size.
+func (p Problems) Annotations(path string, given map[string]string, pod *corev1.PodTemplateSpec) {
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		at, value := fault.Item(path, key), given[key]
+		p.LabelKey(at, strings.ToLower(key))
+		switch key {
+		case corev1.MirrorPodAnnotationKey:
+			p.Add(at, nil, "only a kubelet sets this annotation; remove it")
+		case corev1.PodDeletionCost:
+			if _, err := strconv.ParseInt(value, 10, 32); err != nil || value[0] == '+' || value[0] == '0' && value != "0" {
+				p.Add(at, value, `must be a 32-bit whole number with no '+' or leading zero, such as "100"`)
+			}
+		case corev1.TolerationsAnnotationKey:
+			var tolerations []corev1.Toleration
+			if value != "" && json.Unmarshal([]byte(value), &tolerations) != nil {
+				p.Add(at, value, "must be a JSON list of tolerations; use the tolerations field instead")
+			}
+			p.Tolerations(at, tolerations)
+		case corev1.SeccompPodAnnotationKey:
+			p.seccompAnnotation(at, value, pod.Spec.SecurityContext.SeccompProfile)
+		}
+		if name, ok := strings.CutPrefix(key, corev1.SeccompContainerAnnotationKeyPrefix); ok {
+			security, _ := securityOf(pod, name)
+			p.seccompAnnotation(at, value, security.SeccompProfile)
+		}
+		if name, ok := strings.CutPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix); ok {
+			p.appArmorAnnotation(at, value, name, pod)
+		}
+	}
+}
+
+func securityOf(pod *corev1.PodTemplateSpec, container string) (security corev1.SecurityContext, found bool) {
+	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if c.Name == container {
+			return ptr.Deref(c.SecurityContext, security), true
+		}
+	}
+	return security, false
+}
+
+// profileOf reads the annotation form of a seccomp or AppArmor profile. The type is empty if it is none.
+func profileOf(value string) (profileType, local string) {
+	if local, ok := strings.CutPrefix(value, "localhost/"); ok {
+		return "Localhost", local
+	}
+	return map[string]string{"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}[value], ""
+}
+
+func (p Problems) seccompAnnotation(path, value string, field *corev1.SeccompProfile) {
+	profileType, local := profileOf(value)
+	if value == corev1.DeprecatedSeccompProfileDockerDefault {
+		profileType = string(corev1.SeccompProfileTypeRuntimeDefault)
+	}
+	p.relativePath(path, local)
+	if profileType == "" || field != nil && (string(field.Type) != profileType || ptr.Deref(field.LocalhostProfile, "") != local) {
+		p.Add(path, value, "must be a seccomp profile, and the same as the security context's; remove it, and set seccompProfile there")
+	}
+}
+
+func (p Problems) appArmorAnnotation(path, value, container string, pod *corev1.PodTemplateSpec) {
+	security, found := securityOf(pod, container)
+	if !found {
+		p.Add(path, nil, "the pod has no container %q; correct the name, or remove the annotation", container)
+	}
+	profileType, local := profileOf(value)
+	field := cmp.Or(security.AppArmorProfile, pod.Spec.SecurityContext.AppArmorProfile)
+	if profileType == "" && value != "" || field != nil && (string(field.Type) != profileType || ptr.Deref(field.LocalhostProfile, "") != local) {
+		p.Add(path, value, "must be an AppArmor profile, and the same as the security context's; remove it, and set appArmorProfile there")
+	}
+}
