@@ -48,7 +48,7 @@ func (g evictionGate) Handle(ctx context.Context, request admission.Request) adm
 	state := eviction.Of(pod)
 	switch age := time.Since(state.Request); {
 	case state.Imminent():
-		// The consent came after the last try had given up, and the reconciler still counts the pod as going.
+		// The reconciler consented after an earlier request had stopped waiting. It still expects the pod to go, so the consent holds.
 		return admission.Allowed("")
 	case state.Answer != nil || age > requestMemory:
 		if err := g.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, eviction.Ask(time.Now()))); err != nil {

@@ -19,9 +19,9 @@ import (
 // lookupTimeout leaves time to say what failed within the API server's 10 s.
 const lookupTimeout = 7 * time.Second
 
-// rivalExists reports whether an object of the other owning kind has the name. A kind with no CRD has no objects.
-func (v validator) rivalExists(ctx context.Context, namespace, name string) (bool, error) {
-	kind := validation.RivalKind(v.kind)
+// otherKindExists reports whether an object of the other owning kind has the name. A kind with no CRD has no objects.
+func (v validator) otherKindExists(ctx context.Context, namespace, name string) (bool, error) {
+	kind := validation.OtherKind(v.kind)
 	if kind == "" || v.reader == nil || name == "" {
 		return false, nil
 	}

@@ -33,13 +33,13 @@ func (v validator) Handle(ctx context.Context, request admission.Request) admiss
 	}
 	var unchecked []string
 	if request.Operation == admissionv1.Create {
-		write.RivalExists, err = v.rivalExists(ctx, request.Namespace, nameOf(write))
+		write.OtherKindExists, err = v.otherKindExists(ctx, request.Namespace, nameOf(write))
 	}
 	switch {
 	case apierrors.IsForbidden(err):
 		// An operator that is confined to other namespaces still admits this one's objects.
 		unchecked = []string{fmt.Sprintf("metadata.name: not checked against the namespace's %ss, which the operator may not read; make sure that none has this name",
-			validation.RivalKind(v.kind))}
+			validation.OtherKind(v.kind))}
 	case err != nil:
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("could not tell whether the name is free; try again: %w", err))
 	}

@@ -12,7 +12,6 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -60,6 +59,15 @@ func (r *Release) Directive(name string) (Directive, bool) {
 	return directive, found
 }
 
+// DirectiveNames lists the name of each directive, followed by its aliases.
+func (r *Release) DirectiveNames() []string {
+	names := make([]string, 0, len(r.directives))
+	for i := range r.Directives {
+		names = append(append(names, r.Directives[i].Name), r.Directives[i].Aliases...)
+	}
+	return names
+}
+
 // Command finds a command, or a subcommand such as "config|get", ignoring case.
 func (r *Release) Command(name string) (Command, bool) {
 	command, found := r.commands[FoldCase(name)]
@@ -84,35 +92,20 @@ func Releases() []*Release {
 //go:embed releases/*.json
 var files embed.FS
 
-var releases = sync.OnceValue(func() []*Release {
-	all, err := load(files)
-	if err != nil {
-		panic(fmt.Sprintf("the embedded catalog is broken, generate it again: %v", err))
-	}
-	return all
-})
-
-func load(data fs.FS) ([]*Release, error) {
-	paths, err := fs.Glob(data, "releases/*.json")
-	if err != nil {
-		return nil, err
-	}
-	all := make([]*Release, 0, len(paths))
-	for _, path := range paths {
-		text, err := fs.ReadFile(data, path)
-		if err != nil {
-			return nil, err
-		}
+var releases = sync.OnceValue(func() (all []*Release) {
+	entries, _ := files.ReadDir("releases") // Embedded files can always be read.
+	for _, entry := range entries {
+		text, _ := files.ReadFile("releases/" + entry.Name())
 		release := &Release{}
 		if err := json.Unmarshal(text, release); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			panic(fmt.Sprintf("the embedded catalog is broken, generate it again: %s: %v", entry.Name(), err))
 		}
 		release.index()
 		all = append(all, release)
 	}
 	slices.SortFunc(all, func(a, b *Release) int { return a.compare(b.Major, b.Minor) })
-	return all, nil
-}
+	return all
+})
 
 func (r *Release) index() {
 	r.directives = make(map[string]Directive, len(r.Directives))

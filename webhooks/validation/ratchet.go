@@ -101,7 +101,7 @@ func (r Rule) named(faults []Fault) []Fault {
 // ratchet lets each stored fault excuse one found fault that is the same and no worse.
 func ratchet(stored, found []Fault) (refused, tolerated []Fault) {
 	excuses := map[string][]int64{}
-	// Mildest first, so that a grave stored fault is not used up on a mild one.
+	// A found fault takes the smallest stored Excess that covers it, so that a larger one is left for another.
 	slices.SortStableFunc(stored, func(a, b Fault) int { return cmp.Compare(a.Excess, b.Excess) })
 	for _, f := range stored {
 		key := f.Key()

@@ -25,10 +25,10 @@ type Write struct {
 	Object conversion.Object
 	// Old is the stored object in the same version, or nil on create.
 	Old conversion.Object
-	// SkipSpec leaves out the rules on the spec's values, for a spec that was derived from another.
+	// SkipSpec leaves out the rules on the spec's values, for a node whose spec the operator derived from its owner's.
 	SkipSpec bool
-	// RivalExists is true if the namespace holds an object of the same name and of the RivalKind. Only a create asks.
-	RivalExists bool
+	// OtherKindExists is true if the namespace holds an object of the same name and of the OtherKind. Only a create asks.
+	OtherKindExists bool
 }
 
 // Review runs every rule on a write. It fails only for an unknown kind or version.
@@ -47,7 +47,7 @@ func Review(write Write) (Verdict, error) {
 		sentBefore, labelsBefore = &write.Old, metadata.LabelsOf(before)
 	}
 
-	verdict := neighbourRules.judge(nil, &write)
+	verdict := namespaceRules.judge(nil, &write)
 	if after.Kind() == v1alpha2.KindValkeyNode {
 		verdict.add(labelRules.judge(labelsBefore, metadata.LabelsOf(after)))
 	}
@@ -111,15 +111,15 @@ func judgeSpec(before, after *workload.Workload) Verdict {
 	return verdict
 }
 
-// RivalKind is the kind with which a kind cannot share a name in a namespace; empty if there is none.
-func RivalKind(kind string) string {
+// OtherKind is the kind with which a kind cannot share a name in a namespace; empty if there is none.
+func OtherKind(kind string) string {
 	return map[string]string{v1alpha2.KindValkey: v1alpha2.KindValkeyCluster, v1alpha2.KindValkeyCluster: v1alpha2.KindValkey}[kind]
 }
 
 // nameTaken judges only a create. Two objects that were created at the same moment can share a name, and each must stay writable.
 func nameTaken(write *Write, faults *fault.List) {
-	if rival := RivalKind(write.Object.Kind()); write.RivalExists && write.Old == nil && rival != "" {
+	if other := OtherKind(write.Object.Kind()); write.OtherKindExists && write.Old == nil && other != "" {
 		faults.Add("metadata.name", write.Object.Get("metadata.name"),
-			"a %s in this namespace has this name, and the two would need the same Service and Secrets; choose another name, or delete the %[1]s and wait until it is gone", rival)
+			"a %s in this namespace has this name, and the two would need the same Service and Secrets; choose another name, or delete the %[1]s and wait until it is gone", other)
 	}
 }

@@ -44,7 +44,7 @@ type Rule struct {
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
 		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(), annotationRules.list(),
-		neighbourRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
+		namespaceRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
 		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
@@ -74,8 +74,8 @@ var labelRules = ruleSet[metadata.TopologyLabels]{
 	refuseChange("TopologyLabelChanged", metadata.ChangedLabels),
 }
 
-// neighbourRules see what the caller has found out about other objects.
-var neighbourRules = ruleSet[Write]{
+// namespaceRules see what the caller has found out about other objects.
+var namespaceRules = ruleSet[Write]{
 	refuse("NameTaken", nameTaken),
 }
 
@@ -84,7 +84,7 @@ var requestRules = ruleSet[metadata.FailoverRequest]{
 	refuse("InvalidFailoverRequest", metadata.InvalidFailoverRequest),
 }
 
-// limitRules go first, and what they refuse meets no other rule on the spec.
+// limitRules go first. The other rules on the spec could time out on what they refuse, and are then left out.
 var limitRules = ruleSet[workload.Workload]{
 	refuse(ruleLimitExceeded, limits.Exceeded),
 }

@@ -16,7 +16,7 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
-// forbiddenWords would bypass the operator's own settings.
+// forbiddenWords holds the refusal of each directive that only a file may have and that would bypass the operator.
 var forbiddenWords = map[string]string{
 	"include":        "would let another file override the operator's settings; write that file's directives in config",
 	"user":           "cannot be combined with the operator's ACL file; declare users in the users field, or in a node's ACL Secret",

@@ -55,7 +55,8 @@ func Exceeded(w *workload.Workload, faults *fault.List) {
 	found.size(w)
 }
 
-// BoundedShape stops at the limits, so that one excess is not reported again by what it multiplies.
+// BoundedShape is the number of shards and of members in each, capped at their limits. Other limits multiply
+// these numbers, and would otherwise report the same excess again.
 func BoundedShape(set *workload.Set) (shards, members int) {
 	return min(int(set.Spec.Shards), maxShards), 1 + min(set.Replicas(), maxReplicas)
 }

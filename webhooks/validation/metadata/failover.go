@@ -15,7 +15,8 @@ type FailoverRequest struct {
 	create bool
 }
 
-// NewFailoverRequest is nil where the write makes none. An old value has been answered, and may name a node that has since gone.
+// NewFailoverRequest is nil unless the write sets or changes the annotation. An unchanged value is not judged,
+// since the operator has answered it and its node may have gone since.
 func NewFailoverRequest(stored conversion.Object, after *workload.Workload) *FailoverRequest {
 	if after == nil || after.Set == nil {
 		return nil

@@ -14,13 +14,13 @@ import (
 )
 
 // ClusterOnlySettings finds an endpoint type that only cluster mode announces.
-func ClusterOnlySettings(instance *v1alpha2.Valkey, faults *fault.List) {
-	discovery := ptr.Deref(ptr.Deref(instance.Spec.Networking, v1alpha2.Networking{}).Discovery, v1alpha2.Discovery{})
+func ClusterOnlySettings(valkey *v1alpha2.Valkey, faults *fault.List) {
+	discovery := ptr.Deref(ptr.Deref(valkey.Spec.Networking, v1alpha2.Networking{}).Discovery, v1alpha2.Discovery{})
 	if discovery.PreferredEndpointType != v1alpha2.EndpointHostname {
 		return
 	}
 	faults.Add("spec.networking.discovery.preferredEndpointType", discovery.PreferredEndpointType,
-		"only cluster mode announces addresses to clients; remove it, and connect to the Service %s", render.PrimaryServiceName(instance.Name))
+		"only cluster mode announces addresses to clients; remove it, and connect to the Service %s", render.PrimaryServiceName(valkey.Name))
 }
 
 // clientService is one of spec.services.
@@ -29,18 +29,18 @@ type clientService struct {
 	path, name string
 }
 
-func clientServices(instance *v1alpha2.Valkey) []clientService {
-	services := ptr.Deref(instance.Spec.Services, v1alpha2.Services{})
+func clientServices(valkey *v1alpha2.Valkey) []clientService {
+	services := ptr.Deref(valkey.Spec.Services, v1alpha2.Services{})
 	return []clientService{
-		{ptr.Deref(services.Primary, v1alpha2.Service{}), "spec.services.primary", render.PrimaryServiceName(instance.Name)},
-		{ptr.Deref(services.Replicas, v1alpha2.Service{}), "spec.services.replicas", render.ReplicasServiceName(instance.Name)},
+		{ptr.Deref(services.Primary, v1alpha2.Service{}), "spec.services.primary", render.PrimaryServiceName(valkey.Name)},
+		{ptr.Deref(services.Replicas, v1alpha2.Service{}), "spec.services.replicas", render.ReplicasServiceName(valkey.Name)},
 	}
 }
 
 // InvalidServiceAnnotations finds annotations that the API server would refuse or the operator owns.
-func InvalidServiceAnnotations(instance *v1alpha2.Valkey, faults *fault.List) {
-	rendered := render.InstanceServices(instance, "")
-	for _, given := range clientServices(instance) {
+func InvalidServiceAnnotations(valkey *v1alpha2.Valkey, faults *fault.List) {
+	rendered := render.InstanceServices(valkey, "")
+	for _, given := range clientServices(valkey) {
 		path := given.path + ".annotations"
 		service := rendered[slices.IndexFunc(rendered, func(s *corev1.Service) bool { return s.Name == given.name })]
 		podspec.Into(faults).ServiceAnnotations(path, given.Annotations, service)
@@ -51,13 +51,13 @@ func InvalidServiceAnnotations(instance *v1alpha2.Valkey, faults *fault.List) {
 }
 
 // OpenServices warns of a Service that offers a server with no password beyond the pod network.
-func OpenServices(instance *v1alpha2.Valkey, faults *fault.List) {
-	if !users.DefaultNeedsNoPassword(instance, instance.Spec.Users) || slices.ContainsFunc(instance.Spec.Users, func(user v1alpha2.User) bool {
+func OpenServices(valkey *v1alpha2.Valkey, faults *fault.List) {
+	if !users.DefaultNeedsNoPassword(valkey, valkey.Spec.Users) || slices.ContainsFunc(valkey.Spec.Users, func(user v1alpha2.User) bool {
 		return user.Name == "default" && !ptr.Deref(user.Enabled, true)
 	}) {
 		return
 	}
-	for _, service := range clientServices(instance) {
+	for _, service := range clientServices(valkey) {
 		if service.Type == corev1.ServiceTypeNodePort || service.Type == corev1.ServiceTypeLoadBalancer {
 			faults.Append(fault.Fault{Path: service.path + ".type", Identity: service.path + string(service.Type), Detail: "a " + string(service.Type) +
 				` Service can be reached from outside Kubernetes, and the user "default" needs no password; give it one in spec.users, or set enabled: false on it`})

@@ -24,11 +24,7 @@ func userFault(index int, user v1alpha2.User, field string, value any, detail st
 func ReservedNames(set *workload.Set, faults *fault.List) {
 	for i, user := range set.Spec.Users {
 		if strings.HasPrefix(user.Name, "_") {
-			faults.Append(fault.Fault{
-				Path: fmt.Sprintf("spec.users[%d].name", i), Value: user.Name,
-				Detail:   "names that begin with an underscore are kept for the operator's own users; choose another name",
-				Identity: user.Name,
-			})
+			faults.Append(userFault(i, user, "name", user.Name, "names that begin with an underscore are kept for the operator's own users; choose another name"))
 		}
 	}
 }

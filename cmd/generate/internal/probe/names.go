@@ -18,12 +18,8 @@ import (
 // names returns every name that the server answers to. No command lists the hidden
 // ones, so it asks the server about each word in its binary that could be one.
 func (p *prober) names(listed map[string]string) ([]string, error) {
-	program, err := os.ReadFile(p.binary)
-	if err != nil {
-		return nil, err
-	}
 	found := map[string]string{}
-	for batch := range slices.Chunk(words(program), 1000) {
+	for batch := range slices.Chunk(words(p.program), 1000) {
 		values, err := p.server.configGet(batch...)
 		if err != nil {
 			return nil, err
@@ -62,17 +58,11 @@ var hyphenated = regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
 // retired finds the names that are no directive and that a file may hold all the same.
 // Each candidate costs a process, so it tries only whole C strings that look like a name.
 func (p *prober) retired(release *catalog.Release) error {
-	program, err := os.ReadFile(p.binary)
-	if err != nil {
-		return err
-	}
 	tried := map[string]bool{}
-	for _, directive := range release.Directives {
-		for _, name := range append([]string{directive.Name}, directive.Aliases...) {
-			tried[name] = true
-		}
+	for _, name := range release.DirectiveNames() {
+		tried[name] = true
 	}
-	for text := range bytes.SplitSeq(program, []byte{0}) {
+	for text := range bytes.SplitSeq(p.program, []byte{0}) {
 		if !hyphenated.Match(text) || tried[string(text)] {
 			continue
 		}

@@ -20,6 +20,8 @@ import (
 type prober struct {
 	lab
 	server *server
+	// program is the content of the binary.
+	program []byte
 }
 
 func probe(binary string) (*catalog.Release, error) {
@@ -29,6 +31,9 @@ func probe(binary string) (*catalog.Release, error) {
 	}
 	p := &prober{}
 	if p.binary, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	if p.program, err = os.ReadFile(path); err != nil {
 		return nil, err
 	}
 	if p.root, err = os.MkdirTemp("", "catalog"); err != nil {

@@ -1,6 +1,6 @@
 # The source of docs/reference/rules.md: one example for each rule, which the generator runs.
 # An example is a v1alpha2 ValkeyCluster called c with {shards: 3, replicas: 1}, unless it says otherwise.
-# Each such example is run on a Valkey too, unless it is clusterOnly. rival says that the other kind has the name.
+# Each such example is run on a Valkey too, unless it is clusterOnly. nameTaken says that the other kind has the name.
 # old, oldMetadata and status are the stored side of an update. stored takes the message from the audit of stored objects.
 # After a change, run: make generate
 - title: Names and limits
@@ -19,7 +19,7 @@
     old: "shards: 10"
     spec: "shards: 11"
   - {rule: InvalidName, about: A name with a dot. Only a node that runs as a Deployment and announces no hostname may have one., name: cache.eu}
-  - {rule: NameTaken, about: A new Valkey or ValkeyCluster with the name of one of the other kind in its namespace., rival: true}
+  - {rule: NameTaken, about: A new Valkey or ValkeyCluster with the name of one of the other kind in its namespace., nameTaken: true}
   - rule: InvalidFailoverRequest
     about: "Setting or changing the annotation `valkey.io/failover` to something that names none of the object's nodes. On a create the indices may be too high, so that a backup restores."
     metadata: "annotations: {valkey.io/failover: valkey-c-0-1-0}"

@@ -36,7 +36,7 @@ type section struct {
 type example struct {
 	Rule, About, Kind, Version, Name, Metadata, OldMetadata, Spec, Status string
 	Old                                                                   *string
-	Stored, Rival, ClusterOnly                                            bool
+	Stored, NameTaken, ClusterOnly                                        bool
 }
 
 // Page shows each example with the message that it draws.
@@ -64,7 +64,7 @@ func Page() (string, error) {
 
 // run returns the fault that the example's rule finds. No other fault may refuse the write.
 func (e example) run() (fault validation.Fault, err error) {
-	write := validation.Write{RivalExists: e.Rival}
+	write := validation.Write{OtherKindExists: e.NameTaken}
 	if write.Object, err = e.object(e.Metadata, e.Spec, ""); err == nil && (e.Old != nil || e.OldMetadata != "") {
 		write.Old, err = e.object(e.OldMetadata, ptr.Deref(e.Old, ""), e.Status)
 	}
@@ -97,7 +97,7 @@ func (e example) object(metadata, spec, status string) (conversion.Object, error
 
 // codeBlock shows the fields that the example sets. Where another object is the cause, there are none.
 func (e example) codeBlock() string {
-	if e.Rival {
+	if e.NameTaken {
 		return ""
 	}
 	block := "```yaml\n"

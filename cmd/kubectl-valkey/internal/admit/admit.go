@@ -84,14 +84,14 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		r.schemaError(err)
 	}
 	for _, path := range unknown {
-		r.unknownField(path, s.resources[validation.RivalKind(object.Kind())][conversion.V1alpha2])
+		r.unknownField(path, s.resources[validation.OtherKind(object.Kind())][conversion.V1alpha2])
 	}
 	for _, warning := range warnings {
 		path, message, _ := strings.Cut(warning, ": ")
 		r.add(SeverityWarning, RuleSchema, path, message)
 	}
-	rivalExists := s.held[identity{validation.RivalKind(object.Kind()), namespace, source.Name()}]
-	if err := r.runRules(object, stored, rivalExists); err != nil {
+	otherKindExists := s.held[identity{validation.OtherKind(object.Kind()), namespace, source.Name()}]
+	if err := r.runRules(object, stored, otherKindExists); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Severity == SeverityError }) {
@@ -183,14 +183,14 @@ func (r *review) checkSize(object conversion.Object) bool {
 
 // runRules runs the webhook's rules. The API server would stop at a schema error; here the
 // refused values are left out and the rules judge the rest, so that one run shows every fault.
-func (r *review) runRules(object, stored conversion.Object, rivalExists bool) error {
+func (r *review) runRules(object, stored conversion.Object, otherKindExists bool) error {
 	if r.full() {
 		return nil
 	}
 	for _, path := range r.malformed {
 		removeAt(object, path)
 	}
-	write := validation.Write{RivalExists: rivalExists}
+	write := validation.Write{OtherKindExists: otherKindExists}
 	var err error
 	if write.Object, err = conversion.From(object); err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 )
 
 // unknownField reports a field that the schema lacks, which kubectl's default of --validate=strict refuses.
-// rival is the other owning kind, or nil.
-func (r *review) unknownField(field string, rival *resource) {
+// other is the other owning kind, or nil.
+func (r *review) unknownField(field string, other *resource) {
 	if r.full() {
 		return
 	}
@@ -27,8 +27,8 @@ func (r *review) unknownField(field string, rival *resource) {
 		return
 	}
 	fix := r.unknownFix(path)
-	if rival != nil && len(path) == 2 && path[0].Key == "spec" && has(schemaAt(rival.schema, path[:1]), path[1].Key) {
-		fix = "only a " + validation.RivalKind(r.source.Content.Kind()) + " has it, so remove it, or use that kind"
+	if other != nil && len(path) == 2 && path[0].Key == "spec" && has(schemaAt(other.schema, path[:1]), path[1].Key) {
+		fix = "only a " + validation.OtherKind(r.source.Content.Kind()) + " has it, so remove it, or use that kind"
 	}
 	r.addAt(path, SeverityError, RuleUnknownField, field, "unknown field; "+fix)
 }

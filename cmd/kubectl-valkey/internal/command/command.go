@@ -25,12 +25,13 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 // Run carries out a command line, which begins with the name of the program, and returns the exit code.
 func Run(ctx context.Context, version string, argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
-		Use:           "kubectl-valkey",
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl valkey"},
-		Short:         "See and operate Valkey on Kubernetes, and check its manifests",
-		Version:       version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "kubectl-valkey",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl valkey"},
+		Short:             "See and operate Valkey on Kubernetes, and check its manifests",
+		Version:           version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkOutput,
 	}
 	cluster := newConnection(root)
 	root.AddCommand(

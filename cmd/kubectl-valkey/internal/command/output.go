@@ -23,9 +23,10 @@ func (f *outputFormat) bind(command *cobra.Command) {
 	completeFlag(command, "output", cobra.FixedCompletions([]string{string(formatText), string(formatJSON)}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (f outputFormat) check() error {
-	if f != formatText && f != formatJSON {
-		return fmt.Errorf("unknown output format %q; use text or json", f)
+// checkOutput runs before every command. Not all of them have the flag.
+func checkOutput(command *cobra.Command, _ []string) error {
+	if flag := command.Flag("output"); flag != nil && flag.Value.String() != string(formatText) && flag.Value.String() != string(formatJSON) {
+		return fmt.Errorf("unknown output format %q; use text or json", flag.Value)
 	}
 	return nil
 }

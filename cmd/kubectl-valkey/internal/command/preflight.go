@@ -42,9 +42,6 @@ Exit codes: 0 no errors, 1 errors found, 2 something could not be read, or bad u
 }
 
 func (f *preflightFlags) run(command *cobra.Command, cluster *connection) error {
-	if err := f.output.check(); err != nil {
-		return err
-	}
 	s, err := cluster.open(command)
 	if err != nil {
 		return err

@@ -56,10 +56,9 @@ Exit codes: 0 shown, whatever the state; 2 bad usage or no access.`,
 type statusRound func(context.Context, io.Writer) error
 
 func (f *statusFlags) run(command *cobra.Command, cluster *connection, args []string) error {
-	err := f.output.check()
 	var ref live.Reference
+	var err error
 	switch {
-	case err != nil:
 	case f.interval < minInterval:
 		err = fmt.Errorf("--interval is %s; give %s or more", f.interval, minInterval)
 	case !f.watch && command.Flags().Changed("interval"):

@@ -44,9 +44,6 @@ Exit codes: 0 accepted, 1 refused, 2 unreadable input or bad usage.`,
 }
 
 func (f *validateFlags) run(command *cobra.Command) error {
-	if err := f.output.check(); err != nil {
-		return err
-	}
 	if err := checkStdin(f.paths, f.old); err != nil {
 		return err
 	}

@@ -31,9 +31,6 @@ the operator in the cluster. It succeeds whether or not there is a cluster.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := output.check(); err != nil {
-				return err
-			}
 			result := versions{Client: command.Root().Version, Operators: []live.Operator{}}
 			if !clientOnly {
 				found, err := findOperators(command, cluster)

@@ -4,7 +4,6 @@ package confgrammar
 
 import (
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,31 +32,16 @@ func NameHint(release *catalog.Release, name string) string {
 	}
 	// People also write maxMemoryPolicy, maxmemory_policy and --maxmemory-policy.
 	bare := lettersAndDigits.Replace(name)
-	for known := range names(release) {
+	names := append(release.DirectiveNames(), LoadModule)
+	for _, known := range names {
 		if len(known) >= len(bare) && len(known) <= len(bare)+strings.Count(known, "-") && strings.EqualFold(lettersAndDigits.Replace(known), bare) {
 			return fmt.Sprintf("did you mean %q?", known)
 		}
 	}
-	if known, found := nearest.Word(name, names(release)); found {
+	if known, found := nearest.Word(name, slices.Values(names)); found {
 		return fmt.Sprintf("did you mean %q?", known)
 	}
 	return "correct the name or remove it"
 }
 
 var lettersAndDigits = strings.NewReplacer("-", "", "_", "", ".", "", " ", "")
-
-func names(release *catalog.Release) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := range release.Directives {
-			if !yield(release.Directives[i].Name) {
-				return
-			}
-			for _, alias := range release.Directives[i].Aliases {
-				if !yield(alias) {
-					return
-				}
-			}
-		}
-		yield(LoadModule)
-	}
-}

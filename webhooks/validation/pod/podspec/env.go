@@ -46,11 +46,11 @@ func (p Problems) variable(path string, v corev1.EnvVar) {
 	}
 	if ref := from.ConfigMapKeyRef; ref != nil {
 		p.ObjectName(path+".configMapKeyRef.name", "ConfigMap", ref.Name)
-		p.DataKey(path+".configMapKeyRef.key", ref.Key)
+		p.dataKey(path+".configMapKeyRef.key", ref.Key)
 	}
 	if ref := from.SecretKeyRef; ref != nil {
 		p.ObjectName(path+".secretKeyRef.name", "Secret", ref.Name)
-		p.DataKey(path+".secretKeyRef.key", ref.Key)
+		p.dataKey(path+".secretKeyRef.key", ref.Key)
 	}
 }
 

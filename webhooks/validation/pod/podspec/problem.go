@@ -47,8 +47,8 @@ func (p Problems) ShortName(path, kind, name string) {
 	}
 }
 
-// DataKey checks a key of a Secret or a ConfigMap.
-func (p Problems) DataKey(path, key string) {
+// dataKey checks a key of a Secret or a ConfigMap.
+func (p Problems) dataKey(path, key string) {
 	if len(validation.IsConfigMapKey(key)) > 0 {
 		p.Add(path, key, "no Secret or ConfigMap can have this key; use up to 253 letters, digits, '-', '_' or '.'")
 	}
