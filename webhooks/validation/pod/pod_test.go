@@ -77,6 +77,8 @@ var _ = DescribeTable("the pod of any kind", func(spec string, places ...string)
 	Entry(nil, "image: Registry/valkey:8abcdef"),
 	Entry(nil, "image: example.com/our-valkey:1.4.2"),
 	Entry(nil, "image: valkey/valkey@sha256:"+strings.Repeat("a", 64)),
+	Entry(nil, "image: valkey/valkey@sha512:"+strings.Repeat("a", 128)),
+	Entry(nil, "image: "+strings.Repeat("a", 64), "InvalidImage spec.image"),
 	Entry(nil, "image: valkey/valkey@sha256:abc", "InvalidImage spec.image"),
 	Entry(nil, `image: "valkey/valkey:"`, "InvalidImage spec.image"),
 	Entry(nil, "image: example.com/valkey:v8-alpine", "ImageTooOld spec.image"),

@@ -172,9 +172,10 @@ func PinningChanged(before, after *workload.Workload, faults *fault.List) {
 func SpreadWithoutSelector(w *workload.Workload, faults *fault.List) {
 	placement, path := placementOf(w)
 	effect := "matches no pod and spreads nothing; add one"
-	if w.Mode == agent.ModeCluster {
+	switch w.Mode {
+	case agent.ModeCluster:
 		effect = "spreads the pods of each shard on their own; add one to count other pods"
-	} else if w.Mode == agent.ModeReplication {
+	case agent.ModeReplication:
 		effect = "counts only the pods of this Valkey; add one to count other pods"
 	}
 	for i, constraint := range placement.TopologySpreadConstraints {
