@@ -19,9 +19,9 @@ import (
 // lookupTimeout leaves time to say what failed within the API server's 10 s.
 const lookupTimeout = 7 * time.Second
 
-// rivalExists reports whether an object of the other owning kind has the name. A kind with no CRD has no objects.
-func (v validator) rivalExists(ctx context.Context, namespace, name string) (bool, error) {
-	kind := validation.RivalKind(v.kind)
+// otherKindExists reports whether an object of the other owning kind has the name. A kind with no CRD has no objects.
+func (v validator) otherKindExists(ctx context.Context, namespace, name string) (bool, error) {
+	kind := validation.OtherKind(v.kind)
 	if kind == "" || v.reader == nil || name == "" {
 		return false, nil
 	}
@@ -41,11 +41,7 @@ func (v validator) stored(ctx context.Context, namespace, name string) (conversi
 	if err := v.get(ctx, v.kind, namespace, name, &object); err != nil {
 		return nil, err
 	}
-	data, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	return conversion.Decode(data)
+	return conversion.From(&object)
 }
 
 func (v validator) get(ctx context.Context, kind, namespace, name string, into client.Object) error {

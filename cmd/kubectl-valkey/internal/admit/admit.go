@@ -74,7 +74,7 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		return nil, err
 	}
 	r.identify(object, namespace)
-	// The schema excuses a stored fault only in a value that is unchanged, so an update stays whole.
+	// The schema excuses a stored fault only in a value that is unchanged, so an update is not cut short.
 	if stored == nil {
 		new(thinner).members(object, r.resource.schema)
 	}
@@ -84,14 +84,14 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		r.schemaError(err)
 	}
 	for _, path := range unknown {
-		r.unknownField(path, s.resources[validation.RivalKind(object.Kind())][conversion.V1alpha2])
+		r.unknownField(path, s.resources[validation.OtherKind(object.Kind())][conversion.V1alpha2])
 	}
 	for _, warning := range warnings {
 		path, message, _ := strings.Cut(warning, ": ")
-		r.add(SeverityWarning, ruleSchema, path, message)
+		r.add(SeverityWarning, RuleSchema, path, message)
 	}
-	rivalExists := s.held[identity{validation.RivalKind(object.Kind()), namespace, source.Name()}]
-	if err := r.runRules(object, stored, rivalExists); err != nil {
+	otherKindExists := s.held[identity{validation.OtherKind(object.Kind()), namespace, source.Name()}]
+	if err := r.runRules(object, stored, otherKindExists); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Severity == SeverityError }) {
@@ -183,20 +183,20 @@ func (r *review) checkSize(object conversion.Object) bool {
 
 // runRules runs the webhook's rules. The API server would stop at a schema error; here the
 // refused values are left out and the rules judge the rest, so that one run shows every fault.
-func (r *review) runRules(object, stored conversion.Object, rivalExists bool) error {
+func (r *review) runRules(object, stored conversion.Object, otherKindExists bool) error {
 	if r.full() {
 		return nil
 	}
 	for _, path := range r.malformed {
 		removeAt(object, path)
 	}
-	write := validation.Write{RivalExists: rivalExists}
+	write := validation.Write{OtherKindExists: otherKindExists}
 	var err error
-	if write.Object, err = asReceived(object); err != nil {
+	if write.Object, err = conversion.From(object); err != nil {
 		return err
 	}
 	if stored != nil {
-		if write.Old, err = asReceived(stored); err != nil {
+		if write.Old, err = conversion.From(stored); err != nil {
 			return err
 		}
 	}
@@ -221,15 +221,6 @@ func (r *review) runRules(object, stored conversion.Object, rivalExists bool) er
 		r.add(SeverityWarning, fault.Rule, fault.Path, fault.Message())
 	}
 	return nil
-}
-
-// asReceived returns an object as the webhook decodes it.
-func asReceived(object conversion.Object) (conversion.Object, error) {
-	data, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
-	}
-	return conversion.Decode(data)
 }
 
 // removeAt takes a value out. An item of a list becomes null, so that the others keep their indices.
