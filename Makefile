@@ -68,7 +68,7 @@ test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the prog
 	export PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" VALKEY_SERVERS=$${servers:-"$(PROGRAMS)/valkey-server"}; \
 	go test -vet=off -timeout 20m $(PACKAGES) $(TEST_FLAGS)
 
-bench: ## Time forming, rolling and scaling against the floor, on localkube; see docs/performance.md
+bench: ## Time forming, rolling and scaling against the floor, on localkube; see docs/reference/performance.md
 	@$(MAKE) -C test/e2e bench PROVIDER=local
 
 bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API server

@@ -1,4 +1,4 @@
-# Prometheus alert rules for the operator and its servers. docs/monitoring.md explains each.
+# Prometheus alert rules for the operator and its servers. docs/reference/metrics.md explains each.
 groups:
   - name: valkey-operator
     rules:

@@ -69,8 +69,8 @@ var _ = Describe("the alerts", func() {
 		Expect(seen[false]).To(ContainElements(alertNames()))
 	})
 
-	It("are all in docs/monitoring.md", func() {
-		page := string(read("../../docs/monitoring.md"))
+	It("are all in docs/reference/metrics.md", func() {
+		page := string(read("../../docs/reference/metrics.md"))
 		for _, name := range alertNames() {
 			Expect(page).To(ContainSubstring("| `" + name + "` |"))
 		}

@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Command converge times the operator against the floor that Kubernetes sets, on localkube.
-// Run it with `make bench`. The method is in docs/performance.md.
+// Run it with `make bench`. The method is in docs/reference/performance.md.
 package main
 
 import (

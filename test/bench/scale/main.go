@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Command scale measures the real operator on a bare API server, with its pods as processes on loopback.
-// Run it with `make bench-scale`. The method is in docs/performance.md.
+// Run it with `make bench-scale`. The method is in docs/reference/performance.md.
 package main
 
 import (

@@ -67,7 +67,7 @@ func removeOperator() {
 	testbed.RemoveOperator(operatorNS)
 }
 
-// installOperator runs the phase that installs the chart, with the flags that docs/upgrading.md gives.
+// installOperator runs the phase that installs the chart, with the flags that docs/guides/take-over.md gives.
 func installOperator() error {
 	_, err := testbed.Command("", "make", "-C", "..", "operator-install", "PROVIDER=local", "OVERLAY=self-managed")
 	return err

@@ -27,12 +27,12 @@ var (
 	fileComment    = regexp.MustCompile(`\A#.*?([\w.-]+\.ya?ml)\b`)
 )
 
-func checkBlock(ctx context.Context, page string, block manifests.Block) error {
+func checkBlock(ctx context.Context, block manifests.Block) error {
 	var errs []error
 	checkAll := func(text string) {
 		for _, document := range separator.Split(text, -1) {
 			if strings.TrimSpace(document) != "" {
-				errs = append(errs, checkDocument(ctx, page, block, document))
+				errs = append(errs, checkDocument(ctx, block, document))
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func checkBlock(ctx context.Context, page string, block manifests.Block) error {
 	return errors.Join(errs...)
 }
 
-func checkDocument(ctx context.Context, page string, block manifests.Block, text string) error {
+func checkDocument(ctx context.Context, block manifests.Block, text string) error {
 	var fields map[string]any
 	if err := yaml.UnmarshalStrict([]byte(text), &fields); err != nil {
 		return err
@@ -71,7 +71,7 @@ func checkDocument(ctx context.Context, page string, block manifests.Block, text
 		AddReportEntry("parsed only, for want of its schema", fields["apiVersion"], ReportEntryVisibilityFailureOrVerbose)
 		return nil
 	case whole, len(keys) > 0 && within(keys, []string{"apiVersion", "kind", "metadata", "spec", "status"}):
-		example, err := newExample(page, block, text, fields)
+		example, err := newExample(block, text, fields)
 		if err != nil {
 			return err
 		}

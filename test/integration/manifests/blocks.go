@@ -3,8 +3,8 @@
 // Every fence names its language. Each document of a yaml block, or of a here-document in a shell block, is one of these:
 //
 //   - A whole manifest, which is dry-run with strict field validation.
-//   - A fragment, which has only some of apiVersion, kind, metadata, spec and status. It is laid over a ValkeyCluster, over
-//     a Valkey in docs/valkey.md, or over the kind that a comment such as "# ValkeyNode" names.
+//   - A fragment, which has only some of apiVersion, kind, metadata, spec and status. It is laid over a ValkeyCluster, or
+//     over the kind that a comment such as "# ValkeyNode" names.
 //   - Another file, whose first line is a comment with its name. Helm values are rendered, and the rest is parsed.
 //
 // A comment "# Refused", or "# Refused: TEXT", marks an example that must be refused. A comment "# stored: VALUE" makes
@@ -16,9 +16,34 @@ package manifests
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
+	"path"
 	"regexp"
 	"strings"
 )
+
+// Pages maps the path of each README, and of each page at any depth under docs, to its text.
+func Pages(repository fs.FS) (map[string]string, error) {
+	names := []string{"README.md", "test/e2e/README.md"}
+	err := fs.WalkDir(repository, "docs", func(name string, _ fs.DirEntry, err error) error {
+		if path.Ext(name) == ".md" {
+			names = append(names, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	pages := map[string]string{}
+	for _, name := range names {
+		text, err := fs.ReadFile(repository, name)
+		if err != nil {
+			return nil, err
+		}
+		pages[name] = string(text)
+	}
+	return pages, nil
+}
 
 // Block is a fenced block of a Markdown page.
 type Block struct {

@@ -43,7 +43,7 @@ type example struct {
 	says    string
 }
 
-func newExample(page string, block manifests.Block, text string, fields map[string]any) (example, error) {
+func newExample(block manifests.Block, text string, fields map[string]any) (example, error) {
 	e := example{says: block.Message, refused: block.Message != "" && block.Section != "Warnings"}
 	e.audited = strings.HasPrefix(block.Lead, "Only on stored objects")
 	if match := refusedComment.FindStringSubmatch(text); match != nil {
@@ -57,8 +57,6 @@ func newExample(page string, block manifests.Block, text string, fields map[stri
 	kind := v1alpha2.KindValkeyCluster
 	if match := kindComment.FindStringSubmatch(text); match != nil {
 		kind = match[1]
-	} else if page == "docs/valkey.md" {
-		kind = v1alpha2.KindValkey
 	}
 	kind = cmp.Or(e.sent.GetKind(), kind)
 	e.sent = complete(kind, fields)
@@ -82,7 +80,7 @@ func newExample(page string, block manifests.Block, text string, fields map[stri
 	return e, nil
 }
 
-// complete lays a fragment over the object that docs/rules.md says its examples are about.
+// complete lays a fragment over the object that docs/reference/rules.md says its examples are about.
 func complete(kind string, fragment map[string]any) *unstructured.Unstructured {
 	spec := map[string]any{}
 	if kind == v1alpha2.KindValkeyCluster {

@@ -54,13 +54,14 @@ func files(patterns ...string) map[string]string {
 }
 
 var _ = Describe("the docs", func() {
-	pages := files("README.md", "docs/*.md", "test/e2e/README.md")
+	pages, err := manifests.Pages(os.DirFS(apiserver.Path("")))
+	Expect(err).NotTo(HaveOccurred())
 	for _, page := range slices.Sorted(maps.Keys(pages)) {
 		blocks, err := manifests.Blocks(pages[page])
 		Expect(err).NotTo(HaveOccurred(), page)
 		for _, block := range blocks {
 			It(fmt.Sprintf("%s:%d", page, block.Line), func(ctx SpecContext) {
-				Expect(checkBlock(ctx, page, block)).To(Succeed(), block.Text)
+				Expect(checkBlock(ctx, block)).To(Succeed(), block.Text)
 			})
 		}
 	}
@@ -79,7 +80,7 @@ var _ = Describe("the samples", func() {
 var _ = DescribeTable("the check finds", func(ctx SpecContext, page, says string) {
 	blocks, err := manifests.Blocks(strings.ReplaceAll(page, "'''", "```"))
 	for _, block := range blocks {
-		err = errors.Join(err, checkBlock(ctx, "docs/page.md", block))
+		err = errors.Join(err, checkBlock(ctx, block))
 	}
 	Expect(err).To(MatchError(ContainSubstring(says)))
 },

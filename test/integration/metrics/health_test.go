@@ -44,10 +44,10 @@ func (o object) verdict() verdict {
 	return verdict{result.Status, health}
 }
 
-// argoHealth runs the script of docs/gitops.md, with no more of Lua than its base functions.
+// argoHealth runs the script of docs/guides/gitops.md, with no more of Lua than its base functions.
 func (o object) argoHealth() (health, message string) {
 	GinkgoHelper()
-	blocks, err := manifests.Blocks(readFile("docs/gitops.md"))
+	blocks, err := manifests.Blocks(readFile("docs/guides/gitops.md"))
 	Expect(err).NotTo(HaveOccurred())
 	var config struct{ Data map[string]string }
 	for _, block := range blocks {
@@ -91,7 +91,7 @@ func toLua(state *lua.LState, value any) lua.LValue {
 	return table
 }
 
-// kubectlWait runs the command of docs/gitops.md.
+// kubectlWait runs the command of docs/guides/gitops.md.
 func (o object) kubectlWait(ctx context.Context, timeout string) error {
 	_, err := server.Kubectl(ctx, "", "wait", "-n", o.GetNamespace(), "--for=condition=Ready", strings.ToLower(o.GetKind())+"/db", "--timeout="+timeout)
 	return err

@@ -70,7 +70,7 @@ func objectSpecs() {
 	It("are documented, like every other metric, and pass promtool's lint", func(ctx SpecContext) {
 		_, body, err := get(leader.metricsURL, readerToken)
 		Expect(err).NotTo(HaveOccurred())
-		page := readFile("docs/monitoring.md")
+		page := readFile("docs/reference/metrics.md")
 		families := regexp.MustCompile(`(?m)^# TYPE valkey_operator_(\w+)`).FindAllStringSubmatch(body, -1)
 		Expect(families).NotTo(BeEmpty())
 		for _, family := range families {

@@ -107,7 +107,7 @@ func alertQueries() (queries []query) {
 			// A healthy cluster shows no fault's reason.
 			for _, match := range reasonMatcher.FindAllStringSubmatch(rule.Expr, -1) {
 				for reason := range strings.SplitSeq(match[1], "|") {
-					Expect(readFile("docs/conditions.md")).To(ContainSubstring("`" + reason + "`"))
+					Expect(readFile("docs/reference/conditions.md")).To(ContainSubstring("`" + reason + "`"))
 				}
 			}
 			// It has one eviction policy, too.
