@@ -18,7 +18,7 @@ const introduction = `<!-- Generated from api/v1alpha2 by make generate. -->
 
 The kinds of ` + "`valkey.io/v1alpha2`" + `. All are namespaced. A field is optional unless it says otherwise.
 Types marked *Kubernetes* are Kubernetes' own, and ` + "`kubectl explain`" + ` expands them. The webhooks add [rules](rules.md)
-that a schema cannot state. [Upgrading](../upgrading.md) covers ` + "`v1alpha1`" + `.
+that a schema cannot state. [API versions](api-versions.md) covers ` + "`v1alpha1`" + `.
 `
 
 // kinds are in the page's order.

@@ -7,7 +7,7 @@
   rules:
   - rule: LimitExceeded
     about: >-
-      More servers, users, ACL rules, directives, containers or bytes than the [limits](../admission.md#limits) allow.
+      More servers, users, ACL rules, directives, containers or bytes than the [limits](admission.md#limits) allow.
       A spec that is refused for this meets no other rule on the spec.
     spec: "replicas: 51"
   - rule: NameTooLong
@@ -137,7 +137,7 @@
   - rule: HiddenLegacyField
     about: A server-side apply that changes version and would lose an older spelling.
     metadata: 'managedFields: [{manager: helm, operation: Apply, apiVersion: valkey.io/v1alpha2, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:affinity": {}}}}]'
-  - {rule: MarkerExtended, clusterOnly: true, about: "Adding to [the marker annotation](../upgrading.md#the-marker).", old: "", metadata: "annotations: {valkey.io/legacy-fields: spec.affinity}"}
+  - {rule: MarkerExtended, clusterOnly: true, about: "Adding to [the marker annotation](api-versions.md#the-marker).", old: "", metadata: "annotations: {valkey.io/legacy-fields: spec.affinity}"}
 - title: Warnings
   rules:
   - {rule: NoRedundancy, about: A cluster or a Valkey with no replica and no volume., spec: "replicas: 0"}

@@ -19,9 +19,9 @@ import (
 const introduction = `<!-- Generated from cmd/generate/internal/rules/examples.yaml by make generate. -->
 # Rules
 
-Every rule of [admission](../admission.md), with an example and the message that it draws. Each message ends with the fix. A rule's name is the reason in conditions and events, and the label of the refusals metric.
+Every rule of [admission](admission.md), with an example and the message that it draws. Each message ends with the fix. A rule's name is the reason in conditions and events, and the label of the refusals metric.
 
-An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shards and 1 replica unless it says otherwise. Every rule holds for a Valkey, as for a cluster of one shard, unless it is about shards or older versions of the API; [admission](../admission.md#a-valkey) lists the differences. The rules on pods, placement and config hold for a ValkeyNode too, whose scheduling fields stand directly under ` + "`spec`" + `.
+An example shows the fields that matter, on a v1alpha2 ValkeyCluster with 3 shards and 1 replica unless it says otherwise. Every rule holds for a Valkey, as for a cluster of one shard, unless it is about shards or older versions of the API; [admission](admission.md#a-valkey) lists the differences. The rules on pods, placement and config hold for a ValkeyNode too, whose scheduling fields stand directly under ` + "`spec`" + `.
 `
 
 //go:embed examples.yaml
