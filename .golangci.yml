@@ -138,7 +138,7 @@ linters:
           deny:
             - {pkg: valkey.io/valkey-operator/webhooks$, desc: import webhooks/validation}
         valkey-client:
-          files: [$all, "!**/controllers/servers/*.go", "!**/test/**"]
+          files: [$all, "!**/controllers/servers/*.go", "!**/cmd/generate/internal/probe/*.go", "!**/test/**"]
           deny:
             - {pkg: github.com/valkey-io/valkey-go, desc: connect through controllers/servers}
         agent:

@@ -10,7 +10,8 @@ import (
 const (
 	// FenceAfter is how long a primary goes on while it hears from neither the operator nor any replica.
 	FenceAfter = 5 * time.Second
-	// PromoteAfter is longer by the error of both sides, which count in whole seconds between probes a second apart.
+	// PromoteAfter is longer by the error of the agent and the operator. Each may be a second out because servers count in whole seconds,
+	// and another because its probes are a second apart.
 	PromoteAfter = FenceAfter + 4*time.Second
 	// StaleLink is the silence after which a replica no longer counts as in sync. Primaries ping every second.
 	StaleLink = 3 * time.Second

@@ -48,7 +48,7 @@ var _ = Describe("A roll", func() {
 
 	It("hands over to no replica that the data has outgrown", func() {
 		s := settled(1, 1)
-		s.member("c-0-0").Outdated = true
+		s.member("c-0-0").AwaitsRestart = true
 		s.member("c-0-0").Server.Health.DataMemory, s.member("c-0-1").Server.MaxMemory = 120, 100
 		Expect(s.next()).To(BeEmpty())
 	})
@@ -63,7 +63,7 @@ var _ = Describe("A roll", func() {
 
 	It("stops in the very pass that finds a loss", func() {
 		s := settled(2, 0)
-		s.Volumes, s.MaxParallelShards, s.member("c-1-0").Outdated = true, 2, true
+		s.Volumes, s.MaxParallelShards, s.member("c-1-0").AwaitsRestart = true, 2, true
 		server := s.member("c-0-0").Server
 		server.RunID, server.Health.Behind = "2", true
 		Expect(s.next()).To(BeEmpty())
@@ -98,13 +98,13 @@ var _ = Describe("A roll", func() {
 		s.member("c-0-2").Temporary = true
 		s.follow("c-0-2", "c-0-0")
 		Expect(s.next()).To(Equal([]string{"Restart c-0-1"}))
-		s.member("c-0-1").Outdated = false
+		s.member("c-0-1").AwaitsRestart = false
 		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Planned"}))
 		s.own("c-0-1", topology.AllSlots())
 		s.follow("c-0-0", "c-0-1")
 		s.follow("c-0-2", "c-0-1")
 		Expect(s.next()).To(Equal([]string{"Restart c-0-0"}))
-		s.member("c-0-0").Outdated = false
+		s.member("c-0-0").AwaitsRestart = false
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.next()).To(Equal([]string{"Delete c-0-2"}))
 	})

@@ -90,7 +90,7 @@ var _ = Describe("A Valkey's election", func() {
 		s.remove("v-0")
 		Expect(s.next()).To(BeEmpty())
 		s.Vacant = long
-		Expect(s.next()).To(Equal([]string{"Hold v-1"}))
+		Expect(s.next()).To(Equal([]string{"FollowNobody v-1"}))
 		s.server("v-1").LinkUp, s.server("v-1").PrimaryIP = false, ""
 		Expect(s.next()).To(BeEmpty())
 		s.member("v-1").PrimaryLost = long

@@ -59,8 +59,9 @@ type Member struct {
 	topology.Position
 	Deleting  bool
 	Temporary bool
-	// Outdated means that the pod needs a restart that it has not been allowed yet.
-	Outdated bool
+	// AwaitsRestart means that the pod is outdated, and has not been allowed to restart yet.
+	// The planner clears it where there is a RestartObstacle, so false does not mean that the pod is up to date.
+	AwaitsRestart bool
 	// Restarting means that the restart is allowed and the old pod is still there.
 	Restarting bool
 	// Evicting means that someone wants the pod gone, and has not been allowed that yet.

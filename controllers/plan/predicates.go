@@ -5,7 +5,7 @@ package plan
 type Predicate func(c *Set, s *Shard, subject *ShardMember) string
 
 // mayStop guards every planned stop of a server that may hold data, a restart and an eviction alike.
-var mayStop = []Predicate{OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, NoneLeaving, OthersHoldData, ownsNoHiddenData, primaryHasRoom}
+var mayStop = []Predicate{OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, NoneLeaving, OthersHoldData, provenEmptyIfWithoutData, primaryHasRoom}
 
 // Blocker is the first of the predicates' objections, or "".
 func (c *Set) Blocker(s *Shard, subject *ShardMember, predicates ...Predicate) string {
@@ -41,7 +41,7 @@ func NoMigration(_ *Set, s *Shard, _ *ShardMember) string {
 	return ""
 }
 
-// OnePrimary wants a lasting primary that is the only one, and that every server agrees with.
+// OnePrimary wants a primary that is not stopping, that is the only one, and that every server agrees with.
 func OnePrimary(_ *Set, s *Shard, _ *ShardMember) string {
 	if !s.HasData() {
 		return ""
@@ -64,7 +64,7 @@ func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string { //sim:other
 	}
 	for _, m := range s.Members {
 		// An outdated pod may be unready for the very reason that the new spec mends.
-		if m != subject && !m.Leaving && !m.healthy() && (!m.Outdated || (!m.HoldsData() && s.HasData())) {
+		if m != subject && !m.Leaving && !m.healthy() && (!m.AwaitsRestart || (!m.HoldsData() && s.HasData())) {
 			return m.Name + " to be ready and in sync"
 		}
 	}
@@ -82,7 +82,7 @@ func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
 // NotRolling wants no pod of the shard to have a stop ahead of it.
 func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
 	if s.TemporaryReplica || s.find(func(m *ShardMember) bool {
-		return m.Restarting || m.Evicting || m.Evicted || (m.Outdated && !m.Leaving)
+		return m.Restarting || m.Evicting || m.Evicted || (m.AwaitsRestart && !m.Leaving)
 	}) != nil {
 		return "its pods to roll"
 	}
@@ -92,7 +92,7 @@ func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
 // ownsNothing wants proof that a shard without data has none.
 func ownsNothing(_ *Set, s *Shard, _ *ShardMember) string { return s.MissingProofOfNoData() }
 
-func ownsNoHiddenData(c *Set, s *Shard, subject *ShardMember) string {
+func provenEmptyIfWithoutData(c *Set, s *Shard, subject *ShardMember) string {
 	if s.HasData() {
 		return ""
 	}

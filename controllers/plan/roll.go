@@ -10,12 +10,12 @@ func (c *Set) Roll() {
 	c.replaceIdlePods()
 	limit := 1
 	if c.anyMember(func(m *ShardMember) bool { //sim:canary
-		return !m.Outdated && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
+		return !m.AwaitsRestart && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
 	}) {
 		limit = max(1, c.MaxParallelShards)
 	}
 	var begun, untouched []*Shard
-	// Both count against the limit: shards with a copy out of service, and those or ones with a temporary replica.
+	// out counts the shards with a copy out of service, and open adds those with a temporary replica. The limit holds for both.
 	open, out := 0, 0
 	for _, s := range c.Shards {
 		if s.TemporaryReplica && c.restored(s) {
@@ -28,7 +28,7 @@ func (c *Set) Roll() {
 		out += OneIf(s.copyOut())
 		switch {
 		case s.nextToRoll() == nil:
-		case s.find(func(m *ShardMember) bool { return !m.Outdated }) != nil:
+		case s.find(func(m *ShardMember) bool { return !m.AwaitsRestart }) != nil:
 			begun = append(begun, s)
 		default:
 			untouched = append(untouched, s)
@@ -49,11 +49,11 @@ func (c *Set) Roll() {
 	}
 }
 
-// restored means that the shard's lasting members have no stop ahead of them, and are all back.
+// restored means that the shard's members, the temporary one aside, have no stop ahead of them, and are all back.
 func (c *Set) restored(s *Shard) bool {
 	back := 0
 	for _, m := range s.Members {
-		back += OneIf(!m.Temporary && !m.Outdated && !m.Evicting && m.healthy())
+		back += OneIf(!m.Temporary && !m.AwaitsRestart && !m.Evicting && m.healthy())
 	}
 	return back > c.Replicas
 }
@@ -64,7 +64,7 @@ func (s *Shard) copyOut() bool {
 }
 
 // sickOnNewRevision is true of any sick pod of the new revision, since the revision may be the cause.
-func (m *ShardMember) sickOnNewRevision() bool { return !m.Outdated && !m.Leaving && !m.healthy() }
+func (m *ShardMember) sickOnNewRevision() bool { return !m.AwaitsRestart && !m.Leaving && !m.healthy() }
 
 func (s *Shard) hasTemporary() bool {
 	return !s.Leaving && (s.TemporaryReplica || s.find(func(m *ShardMember) bool { return m.Temporary }) != nil)
@@ -73,12 +73,12 @@ func (s *Shard) hasTemporary() bool {
 // stillOutForOldRevision means that the member has not come back from an earlier revision's restart.
 func (m *ShardMember) stillOutForOldRevision() bool {
 	back := !m.Pod.NeverServed || m.healthy() || (m.HoldsData() && m.Server.Electable)
-	return m.Outdated && !m.Leaving && (m.Restarting || !back)
+	return m.AwaitsRestart && !m.Leaving && (m.Restarting || !back)
 }
 
 // nextToRoll puts replicas before the primary, and among them the least healthy first.
 func (s *Shard) nextToRoll() *ShardMember {
-	due := func(m *ShardMember) bool { return m.Outdated && !m.Leaving && !m.Deleting }
+	due := func(m *ShardMember) bool { return m.AwaitsRestart && !m.Leaving && !m.Deleting }
 	for _, preferred := range []func(*ShardMember) bool{
 		func(m *ShardMember) bool { return m != s.Primary && !m.InSync() },
 		func(m *ShardMember) bool { return m != s.Primary && !m.healthy() },
@@ -129,13 +129,13 @@ func (c *Set) makeWay(s *Shard, m *ShardMember) string { //sim:make-way
 // This is what lets a corrected spec land.
 func (c *Set) replaceIdlePods() {
 	// Where the new revision is seen to fail, a pod that is merely starting is better off as it is.
-	revisionFails := c.anyMember(func(m *ShardMember) bool { return !m.Outdated && !m.Restarting && m.Pod.Stuck() })
+	revisionFails := c.anyMember(func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Restarting && m.Pod.Stuck() })
 	for _, s := range c.Shards {
 		if s.Busy {
 			continue
 		}
 		for _, m := range s.Members {
-			if m.Outdated && !m.Deleting && c.idle(m) && (m.Pod.Stuck() || !revisionFails) {
+			if m.AwaitsRestart && !m.Deleting && c.idle(m) && (m.Pod.Stuck() || !revisionFails) {
 				c.restart(m)
 			}
 		}
@@ -158,7 +158,7 @@ func (c *Set) idle(m *ShardMember) bool { //sim:idle-pod
 func (c *Set) restart(m *ShardMember) {
 	c.Act(m.Name, Restart{})
 	c.Progress(ReasonRolling, "restarting %s", m.Name)
-	m.Outdated, m.Restarting, m.Shard.Busy = false, true, true
+	m.AwaitsRestart, m.Restarting, m.Shard.Busy = false, true, true
 }
 
 func (c *Set) anyMember(matches func(*ShardMember) bool) bool {
@@ -168,8 +168,8 @@ func (c *Set) anyMember(matches func(*ShardMember) bool) bool {
 // HandOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
 func (s *Shard) HandOver() string {
 	for _, preferred := range []func(*ShardMember) bool{
-		func(m *ShardMember) bool { return !m.Outdated && !m.Evicting && !m.Temporary },
-		func(m *ShardMember) bool { return !m.Outdated && !m.Evicting },
+		func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Evicting && !m.Temporary },
+		func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Evicting },
 		// Two pods that are both to be evicted would hand the role back and forth.
 		func(m *ShardMember) bool { return !m.Evicting || !s.Primary.Evicting },
 	} {

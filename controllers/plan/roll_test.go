@@ -18,7 +18,7 @@ var _ = Describe("A roll", func() {
 		for _, name := range []string{"c-0-0", "c-0-2"} {
 			Expect(s.next()).To(Equal([]string{"Restart " + name}))
 			m := s.member(name)
-			m.Outdated, m.Server.LinkUp = false, false
+			m.AwaitsRestart, m.Server.LinkUp = false, false
 			Expect(s.next()).To(BeEmpty())
 			m.Server.LinkUp = true
 		}
@@ -35,7 +35,7 @@ var _ = Describe("A roll", func() {
 		s.outdate()
 		Expect(s.next()).To(Equal([]string{"Restart c-0-1"}))
 		canary := s.member("c-0-1")
-		canary.Outdated, canary.Pod.Ready = false, false
+		canary.AwaitsRestart, canary.Pod.Ready = false, false
 		Expect(s.next()).To(BeEmpty())
 		canary.Pod.Ready = true
 		Expect(s.next()).To(Equal([]string{"Restart c-0-2", "Restart c-1-1", "Restart c-2-1"}))
@@ -60,7 +60,7 @@ var _ = Describe("A roll", func() {
 		s := settled(1, 1)
 		s.kill("c-0-1")
 		s.member("c-0-1").Pod.Problem = plan.Problem{Reason: "ImagePullBackOff", Message: "no such tag"}
-		s.member("c-0-0").Outdated = true
+		s.member("c-0-0").AwaitsRestart = true
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.last.Findings[0]).To(beFault("ImagePullBackOff", "no such tag"))
 		s.outdate()
@@ -98,7 +98,7 @@ var _ = Describe("A roll", func() {
 		s.follow("c-0-0", "c-0-1")
 		Expect(s.next()).To(Equal([]string{"Restart c-0-0"}))
 
-		s.member("c-0-0").Outdated = false
+		s.member("c-0-0").AwaitsRestart = false
 		Expect(s.next()).To(BeEmpty())
 		Expect(s.next()).To(Equal([]string{"Failover c-0-0 Planned"}))
 		s.own("c-0-0", topology.AllSlots())
@@ -108,7 +108,7 @@ var _ = Describe("A roll", func() {
 
 	It("does not delete a replica that it has just told to take over", func() {
 		s := settled(1, 1)
-		s.member("c-0-0").Outdated = true
+		s.member("c-0-0").AwaitsRestart = true
 		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Planned"}))
 		s.Replicas = 0
 		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Planned"}))

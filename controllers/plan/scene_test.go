@@ -75,7 +75,7 @@ func (s *scene) add(shard, index int) {
 // start gives the member a new pod with an empty server.
 func (s *scene) start(name, id string) {
 	m := s.member(name)
-	m.Outdated, m.Pod = false, plan.Pod{IP: "ip-" + id, NeverServed: true}
+	m.AwaitsRestart, m.Pod = false, plan.Pod{IP: "ip-" + id, NeverServed: true}
 	m.Server = &topology.ClusterServer{Server: topology.Server{RunID: "1"}, ID: id, ClusterOK: true}
 	s.view[id] = topology.Peer{ID: id, IP: m.Pod.IP, Primary: true}
 }
@@ -114,7 +114,7 @@ func (s *scene) kill(name string) {
 
 func (s *scene) outdate() {
 	for i := range s.Members {
-		s.Members[i].Outdated = true
+		s.Members[i].AwaitsRestart = true
 	}
 }
 

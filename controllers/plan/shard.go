@@ -66,9 +66,9 @@ func InOrder(members []Member) []Member {
 // Join adds a member to a shard. Its kind fills in what its server said.
 func (c *Set) Join(s *Shard, m Member) *ShardMember {
 	joined := &ShardMember{Member: m, Shard: s}
-	if m.Outdated && m.RestartObstacle.Reason != "" {
+	if m.AwaitsRestart && m.RestartObstacle.Reason != "" {
 		c.Fault(m.RestartObstacle.Reason, "%s", m.RestartObstacle.Message)
-		joined.Outdated = false
+		joined.AwaitsRestart = false
 	}
 	joined.Evicting = m.Evicting || (m.AwaitsRemount && !c.Paused)
 	s.Members = append(s.Members, joined)
@@ -103,7 +103,7 @@ func (m *ShardMember) InSync() bool {
 	return m.Shard.Primary != nil && m.Usable() && m.Server.LinkUp && m.Server.Electable && m.Shard.Replicates(m)
 }
 
-// HoldsData means that the member is its shard's lasting primary, or in sync with it.
+// HoldsData means that the member is its shard's primary and is not stopping, or is in sync with it.
 func (m *ShardMember) HoldsData() bool { return (m == m.Shard.Primary && m.Usable()) || m.InSync() }
 
 // healthy means that the member does all that its shard can ask of it now.
@@ -128,8 +128,8 @@ func (s *Shard) find(matches func(*ShardMember) bool) *ShardMember {
 	return nil
 }
 
-// Heard means that no member could still turn up with data, or is worth waiting for.
-func (s *Shard) Heard() bool { //sim:every-pod-heard
+// NoCopyCanTurnUp means that no member could still turn up with data, or is worth waiting for.
+func (s *Shard) NoCopyCanTurnUp() bool { //sim:every-pod-heard
 	return len(s.Missing) == 0 && s.find(func(m *ShardMember) bool {
 		return m.Pod.Lingering || (m.Server == nil && (!m.Pod.Blank || !m.Pod.Stuck()))
 	}) == nil

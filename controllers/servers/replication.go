@@ -89,8 +89,8 @@ func (c *Conn) Follow(ctx context.Context, ip string) error {
 	return c.run(ctx, "REPLICAOF", ip, strconv.Itoa(agent.ClientPort))
 }
 
-// Hold makes the server a replica of nobody. It keeps its data.
-func (c *Conn) Hold(ctx context.Context) error {
+// FollowNobody makes the server a replica of nobody. It keeps its data.
+func (c *Conn) FollowNobody(ctx context.Context) error {
 	return c.run(ctx, "REPLICAOF", agent.NobodyHost, agent.NobodyPort)
 }
 

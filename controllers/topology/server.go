@@ -11,6 +11,7 @@ type Server struct {
 	// LinkUp means that a replica is connected to its primary and past its first transfer.
 	LinkUp bool
 	// Electable means that the server's agent finds it fit to lead: it has synced or led since it started, and it is not stopping.
+	// A cluster's replica must also not have been missing writes.
 	Electable  bool
 	Offset     int64
 	Keys       int64

@@ -107,7 +107,7 @@ func (w *world) describe() {
 	for _, m := range w.members {
 		seen := w.report(m)
 		w.log("%s at revision %v:%s", m.name, m.granted, flags(map[string]bool{
-			"deleting": seen.Deleting, "temporary": seen.Temporary, "outdated": seen.Outdated, "restarting": seen.Restarting,
+			"deleting": seen.Deleting, "temporary": seen.Temporary, "outdated": seen.AwaitsRestart, "restarting": seen.Restarting,
 			"ready": seen.Pod.Ready, "terminating": seen.Pod.Terminating, "down": seen.Pod.ServerDown, "never-served": seen.Pod.NeverServed,
 			"blank": seen.Pod.Blank, "lingering": seen.Pod.Lingering, "cut-off": m.pod != nil && (m.pod.hidden || m.pod.isolated),
 		}))

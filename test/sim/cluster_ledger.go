@@ -73,7 +73,7 @@ type ledger struct {
 	// owed are the acknowledged writes, less those that a fault took. Each must have a copy at all times.
 	owed, owedAtRead dataset
 	slots            [samples]slotRecord
-	// tookOverBehind holds the run IDs of the servers that became primaries without some of their former primary's writes.
+	// tookOverBehind holds the run IDs of the servers that became primaries without some of their shard's writes.
 	tookOverBehind map[string]bool
 	lastSeen       [maxShards]sighting
 }
@@ -178,7 +178,11 @@ func (w *world) forfeitTail(successor *server, old *entry, by actor) {
 		w.fail(LosesOnlyTail, "%v takes over after missing the writes of %d ticks", successor, successor.missedTicks)
 	}
 	kept := successor.data
-	w.tookOverBehind[successor.runID] = w.tookOverBehind[successor.runID] || slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool { return slot.owner == old.id && slot.offset > successor.offset })
+	if slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool {
+		return slot.shard == successor.pod.member.Shard && slot.offset > successor.offset
+	}) {
+		w.tookOverBehind[successor.runID] = true
+	}
 	if by == byOperator && !w.raced(successor.pod.member.Shard) {
 		if !successor.electable() && !w.diverged(successor, old) {
 			return
@@ -265,7 +269,9 @@ func (w *world) resume(s *server, loaded decide.OwnCopy) {
 			w.owed[k] &= s.data[k]
 		}
 	}
-	if deposed {
+	if deposed && s.voters() < 3 {
+		w.event("a deposed primary resumed with no majority to stop it", s)
+	} else if deposed {
 		w.event("a deposed primary resumed", s)
 	}
 	// After a crash, a write may be only on a deposed primary, which the agent does not wait for. Its replicas' writes stay owed.

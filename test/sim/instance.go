@@ -168,7 +168,7 @@ func (w *instance) checkShape() {
 func (w *instance) describe() {
 	w.log("desired %+v at revision %v, strays %v, memory %+v, owed %v", w.desired, w.revision, w.strays, w.memory, w.owed)
 	for _, m := range w.observed.Members {
-		w.log("read %s: %+v %+v%s", m.Name, m.Pod, m.Silence, flags(map[string]bool{"deleting": m.Deleting, "outdated": m.Outdated, "restarting": m.Restarting}))
+		w.log("read %s: %+v %+v%s", m.Name, m.Pod, m.Silence, flags(map[string]bool{"deleting": m.Deleting, "outdated": m.AwaitsRestart, "restarting": m.Restarting}))
 		if s := w.observed.Servers[m.Name]; s != nil {
 			w.log("    %+v", *s)
 		}

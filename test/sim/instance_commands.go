@@ -62,7 +62,7 @@ func (c replicatedConn) Follow(_ context.Context, ip string) error {
 	return c.send(func(s *process) { c.w.replicaOf(s, parseAddress(ip)) })
 }
 
-func (c replicatedConn) Hold(context.Context) error {
+func (c replicatedConn) FollowNobody(context.Context) error {
 	return c.send(func(s *process) { c.w.replicaOf(s, 0) })
 }
 

@@ -194,14 +194,14 @@ func (w *platform) removePod(p *pod) {
 func (w *platform) report(m *member) plan.Member {
 	seen := plan.Member{
 		Name: m.name, Position: m.Position, Deleting: m.deleting, Temporary: m.temporary && w.desired.Replicas == 0,
-		Outdated: m.granted != w.revision,
-		Pod:      plan.Pod{ServerDown: true, NeverServed: true, Blank: w.volumes[m.name] == nil, Lingering: m.lingering != nil},
+		AwaitsRestart: m.granted != w.revision,
+		Pod:           plan.Pod{ServerDown: true, NeverServed: true, Blank: w.volumes[m.name] == nil, Lingering: m.lingering != nil},
 	}
 	p := m.pod
 	if p == nil {
 		return seen
 	}
-	seen.Outdated = seen.Outdated && p.revision != w.revision
+	seen.AwaitsRestart = seen.AwaitsRestart && p.revision != w.revision
 	seen.Restarting, seen.Evicted, seen.Evicting = p.revision != m.granted, m.evictAt != 0, w.now < m.evictingUntil && !p.terminating
 	seen.Pod.IP, seen.Pod.Terminating = p.ip.String(), p.terminating
 	seen.Pod.Ready = w.model.ready(p)

@@ -79,7 +79,7 @@ var _ = Describe("A Valkey", func() {
 			"machine lost", "volume lost", "ValkeyNode deleted", "isolated and replaced",
 			"cut off from the operator", "cut off from the other servers", "cut off from the control plane", "cut off from everything",
 			"full sync", "partial sync", "chained replica", "fenced itself", "resumed alone", "promoted", "switched over", "tail lost",
-			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "Hold", "Delete",
+			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "FollowNobody", "Delete",
 			"eviction refused", "replication link broken", "writes slowed", "fork ended", "damaged files set aside", "outside follower",
 		} {
 			Expect(tally).To(HaveKey(kind))

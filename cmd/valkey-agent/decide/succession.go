@@ -75,7 +75,7 @@ func (s Succession) Decide() Verdict {
 	if found && successor.View.CanElectWithout(me.ID) {
 		modes = append(modes, topology.FailoverForce)
 	}
-	// A takeover could unseat a silent replica that won an election, which takes three voters.
+	// A takeover skips the vote, so it could unseat a silent replica that was elected. With fewer than three voters, none can have been.
 	if len(missing) == 0 || voters < 3 {
 		modes = append(modes, topology.FailoverTakeover)
 	}
@@ -128,11 +128,13 @@ func (s Succession) MissingReplicas() []string { //sim:missing-replicas
 		// The whole shard has answered, so the other IDs belong to pods that are gone for good.
 		return nil
 	}
+	voters, _ := s.Remembered.Voters()
 	var missing []string
 	for _, replica := range s.Remembered.ReplicasOf(s.Remembered.Myself().ID) {
 		answered := slices.Contains(outranked, replica.ID) || slices.ContainsFunc(s.Answers, func(answer Peer) bool { return answer.ID == replica.ID })
-		// A replica that had failed before we stopped cannot be ahead of a complete copy.
-		if !answered && (!replica.Failed || !s.Own.Complete) {
+		// One that had failed before we stopped is ahead of a complete copy only if it has been promoted since.
+		// The other primaries would then tell our server so, if there are enough of them to keep it from writing alone.
+		if !answered && (!replica.Failed || !s.Own.Complete || voters < 3) {
 			missing = append(missing, replica.ID)
 		}
 	}

@@ -123,6 +123,7 @@ var _ = Describe("A former primary", func() {
 		Entry("with a silent replica, to wait", with(1, 1, none), waitFor("r1")),
 		Entry("with a silent replica, to wait even on a complete copy, since it may have taken over", with(3, 1, complete), waitFor("r1")),
 		Entry("not to wait for a replica that had failed, on a complete copy", aftermath{shards: 3, replicas: 1, failed: "r1", own: complete}, "resume"),
+		Entry("to wait for it where no majority could say that it was promoted", aftermath{shards: 2, replicas: 1, failed: "r1", own: complete}, waitFor("r1")),
 		Entry("to wait for a replica that had failed, with no copy", aftermath{shards: 3, replicas: 1, failed: "r1"}, waitFor("r1")),
 
 		Entry("on a takeover with one shard", with(1, 1, none, synced("r1", 90)), "promote r1 [Takeover]"),

@@ -132,7 +132,7 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 		Position:      m.Position,
 		Deleting:      m.Node.DeletionTimestamp != nil,
 		Temporary:     temporary,
-		Outdated:      !granted,
+		AwaitsRestart: !granted,
 		Restarting:    m.Pod != nil && m.Node.Spec.WorkloadRevision != "" && podstate.Revision(m.Pod) != m.Node.Spec.WorkloadRevision,
 		AwaitsRemount: m.awaitsRemount(),
 		Pod: plan.Pod{
@@ -147,7 +147,7 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 	if silence != nil {
 		described.Silence = servers.SilenceOf(silence)
 	}
-	if described.Outdated {
+	if described.AwaitsRestart {
 		described.RestartObstacle = p.restartObstacle(ctx, m)
 	}
 	if m.Pod != nil {

@@ -16,7 +16,7 @@ func (c *cluster) assignSlots() {
 			continue
 		}
 		leader := s.leader()
-		if s.Busy || !s.Heard() || c.anonymousMember() != nil {
+		if s.Busy || !s.NoCopyCanTurnUp() || c.anonymousMember() != nil {
 			c.Progress(plan.ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
 			continue
 		}
@@ -65,7 +65,7 @@ func (c *cluster) allotFreeSlots() {
 		return
 	}
 	for _, s := range c.shards {
-		if !s.Heard() {
+		if !s.NoCopyCanTurnUp() {
 			c.Progress(plan.ReasonWaitingForPods, "waiting for the pods of shard %d before assigning slots", s.Index)
 			return
 		}

@@ -53,7 +53,7 @@ func (c *cluster) replace(s *shard, id string) {
 	case c.Volumes && s.find(func(m *member) bool { return s.memory.IDs[m.Name] == id && m.AboutToStart() }) != nil:
 		// Its volume may be ahead of every replica, which only its agent can tell.
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.Index)
-	case successor != nil && (successor.Server.Electable || (s.Heard() && successor == best(followers))):
+	case successor != nil && (successor.Server.Electable || (s.NoCopyCanTurnUp() && successor == best(followers))):
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; promoting %s", s.Index, successor.Name)
 		if c.failedOver || s.Busy {
 			return
@@ -63,11 +63,11 @@ func (c *cluster) replace(s *shard, id string) {
 			c.Lose(plan.Loss{Shard: s.Index, Slots: c.absent[id]})
 		}
 		mode := topology.FailoverTakeover
-		if c.majorityKnows(successor) {
+		if c.canWinElection(successor) {
 			mode = topology.FailoverForce
 		}
 		c.failOver(successor, mode)
-	case len(followers) == 0 && s.Heard() && (slices.Contains(s.memory.Retired, id) || !c.listed[id]):
+	case len(followers) == 0 && s.NoCopyCanTurnUp() && (slices.Contains(s.memory.Retired, id) || !c.listed[id]):
 		// Once no view has an owner for the slots, assignSlots reports the loss and serves them again.
 		c.Fault(plan.ReasonPrimaryDown, "shard %d has no copy left", s.Index)
 		c.forget(id)
@@ -92,8 +92,8 @@ func (c *cluster) hasKeysOfAbsentOwner(m *member) bool {
 	return m.Usable() && m.Server.Keys > 0 && slices.Contains(m.shard.absentOwners, m.Server.PrimaryID)
 }
 
-// majorityKnows reports whether enough primaries would vote for the replica.
-func (c *cluster) majorityKnows(replica *member) bool {
+// canWinElection reports whether enough primaries would vote for the replica.
+func (c *cluster) canWinElection(replica *member) bool {
 	voters, _ := replica.Server.View.Voters()
 	old := replica.Server.View[replica.Server.PrimaryID]
 	votes := 0
@@ -118,7 +118,7 @@ func (c *cluster) failOver(replica *member, mode topology.FailoverMode) {
 // HandOverTo implements plan.Topology.
 func (s *shard) HandOverTo(m *plan.ShardMember) string {
 	switch c, successor := s.cluster, s.member(m); {
-	case !c.majorityKnows(successor):
+	case !c.canWinElection(successor):
 		return "a majority of primaries that can vote for " + m.Name
 	case c.failedOver:
 		return "another shard's failover"
@@ -142,7 +142,7 @@ func (c *cluster) handOver(successor *member) {
 func (c *cluster) finishHandOvers() {
 	for _, s := range c.shards {
 		successor := s.find(func(m *member) bool { return m.Name == s.memory.Successor })
-		if successor == nil || !successor.InSync() || s.memory.Process != processOf(s.primary.Server) || !c.majorityKnows(successor) {
+		if successor == nil || !successor.InSync() || s.memory.Process != processOf(s.primary.Server) || !c.canWinElection(successor) {
 			continue
 		}
 		c.handOver(successor)

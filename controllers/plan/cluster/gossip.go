@@ -108,7 +108,7 @@ func (c *cluster) attach(m, leader *member) {
 
 // freeALeader mends a shard with nothing to serve in which every member is a replica.
 func (c *cluster) freeALeader(s *shard) {
-	if !s.Heard() || s.find(func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
+	if !s.NoCopyCanTurnUp() || s.find(func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
 		return
 	}
 	if m := s.find(func(m *member) bool { return m.Usable() && !m.Server.Primary }); m != nil {

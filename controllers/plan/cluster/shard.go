@@ -129,7 +129,7 @@ func (s *shard) leader() *member {
 	if m := s.find(func(m *member) bool { return empty(m) && len(s.followers(m.Server.ID)) > 0 }); m != nil && s.slots.Empty() {
 		return m
 	}
-	if !s.Heard() {
+	if !s.NoCopyCanTurnUp() {
 		return nil
 	}
 	if m := s.find(func(m *member) bool { return empty(m) && !m.Leaving }); m != nil {

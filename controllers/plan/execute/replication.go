@@ -18,7 +18,7 @@ type ReplicatedConn interface {
 	SetPrimaryConfig(ctx context.Context, config agent.PrimaryConfig) error
 	Promote(ctx context.Context, config agent.PrimaryConfig) error
 	Follow(ctx context.Context, ip string) error
-	Hold(ctx context.Context) error
+	FollowNobody(ctx context.Context) error
 	DisconnectClients(ctx context.Context) error
 	PauseWrites(ctx context.Context, limit time.Duration) error
 	ResumeWrites(ctx context.Context) error
@@ -105,8 +105,8 @@ func (e *Replication) Perform(ctx context.Context, conns map[string]ReplicatedCo
 		return conn.SetPrimaryConfig(ctx, step.Config)
 	case replication.Follow:
 		return conn.Follow(ctx, step.IP)
-	case replication.Hold:
-		return conn.Hold(ctx)
+	case replication.FollowNobody:
+		return conn.FollowNobody(ctx)
 	case replication.Disconnect:
 		return conn.DisconnectClients(ctx)
 	}

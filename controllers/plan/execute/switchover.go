@@ -34,7 +34,7 @@ func (e *Replication) switchOver(ctx context.Context, primary, successor Replica
 	if err := e.catchUp(ctx, primary, successor); err != nil {
 		return err
 	}
-	if err := primary.Hold(ctx); err != nil {
+	if err := primary.FollowNobody(ctx); err != nil {
 		return err
 	}
 	// The pause may have ended early. Only now is the offset sure to be the last.

@@ -11,7 +11,7 @@ import (
 
 const howToForce = "if its machine is off, delete the pod with --force"
 
-// electPrimary gives a Valkey with no primary the newest copy for one, once the old one can take no more writes.
+// electPrimary promotes the newest copy of a Valkey with no primary, once the old one can take no more writes.
 func (c *valkey) electPrimary() {
 	if c.primary != nil || c.shard.Busy {
 		return
@@ -20,7 +20,7 @@ func (c *valkey) electPrimary() {
 		c.Fault(plan.ReasonPrimaryUnreachable, "the primary %s does not answer, and may still be taking writes: %s", c.memory.Primary, why)
 		return
 	}
-	if !c.cutOffFromOldPrimary() {
+	if !c.detachFromOldPrimary() {
 		return
 	}
 	successor, why := c.chooseSuccessor()
@@ -61,7 +61,7 @@ func (c *valkey) nextTerm(successor *member) agent.PrimaryConfig {
 }
 
 // mayStillWrite says why the remembered primary is not known to be dead or fenced; "" if it is.
-// Any other server that is a primary has no clients, since the Service never pointed at it.
+// The Service moves only after the status names the new primary, so no other primary has clients.
 func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
 	if slices.Contains(c.Strays, c.memory.Primary) { //sim:stray-primary
 		return "it has become a stray; restore its labels, or delete it"
@@ -101,14 +101,14 @@ func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
 	return ""
 }
 
-// cutOffFromOldPrimary deals with replicas that still hear from a server that Kubernetes says is gone, as after
+// detachFromOldPrimary deals with replicas that still hear from a server that Kubernetes says is gone, as after
 // a forced deletion. It is most likely stopping, with writes still to pass on. If it goes on for long, the replicas
-// are detached, which lets its agent fence it and makes their offsets final.
-func (c *valkey) cutOffFromOldPrimary() bool { //sim:forced-deletion
+// are detached, which lets its agent fence it and makes their offsets final. It reports whether the election may go on.
+func (c *valkey) detachFromOldPrimary() bool { //sim:forced-deletion
 	for _, m := range c.answering {
 		if m.Server.LinkUp && m.Server.PrimarySilence <= agent.StaleLink && !slices.ContainsFunc(c.answering, m.follows) {
 			if c.observed.Vacant >= agent.PromoteAfter && c.formed {
-				c.Act(m.Name, Hold{})
+				c.Act(m.Name, FollowNobody{})
 			}
 			c.Fault(plan.ReasonPrimaryDown, "the primary is gone, and %s still hears from it", m.Name)
 			c.shard.Busy, c.Plan.Urgent = true, true
@@ -141,7 +141,7 @@ func (c *valkey) chooseSuccessor() (successor *member, why string) {
 	// A change of primary that has been begun is seen through in any mode.
 	changing := c.memory.Successor != "" && c.memory.Successor != c.memory.Primary
 	request := fmt.Sprintf("; to go on with %s, name it in the annotation valkey.io/failover", successor.Name)
-	if c.termOf(successor) == 0 && !c.shard.Heard() {
+	if c.termOf(successor) == 0 && !c.shard.NoCopyCanTurnUp() {
 		request = ""
 	}
 	switch {
@@ -150,9 +150,9 @@ func (c *valkey) chooseSuccessor() (successor *member, why string) {
 	case asked:
 	case c.manualFailover && c.formed && successor.Name != c.memory.Primary && !changing: //sim:mode-none
 		return nil, "it to return with the newest data, since failover.mode is None" + request
-	case !complete && !nearlyComplete && !c.shard.Heard() && c.formed: //sim:every-volume
+	case !complete && !nearlyComplete && !c.shard.NoCopyCanTurnUp() && c.formed: //sim:every-volume
 		return nil, "every pod that may hold newer data to answer" + request
-	case !c.formed && !c.shard.Heard():
+	case !c.formed && !c.shard.NoCopyCanTurnUp():
 		return nil, "every pod to answer"
 	}
 	return successor, ""
@@ -162,7 +162,7 @@ func (c *valkey) chooseSuccessor() (successor *member, why string) {
 func (c *valkey) mayLeadAsAsked(newest *member) bool {
 	switch asked := c.requested(); {
 	case asked == nil || asked.Server == nil || !c.formed:
-	case c.termOf(asked) == 0 && !c.shard.Heard():
+	case c.termOf(asked) == 0 && !c.shard.NoCopyCanTurnUp():
 		// A primary that has had no replica starts again unasked, and would take writes beside this one.
 		c.Refuse("%s has no data, and a pod that may have some does not answer", asked.Name)
 	case c.compareData(asked, newest) >= 0 || (c.termOf(asked) == c.termOf(newest) && c.current(asked) && offsetOf(asked) >= offsetOf(newest)):

@@ -20,7 +20,7 @@ const (
 func (c *valkey) deposeRivals() { //sim:depose
 	for _, m := range c.answering {
 		if m != c.primary && m.Server.Primary {
-			c.Act(m.Name, Hold{})
+			c.Act(m.Name, FollowNobody{})
 			c.drain(m.Name)
 			c.Progress(plan.ReasonSwitchingOver, "%s steps down", m.Name)
 			c.shard.Busy, c.Plan.Urgent = true, true

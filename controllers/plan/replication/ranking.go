@@ -34,7 +34,8 @@ func (c *valkey) termOf(m *member) int64 { //sim:terms
 	return m.Server.Term()
 }
 
-// final means that the member led the term that its data is from. A former primary's agent records a new term a moment after its server joins it.
+// final means that the member led the term that its data is from, and still has every write that it acknowledged.
+// A former primary's agent records a new term a moment after its server joins it.
 func (c *valkey) final(m *member) bool {
 	return m.Server.Data.Final && m.Server.Data.Term == c.termOf(m)
 }

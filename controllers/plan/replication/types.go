@@ -89,8 +89,8 @@ type (
 		plan.Safe
 		IP string
 	}
-	// Hold makes the server a replica of nobody.
-	Hold struct{ plan.Disruption }
+	// FollowNobody makes the server a replica of nobody.
+	FollowNobody struct{ plan.Disruption }
 	// Disconnect closes the connections of the server's clients.
 	Disconnect struct{ plan.Safe }
 )

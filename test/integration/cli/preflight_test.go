@@ -40,7 +40,7 @@ var _ = Describe("preflight, from upstream's CRDs to ours", Ordered, func() {
 		"misconfigured error InvalidDirectiveValue spec.config[maxmemory-policy]",
 		"mislabelled error TopologyLabelMalformed metadata.labels[valkey.io/shard-index]",
 	}
-	lost := []string{"flat error LegacyFieldsLost spec.nodeSelector", "flat error LegacyFieldsLost spec.tls"}
+	lost := []string{"flat error LegacyFieldsLost spec.nodeSelector", "flat error LegacyFieldsLost spec.tls", "flat warning OpenDefaultUser spec.users"}
 
 	BeforeAll(func(ctx SpecContext) {
 		upstream, err := apiserver.Start(ctx, apiserver.Options{LegacyCRDs: true})

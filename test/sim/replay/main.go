@@ -20,6 +20,7 @@ func main() {
 	seeds := flag.Uint64("seeds", 1000, "how many seeds to run")
 	trace := flag.Uint64("trace", 0, "print the story of this one seed")
 	until := flag.String("until", "", "stop at the first violation of this rule")
+	event := flag.String("event", "", "print each seed that has this event")
 	kind := flag.String("kind", "ValkeyCluster", "ValkeyCluster or Valkey")
 	flag.Parse()
 	run, tell := sim.Run, sim.Trace
@@ -35,7 +36,12 @@ func main() {
 	}
 	tally, violations := sim.Tally{}, 0
 	for seed := *first; seed < *first+*seeds; seed++ {
-		if violation := run(seed, tally); violation != nil {
+		before := tally[*event]
+		violation := run(seed, tally)
+		if tally[*event] > before {
+			fmt.Printf("seed %d: %s\n", seed, *event)
+		}
+		if violation != nil {
 			fmt.Println(violation)
 			if violations++; string(violation.Rule) == *until {
 				os.Exit(1)

@@ -41,7 +41,7 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Replicated
 	if !m.fence.Due(now, followers, func() time.Duration { silence, _ := m.conn.OperatorSilence(ctx); return silence }) {
 		return nil
 	}
-	if err := m.conn.Hold(ctx); err != nil {
+	if err := m.conn.FollowNobody(ctx); err != nil {
 		return err
 	}
 	m.candidacy.Joined = false
