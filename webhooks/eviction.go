@@ -47,7 +47,7 @@ func (g evictionGate) Handle(ctx context.Context, request admission.Request) adm
 	}
 	state := eviction.Of(pod)
 	switch age := time.Since(state.Request); {
-	case state.Imminent():
+	case state.Reusable():
 		// The reconciler consented after an earlier request had stopped waiting. It still expects the pod to go, so the consent holds.
 		return admission.Allowed("")
 	case state.Answer != nil || age > requestMemory:

@@ -69,7 +69,7 @@ func (c *Set) LeaveFailingPrimaries() {
 			continue
 		}
 		// A replica that restarted has forgotten its errors, and its volume may be as full as before.
-		if successor := s.find(func(m *ShardMember) bool {
+		if successor := Find(s.Members, func(m *ShardMember) bool {
 			return m.canLead() && !m.Leaving && m.Server.Health.DiskError == "" && m.Server.Health.VolumePercent < fullPercent
 		}); successor != nil {
 			s.HandOverTo(successor)
@@ -87,7 +87,7 @@ func (c *Set) checkCapacity(m *ShardMember) {
 	if failed := m.Server.Health.DiskError; failed != "" {
 		c.Fault(ReasonDiskError, "%s failed at %s; see its log, and raise persistence.size if its volume is full", m.Name, failed)
 	}
-	if m.Server.Health.ForkEnded && m.Shard.find(func(other *ShardMember) bool { return other.Usable() && !other.HoldsData() }) != nil {
+	if m.Server.Health.ForkEnded && Find(m.Shard.Members, func(other *ShardMember) bool { return other.Usable() && !other.HoldsData() }) != nil {
 		c.Fault(ReasonNoMemoryToFork, "%s ran out of memory while it made a copy of its data; raise the memory limit, or lower maxmemory", m.Name)
 	}
 	if m.Server.Health.ClientsFull {
@@ -97,5 +97,5 @@ func (c *Set) checkCapacity(m *ShardMember) {
 
 // StartedBehind reports a primary whose data ends before the shard's did.
 func (s *Shard) StartedBehind(primary *ShardMember) bool {
-	return primary.Server.Health.Behind || s.find(func(m *ShardMember) bool { return m.Server != nil && m.Server.Health.LostNewest }) != nil
+	return primary.Server.Health.Behind || Find(s.Members, func(m *ShardMember) bool { return m.Server != nil && m.Server.Health.LostNewest }) != nil
 }

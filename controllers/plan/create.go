@@ -47,7 +47,7 @@ func (c *Set) CreateMembers() {
 			if !c.ForeignSecrets {
 				c.Act(name, Create{
 					Position: s.Position(index), DiscardData: c.Volumes && s.OldVolumesStale,
-					Temporary: s.TemporaryReplica && index == s.Missing[len(s.Missing)-1] && s.find(func(m *ShardMember) bool { return m.Temporary }) == nil,
+					Temporary: s.TemporaryReplica && index == s.Missing[len(s.Missing)-1] && Find(s.Members, func(m *ShardMember) bool { return m.Temporary }) == nil,
 				})
 			}
 			c.Progress(ReasonCreatingNodes, "creating ValkeyNode %s", name)
@@ -56,5 +56,5 @@ func (c *Set) CreateMembers() {
 }
 
 func (s *Shard) firstPodUnplaced() bool {
-	return slices.Contains(s.Missing, 0) || s.find(func(m *ShardMember) bool { return m.Index == 0 && !m.Pod.Placed && !m.Pod.Stuck() }) != nil
+	return slices.Contains(s.Missing, 0) || Find(s.Members, func(m *ShardMember) bool { return m.Index == 0 && !m.Pod.Placed && !m.Pod.Stuck() }) != nil
 }

@@ -27,7 +27,7 @@ func OneStepAtATime(_ *Set, s *Shard, _ *ShardMember) string {
 
 // NoneUnknown wants every member to answer, or to be known not to run.
 func NoneUnknown(_ *Set, s *Shard, _ *ShardMember) string {
-	if m := s.find(func(m *ShardMember) bool { return !m.Accounted() }); m != nil {
+	if m := Find(s.Members, func(m *ShardMember) bool { return !m.Accounted() }); m != nil {
 		return m.Name + " to answer"
 	}
 	return ""
@@ -73,7 +73,7 @@ func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string { //sim:other
 
 // NoneLeaving wants no member to be on its way out.
 func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
-	if m := s.find(func(m *ShardMember) bool { return m.Leaving || m.Deleting }); m != nil {
+	if m := Find(s.Members, func(m *ShardMember) bool { return m.Leaving || m.Deleting }); m != nil {
 		return m.Name + " to leave"
 	}
 	return ""
@@ -81,7 +81,7 @@ func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
 
 // NotRolling wants no pod of the shard to have a stop ahead of it.
 func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
-	if s.TemporaryReplica || s.find(func(m *ShardMember) bool {
+	if s.TemporaryReplica || Find(s.Members, func(m *ShardMember) bool {
 		return m.Restarting || m.Evicting || m.Evicted || (m.AwaitsRestart && !m.Leaving)
 	}) != nil {
 		return "its pods to roll"

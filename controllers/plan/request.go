@@ -43,7 +43,7 @@ func (c *Set) Requested() *ShardMember {
 		return nil
 	}
 	for _, s := range c.Shards {
-		if m := s.find(func(m *ShardMember) bool { return m.Name == c.Request.Member }); m != nil {
+		if m := Find(s.Members, func(m *ShardMember) bool { return m.Name == c.Request.Member }); m != nil {
 			return m
 		}
 	}

@@ -28,7 +28,7 @@ func (c *Set) Roll() {
 		out += OneIf(s.copyOut())
 		switch {
 		case s.nextToRoll() == nil:
-		case s.find(func(m *ShardMember) bool { return !m.AwaitsRestart }) != nil:
+		case Find(s.Members, func(m *ShardMember) bool { return !m.AwaitsRestart }) != nil:
 			begun = append(begun, s)
 		default:
 			untouched = append(untouched, s)
@@ -36,7 +36,7 @@ func (c *Set) Roll() {
 	}
 	for _, s := range slices.Concat(begun, untouched) {
 		switch {
-		case s.nextToRoll().stillOutForOldRevision() || s.find((*ShardMember).sickOnNewRevision) != nil:
+		case s.nextToRoll().stillOutForOldRevision() || Find(s.Members, (*ShardMember).sickOnNewRevision) != nil:
 			// The shard counts against the limit already, and the predicates keep its other copies in service.
 			c.rollShard(s)
 		case out >= limit || (open >= limit && !s.hasTemporary()): //sim:parallel-limit
@@ -60,14 +60,16 @@ func (c *Set) restored(s *Shard) bool {
 
 // copyOut means that the shard takes up one of the parallel places.
 func (s *Shard) copyOut() bool {
-	return s.find((*ShardMember).sickOnNewRevision) != nil || s.find((*ShardMember).stillOutForOldRevision) != nil
+	return slices.ContainsFunc(s.Members, func(m *ShardMember) bool {
+		return m.sickOnNewRevision() || m.stillOutForOldRevision() || m.Evicted
+	})
 }
 
 // sickOnNewRevision is true of any sick pod of the new revision, since the revision may be the cause.
 func (m *ShardMember) sickOnNewRevision() bool { return !m.AwaitsRestart && !m.Leaving && !m.healthy() }
 
 func (s *Shard) hasTemporary() bool {
-	return !s.Leaving && (s.TemporaryReplica || s.find(func(m *ShardMember) bool { return m.Temporary }) != nil)
+	return !s.Leaving && (s.TemporaryReplica || Find(s.Members, func(m *ShardMember) bool { return m.Temporary }) != nil)
 }
 
 // stillOutForOldRevision means that the member has not come back from an earlier revision's restart.
@@ -84,11 +86,11 @@ func (s *Shard) nextToRoll() *ShardMember {
 		func(m *ShardMember) bool { return m != s.Primary && !m.healthy() },
 		func(m *ShardMember) bool { return m != s.Primary },
 	} {
-		if m := s.find(func(m *ShardMember) bool { return due(m) && preferred(m) }); m != nil {
+		if m := Find(s.Members, func(m *ShardMember) bool { return due(m) && preferred(m) }); m != nil {
 			return m
 		}
 	}
-	return s.find(due)
+	return Find(s.Members, due)
 }
 
 // rollShard takes the shard's next step, and reports whether the shard is under way.
@@ -162,7 +164,7 @@ func (c *Set) restart(m *ShardMember) {
 }
 
 func (c *Set) anyMember(matches func(*ShardMember) bool) bool {
-	return slices.ContainsFunc(c.Shards, func(s *Shard) bool { return s.find(matches) != nil })
+	return slices.ContainsFunc(c.Shards, func(s *Shard) bool { return Find(s.Members, matches) != nil })
 }
 
 // HandOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
@@ -173,11 +175,11 @@ func (s *Shard) HandOver() string {
 		// Two pods that are both to be evicted would hand the role back and forth.
 		func(m *ShardMember) bool { return !m.Evicting || !s.Primary.Evicting },
 	} {
-		if successor := s.find(func(m *ShardMember) bool { return m.canLead() && !m.Leaving && preferred(m) }); successor != nil {
+		if successor := Find(s.Members, func(m *ShardMember) bool { return m.canLead() && !m.Leaving && preferred(m) }); successor != nil {
 			return s.HandOverTo(successor)
 		}
 	}
-	if s.find(func(m *ShardMember) bool { return m.InSync() && !m.Leaving }) != nil {
+	if Find(s.Members, func(m *ShardMember) bool { return m.InSync() && !m.Leaving }) != nil {
 		return "a replica that stays, has room for the data and can write to its disk"
 	}
 	return "a replica to sync"

@@ -48,6 +48,13 @@ var _ = Describe("A roll", func() {
 		Expect(s.next()).To(Equal([]string{"Restart c-1-1"}))
 	})
 
+	It("counts a pod whose eviction has been admitted", func() {
+		s := settled(2, 1)
+		s.outdate()
+		s.member("c-1-1").Evicted = true
+		Expect(s.next()).NotTo(ContainElement(HavePrefix("Restart c-0")))
+	})
+
 	It("is held up by an Unknown server in its shard and in no other", func() {
 		s := settled(2, 2)
 		s.outdate()

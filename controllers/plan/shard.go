@@ -120,22 +120,22 @@ func (s *Shard) Position(index int) topology.Position {
 	return topology.Position{Shard: s.Index, Index: index}
 }
 
-// find returns the first member that matches; nil if none does.
-func (s *Shard) find(matches func(*ShardMember) bool) *ShardMember {
-	if i := slices.IndexFunc(s.Members, matches); i >= 0 {
-		return s.Members[i]
+// Find returns the first member that matches; nil if none does.
+func Find[M any](members []*M, matches func(*M) bool) *M {
+	if i := slices.IndexFunc(members, matches); i >= 0 {
+		return members[i]
 	}
 	return nil
 }
 
 // NoCopyCanTurnUp means that no member could still turn up with data, or is worth waiting for.
 func (s *Shard) NoCopyCanTurnUp() bool { //sim:every-pod-heard
-	return len(s.Missing) == 0 && s.find(func(m *ShardMember) bool {
+	return len(s.Missing) == 0 && Find(s.Members, func(m *ShardMember) bool {
 		return m.Pod.Lingering || (m.Server == nil && (!m.Pod.Blank || !m.Pod.Stuck()))
 	}) == nil
 }
 
 // Migrating means that slots are moving to or from the shard.
 func (s *Shard) Migrating() bool {
-	return s.find(func(m *ShardMember) bool { return m.Migrating }) != nil
+	return Find(s.Members, func(m *ShardMember) bool { return m.Migrating }) != nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -34,13 +35,20 @@ func (p *pass) watchOwnServer(ctx context.Context) (err error) {
 	p.status.UsedMemory = owned.Approximate(p.status.UsedMemory, p.health.DataMemory)
 	p.setNotice(v1alpha2.ConditionVolumeFilling, p.health.VolumeFilling(), fmt.Sprintf(" (%d%%)", p.health.VolumePercent))
 	started := time.Now().Add(-time.Duration(p.server.info.Int("uptime_in_seconds")+1) * time.Second)
-	acknowledged, _ := time.Parse(time.RFC3339, p.node.Annotations[v1alpha2.AnnotationAcknowledgeLoss]) // any other text acknowledges nothing
-	p.setNotice(v1alpha2.ConditionDataLost, p.health.Behind && acknowledged.Before(started), "")
+	p.noteLoss(p.health.Behind, started)
 	if failed := p.health.DiskError; failed != "" {
 		p.serverFault = podstate.Cause{Reason: v1alpha2.ReasonDiskError, Message: fmt.Sprintf(
 			"the server failed at %s; see its log, and raise persistence.size if its volume is full", failed)}
 	}
 	return nil
+}
+
+// noteLoss keeps DataLost until it is acknowledged, since a later start from a whole file does not bring the data back.
+func (p *pass) noteLoss(startedBehind bool, started time.Time) {
+	acknowledged, _ := time.Parse(time.RFC3339, p.node.Annotations[v1alpha2.AnnotationAcknowledgeLoss]) // any other text acknowledges nothing
+	earlier := meta.FindStatusCondition(p.status.Conditions, v1alpha2.ConditionDataLost)
+	p.setNotice(v1alpha2.ConditionDataLost,
+		(startedBehind && acknowledged.Before(started)) || (earlier != nil && acknowledged.Before(earlier.LastTransitionTime.Truncate(time.Second))), "")
 }
 
 func (p *pass) setNotice(kind string, holds bool, detail string) {

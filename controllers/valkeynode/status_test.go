@@ -41,3 +41,13 @@ var _ = DescribeTable("The status of a node whose pod is starting", func(news fu
 	Entry("keeps the directives that it manages", func(p *pass) { p.status.ManagedDirectives = []string{"timeout"} }, false),
 	Entry("drops the last pod's role", func(p *pass) { p.node.Status.Role = v1alpha2.RolePrimary }, false),
 )
+
+var _ = It("A bare node's DataLost outlasts a later start, until it is acknowledged", func() {
+	p := &pass{node: &v1alpha2.ValkeyNode{}, status: &v1alpha2.ValkeyNodeStatus{}}
+	p.noteLoss(true, time.Now().Add(-time.Minute))
+	p.noteLoss(false, time.Now())
+	Expect(p.status.Conditions).To(ConsistOf(HaveField("Type", v1alpha2.ConditionDataLost)))
+	p.node.Annotations = map[string]string{v1alpha2.AnnotationAcknowledgeLoss: time.Now().Format(time.RFC3339)}
+	p.noteLoss(false, time.Now())
+	Expect(p.status.Conditions).To(BeEmpty())
+})

@@ -265,7 +265,7 @@ func (w *world) resume(s *server, loaded decide.OwnCopy) {
 			own = append(own, topology.Range{First: sampleSlot(k), Last: sampleSlot(k)})
 		case slot.shard == s.pod.member.Shard:
 			// The agent did not find its successor. Either of the two may win, whatever the planner does.
-			deposed, slot.owner = true, contested
+			deposed, slot.owner = deposed || w.exists(slot.owner), contested
 			w.owed[k] &= s.data[k]
 		}
 	}
@@ -285,6 +285,12 @@ func (w *world) resume(s *server, loaded decide.OwnCopy) {
 		w.owed = w.owed.without(w.owed.in(own).without(kept))
 	}
 	w.beginServing(s, own)
+}
+
+// exists reports a node that runs, or that a volume could start again.
+func (w *world) exists(id nodeID) bool {
+	return slices.ContainsFunc(w.servers, func(s *server) bool { return s.me.id == id }) ||
+		slices.ContainsFunc(w.pods(), func(p *pod) bool { return p.disk.nodes != nil && p.disk.nodes.me.id == id })
 }
 
 func (w *world) transfer(source, target *server, slots topology.Slots) {

@@ -38,9 +38,12 @@ func (f *Fence) Armed(now time.Time, server *topology.ReplicatedServer) bool {
 // Thawed reports a server that has not been checked for so long that the operator may have moved on.
 func (f *Fence) Thawed(now time.Time) bool { return now.Sub(f.checked) > agent.FenceAfter }
 
+// Expired reports a server that has not been checked for so long that writes must stop whatever it hears.
+func (f *Fence) Expired(now time.Time) bool { return now.Sub(f.checked) > LongFreeze }
+
 // Due reports whether writes must stop now. operator returns how long the operator has been silent.
 func (f *Fence) Due(now time.Time, followers []topology.Follower, operator func() time.Duration) bool { //sim:fence
-	if now.Sub(f.checked) > LongFreeze {
+	if f.Expired(now) {
 		return true
 	}
 	silence := replicaSilence(followers)

@@ -58,6 +58,9 @@ func (s State) Wanted() bool { return !s.Admitted() && time.Since(s.Request) < r
 // Imminent reports a pod that may be evicted at any moment.
 func (s State) Imminent() bool { return s.Admitted() && time.Since(s.Answer.Time) < consentLife }
 
+// Reusable reports a consent that still leaves the API server time to start the eviction while it is Imminent.
+func (s State) Reusable() bool { return s.Admitted() && time.Since(s.Answer.Time) < consentLife/2 }
+
 // Ask is the merge patch that makes a request.
 func Ask(at time.Time) []byte { return patch(annotationRequest, at.UTC().Format(time.RFC3339Nano)) }
 

@@ -81,7 +81,7 @@ func (c *cluster) allotFreeSlots() {
 // anonymousMember is a silent member that has never been seen, and so could own any slot.
 func (c *cluster) anonymousMember() *member {
 	for _, s := range c.shards {
-		if m := s.find(func(m *member) bool { return s.memory.IDs[m.Name] == "" && !m.Pod.Blank }); m != nil {
+		if m := plan.Find(s.members, func(m *member) bool { return s.memory.IDs[m.Name] == "" && !m.Pod.Blank }); m != nil {
 			return m
 		}
 	}

@@ -78,7 +78,7 @@ func (s *shard) allFollowLeader() string {
 	if leader == nil {
 		return "a primary"
 	}
-	if m := s.find(func(m *member) bool {
+	if m := plan.Find(s.members, func(m *member) bool {
 		return m != leader && (m.Server == nil || !m.Server.Follows(leader.Server.ID) || !m.Server.Electable)
 	}); m != nil {
 		return m.Name + " to sync"
@@ -121,7 +121,7 @@ func (c *cluster) blockedByModule(m *member) bool {
 
 // acceptsClients waits out a new server's first seconds, in which it would answer CLUSTERDOWN for the slots that it gets.
 func acceptsClients(s *shard) string {
-	if m := s.find(func(m *member) bool { return m.Server != nil && !m.Server.ClusterOK }); m != nil {
+	if m := plan.Find(s.members, func(m *member) bool { return m.Server != nil && !m.Server.ClusterOK }); m != nil {
 		return m.Name + " to report cluster_state:ok"
 	}
 	return ""

@@ -58,7 +58,7 @@ func (c *cluster) answerRequest() {
 }
 
 func (c *cluster) anyMember(matches func(*member) bool) bool {
-	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.find(matches) != nil })
+	return slices.ContainsFunc(c.shards, func(s *shard) bool { return plan.Find(s.members, matches) != nil })
 }
 
 func (c *cluster) remember() Memory {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -22,7 +23,7 @@ func (c *cluster) everyServerAgrees() string {
 			return c.Naming.NodeName(s.Position(s.Missing[0])) + " to be created"
 		}
 		// A server that is down comes back with the view in its file.
-		if m := s.find(func(m *member) bool { return m.Pod.Lingering || (m.Server == nil && !m.Pod.Blank) }); m != nil {
+		if m := plan.Find(s.members, func(m *member) bool { return m.Pod.Lingering || (m.Server == nil && !m.Pod.Blank) }); m != nil {
 			return m.Name + " to answer"
 		}
 	}
@@ -60,7 +61,7 @@ func (c *cluster) unchallenged(s *shard) bool {
 	if s.Busy || s.inFlux || s.primary == nil || !s.primary.Usable() || !s.primary.Server.ClusterOK {
 		return false
 	}
-	return s.find(func(m *member) bool { return m != s.primary && m.Server != nil && m.Server.TakesWrites() }) == nil &&
+	return plan.Find(s.members, func(m *member) bool { return m != s.primary && m.Server != nil && m.Server.TakesWrites() }) == nil &&
 		!slices.ContainsFunc(c.answering, func(m *member) bool {
 			seen := m.Server.View[s.primary.Server.ID]
 			return seen.Failed || (m.shard == s && !seen.Reachable())

@@ -18,8 +18,8 @@ func (c *cluster) overruleOldEpochs() { //sim:old-epoch
 		return
 	}
 	for _, s := range c.shards {
-		if s.find(c.ignored) == nil || c.Blocker(s.Shard, s.primary.ShardMember, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary) != "" ||
-			s.inFlux || s.find(func(m *member) bool { return !m.HoldsData() }) != nil {
+		if plan.Find(s.members, c.ignored) == nil || c.Blocker(s.Shard, s.primary.ShardMember, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary) != "" ||
+			s.inFlux || plan.Find(s.members, func(m *member) bool { return !m.HoldsData() }) != nil {
 			continue
 		}
 		c.replicaIgnored = true

@@ -26,7 +26,7 @@ func (c *cluster) replaceDeadPrimaries() {
 }
 
 func (c *cluster) mayBeAlive(s *shard, id string) string { //sim:proof-of-death
-	if m := s.find(func(m *member) bool { return !m.Accounted() }); m != nil {
+	if m := plan.Find(s.members, func(m *member) bool { return !m.Accounted() }); m != nil {
 		return fmt.Sprintf("the pod of %s may still be running; if its machine is off, delete the pod with --force", m.Name)
 	}
 	if slices.ContainsFunc(s.followers(id), func(m *member) bool { return m.Server.LinkUp }) && !s.remembers(id) {
@@ -41,7 +41,7 @@ func (c *cluster) mayBeAlive(s *shard, id string) string { //sim:proof-of-death
 func (c *cluster) replace(s *shard, id string) {
 	followers := s.followers(id)
 	successor := c.successorAmong(s, followers)
-	claimant := s.find(func(m *member) bool {
+	claimant := plan.Find(s.members, func(m *member) bool {
 		return m.Server != nil && m.Server.TakesWrites() && m.Server.Slots.Overlaps(c.absent[id])
 	})
 	switch {
@@ -50,7 +50,7 @@ func (c *cluster) replace(s *shard, id string) {
 		c.Fault(ReasonSlotConflict, "%s still claims the slots of its dead successor in shard %d; if this lasts, delete the ValkeyNodes whose data is stale", claimant.Name, s.Index)
 	case slices.ContainsFunc(followers, func(m *member) bool { return m.Server.LinkUp }):
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; waiting for its replicas to notice", s.Index)
-	case c.Volumes && s.find(func(m *member) bool { return s.memory.IDs[m.Name] == id && m.AboutToStart() }) != nil:
+	case c.Volumes && plan.Find(s.members, func(m *member) bool { return s.memory.IDs[m.Name] == id && m.AboutToStart() }) != nil:
 		// Its volume may be ahead of every replica, which only its agent can tell.
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.Index)
 	case successor != nil && (successor.Server.Electable || (s.NoCopyCanTurnUp() && successor == best(followers))):
@@ -82,7 +82,7 @@ func (c *cluster) successorAmong(s *shard, followers []*member) *member {
 	successor := best(slices.DeleteFunc(slices.Clone(followers), func(m *member) bool {
 		return m.Deleting || m.Pod.Terminating || ((m.Restarting || m.Evicted) && !m.Server.Electable)
 	}))
-	if successor != nil && !successor.Server.Electable && successor.Server.Keys == 0 && s.find(c.hasKeysOfAbsentOwner) != nil {
+	if successor != nil && !successor.Server.Electable && successor.Server.Keys == 0 && plan.Find(s.members, c.hasKeysOfAbsentOwner) != nil {
 		return nil // a replica that missed the last failover is promoted in its place
 	}
 	return successor
@@ -141,7 +141,7 @@ func (c *cluster) handOver(successor *member) {
 // No server shows one that is in flight, so its successor would otherwise be stopped as a mere replica.
 func (c *cluster) finishHandOvers() {
 	for _, s := range c.shards {
-		successor := s.find(func(m *member) bool { return m.Name == s.memory.Successor })
+		successor := plan.Find(s.members, func(m *member) bool { return m.Name == s.memory.Successor })
 		if successor == nil || !successor.InSync() || s.memory.Process != processOf(s.primary.Server) || !c.canWinElection(successor) {
 			continue
 		}

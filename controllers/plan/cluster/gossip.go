@@ -108,10 +108,10 @@ func (c *cluster) attach(m, leader *member) {
 
 // freeALeader mends a shard with nothing to serve in which every member is a replica.
 func (c *cluster) freeALeader(s *shard) {
-	if !s.NoCopyCanTurnUp() || s.find(func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
+	if !s.NoCopyCanTurnUp() || plan.Find(s.members, func(m *member) bool { return m.Server != nil && m.Server.Primary && m.Server.Keys == 0 }) != nil {
 		return
 	}
-	if m := s.find(func(m *member) bool { return m.Usable() && !m.Server.Primary }); m != nil {
+	if m := plan.Find(s.members, func(m *member) bool { return m.Usable() && !m.Server.Primary }); m != nil {
 		c.Act(m.Name, Detach{})
 		s.Busy = true
 	}
@@ -129,7 +129,7 @@ func (c *cluster) forgetGhosts() { //sim:forget
 			members[id] = true
 		}
 		for _, id := range s.memory.Retired {
-			retired[id] = s.find(func(m *member) bool { return m.Pod.Lingering }) == nil
+			retired[id] = plan.Find(s.members, func(m *member) bool { return m.Pod.Lingering }) == nil
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.listed)) {

@@ -35,9 +35,9 @@ func (c *cluster) noticeStaleSuccessor(s *shard) {
 	// The offset is stored, so it is raised only when it no longer shows that a replica is behind.
 	outrun := func(m *member) bool { return unlinked(m) && m.Server != nil && m.Server.Offset >= *reached }
 	switch {
-	case s.find(unlinked) == nil:
+	case plan.Find(s.members, unlinked) == nil:
 		*reached = 0
-	case *reached == 0 || s.find(outrun) != nil:
+	case *reached == 0 || plan.Find(s.members, outrun) != nil:
 		*reached = now.Offset
 	}
 }

@@ -68,8 +68,8 @@ func (s *shard) Disagreement() string {
 // MissingProofOfNoData implements plan.Topology. A silent member could own any slot that is not seen elsewhere.
 func (s *shard) MissingProofOfNoData() string {
 	c := s.cluster
-	switch silent := s.find(func(m *member) bool { return m.Server == nil && !m.Pod.Blank && !m.Deleting }); {
-	case s.find(func(m *member) bool { return m.Server != nil && m.Server.TakesWrites() }) != nil:
+	switch silent := plan.Find(s.members, func(m *member) bool { return m.Server == nil && !m.Pod.Blank && !m.Deleting }); {
+	case plan.Find(s.members, func(m *member) bool { return m.Server != nil && m.Server.TakesWrites() }) != nil:
 		return "its primary to give up its slots"
 	case silent != nil && c.served.Count() < topology.SlotCount:
 		return "every slot to be served, since " + silent.Name + " does not answer"
@@ -89,14 +89,6 @@ func (s *shard) RoleFinding(m *plan.ShardMember) plan.Finding {
 		return plan.Finding{Reason: plan.ReasonJoining, Message: s.Title + " has no slots yet"}
 	}
 	return plan.Finding{}
-}
-
-// find returns the first member that matches; nil if none does.
-func (s *shard) find(matches func(*member) bool) *member {
-	if i := slices.IndexFunc(s.members, matches); i >= 0 {
-		return s.members[i]
-	}
-	return nil
 }
 
 func (s *shard) remembers(id string) bool {
@@ -122,20 +114,20 @@ func (s *shard) leader() *member {
 	empty := func(m *member) bool {
 		return m.Usable() && m.Server.Primary && m.Server.Slots.Empty() && m.Server.Keys == 0
 	}
-	if m := s.find(func(m *member) bool { return empty(m) && m.Server.Migrating() }); m != nil {
+	if m := plan.Find(s.members, func(m *member) bool { return empty(m) && m.Server.Migrating() }); m != nil {
 		return m
 	}
 	// Followers show that the choice was made before, unless a silent member may hold the shard's data.
-	if m := s.find(func(m *member) bool { return empty(m) && len(s.followers(m.Server.ID)) > 0 }); m != nil && s.slots.Empty() {
+	if m := plan.Find(s.members, func(m *member) bool { return empty(m) && len(s.followers(m.Server.ID)) > 0 }); m != nil && s.slots.Empty() {
 		return m
 	}
 	if !s.NoCopyCanTurnUp() {
 		return nil
 	}
-	if m := s.find(func(m *member) bool { return empty(m) && !m.Leaving }); m != nil {
+	if m := plan.Find(s.members, func(m *member) bool { return empty(m) && !m.Leaving }); m != nil {
 		return m
 	}
-	return s.find(empty)
+	return plan.Find(s.members, empty)
 }
 
 // best is the candidate with the newest data; nil if there is none.

@@ -66,7 +66,7 @@ func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
 	if slices.Contains(c.Strays, c.memory.Primary) { //sim:stray-primary
 		return "it has become a stray; restore its labels, or delete it"
 	}
-	old := c.find(func(m *member) bool { return m.Name == c.memory.Primary })
+	old := plan.Find(c.members, func(m *member) bool { return m.Name == c.memory.Primary })
 	if old == nil || old.Accounted() || (old.loading() && !old.Pod.Lingering) {
 		return ""
 	}
@@ -74,7 +74,7 @@ func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
 	if old.OperatorLost <= agent.StaleLink && old.Silence.Kind == topology.SilenceBusy {
 		return "a script keeps it busy; end that with SCRIPT KILL or FUNCTION KILL, or delete the pod"
 	}
-	if c.find(func(m *member) bool { return m.Server != nil && m.Server.Health.PrimaryBusy }) != nil {
+	if plan.Find(c.members, func(m *member) bool { return m.Server != nil && m.Server.Health.PrimaryBusy }) != nil {
 		c.Plan.Urgent = true
 		return "it is in a slow command, and will acknowledge it"
 	}

@@ -70,7 +70,7 @@ func (c *valkey) leaveStoppingPrimary() { //sim:stopping-primary
 	if c.primary == nil || c.shard.Busy || (!c.primary.Terminating() && !c.primary.Deleting) {
 		return
 	}
-	successor := c.find(func(m *member) bool { return m.InSync() })
+	successor := plan.Find(c.members, func(m *member) bool { return m.InSync() })
 	if successor == nil {
 		return
 	}

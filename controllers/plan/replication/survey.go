@@ -131,16 +131,8 @@ func (c *valkey) rememberPrimary() {
 	}
 }
 
-// find returns the first member that matches; nil if none does.
-func (c *valkey) find(matches func(*member) bool) *member {
-	if i := slices.IndexFunc(c.members, matches); i >= 0 {
-		return c.members[i]
-	}
-	return nil
-}
-
 func (c *valkey) member(shared *plan.ShardMember) *member {
-	return c.find(func(m *member) bool { return m.ShardMember == shared })
+	return plan.Find(c.members, func(m *member) bool { return m.ShardMember == shared })
 }
 
 func (c *valkey) requested() *member { return c.member(c.Requested()) }
@@ -159,10 +151,10 @@ func (*valkey) Disagreement() string { return "" }
 
 // MissingProofOfNoData implements plan.Topology. The status may have been lost, so any member could be the primary.
 func (c *valkey) MissingProofOfNoData() string {
-	if m := c.find(func(m *member) bool { return m.TakesWrites }); m != nil {
+	if m := plan.Find(c.members, func(m *member) bool { return m.TakesWrites }); m != nil {
 		return m.Name + " to step down"
 	}
-	if m := c.find(func(m *member) bool { return m.Server == nil && !m.Pod.Blank && !m.Deleting }); m != nil {
+	if m := plan.Find(c.members, func(m *member) bool { return m.Server == nil && !m.Pod.Blank && !m.Deleting }); m != nil {
 		return m.Name + " to answer"
 	}
 	return ""

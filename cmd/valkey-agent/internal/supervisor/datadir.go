@@ -106,6 +106,14 @@ func (p *pod) writeRecord(rec decide.Record) error {
 	return replaceFile(p.path(agent.DataDir, recordFile), text, 0o644)
 }
 
+// restoreRecord takes nil for a folder that had none.
+func (p *pod) restoreRecord(rec *decide.Record) error {
+	if rec == nil {
+		return os.Remove(p.path(agent.DataDir, recordFile))
+	}
+	return p.writeRecord(*rec)
+}
+
 // snapshotStamp changes whenever the snapshot is saved; 0 if there is none.
 func (p *pod) snapshotStamp() int64 {
 	info, err := os.Stat(p.path(agent.DataDir, rdbFile))

@@ -168,6 +168,25 @@ var _ = Describe("The data folder", func() {
 		Entry("but not from the snapshot of a clean stop", "no", (*testPod).stop, false),
 		Entry("and not from an append-only file", "yes", (*testPod).crash, false),
 	)
+
+	DescribeTable("is not reported as behind after a start that failed on its config", func(mode string, ranBefore bool) {
+		p := newPlainPod(appendOnly(mode))
+		if ranBefore {
+			p.boot()
+			p.fill(0, 10)
+			p.stop()
+		}
+		p.write(agent.ConfigDir, agent.ConfigFile, "appendonly "+mode+"\nno-such-directive 1\n")
+		p.start()
+		Eventually(p.Done()).Should(BeClosed())
+		Expect(p.ExitCode()).NotTo(BeZero())
+		p.mount()
+		p.boot()
+		Expect(p.health()).To(HaveField("Behind", false))
+	},
+		Entry("on a new volume", "yes", false),
+		Entry("after a clean stop", "no", true),
+	)
 })
 
 var _ = It("Installing copies the agent whole, also over an earlier copy", func() {

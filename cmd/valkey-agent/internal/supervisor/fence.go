@@ -34,10 +34,13 @@ func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.Replicated
 	if !m.fence.Armed(now, server) {
 		return nil
 	}
-	if m.fence.Thawed(now) {
-		sleep(ctx, drainTime)
+	var followers []topology.Follower
+	if !m.fence.Expired(now) { // or else every moment spent on asking may cost a write
+		if m.fence.Thawed(now) {
+			sleep(ctx, drainTime)
+		}
+		followers, _ = m.conn.Followers(ctx) // what cannot be told counts as silence
 	}
-	followers, _ := m.conn.Followers(ctx) // what cannot be told counts as silence
 	if !m.fence.Due(now, followers, func() time.Duration { silence, _ := m.conn.OperatorSilence(ctx); return silence }) {
 		return nil
 	}

@@ -26,6 +26,8 @@ type monitor struct {
 	damage *damageWatch
 	users  bootUsers
 
+	// beforeBoot is the record that this start found; nil if no server had used the folder.
+	beforeBoot *decide.Record
 	// report is to be published, and reported has been.
 	report, reported agent.Report
 	damaged          decide.Damage

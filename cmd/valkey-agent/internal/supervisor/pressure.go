@@ -50,8 +50,6 @@ func (w *memoryWatch) run(ctx context.Context) {
 		if limited {
 			wait = time.Duration(float64(now.Free-2*now.Reserve()) / fastestGrowth * float64(time.Second))
 			wait = min(max(wait, lookStep), time.Second)
-		}
-		if limited {
 			if w.copying.Load() || now.Free < 2*now.Reserve() {
 				wait = min(wait, pauseStep/2)
 			}

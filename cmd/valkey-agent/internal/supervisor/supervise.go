@@ -64,6 +64,10 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged decid
 	}
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it no power cut is noticed
 	own := rec.OwnCopy(files)
+	var beforeBoot *decide.Record
+	if used {
+		beforeBoot = new(rec)
+	}
 	rec = rec.AtBoot(p.settings.Mode(), own, string(bootID))
 	// These go first, since they may be what fills the volume. Those in aofDir show an abandoned append-only file, and so stay until the record does.
 	p.removeTemporaryFiles("temp-*.rdb", "temp-rewriteaof-*.aof", nodesFile+".tmp-*")
@@ -74,7 +78,7 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged decid
 
 	m := newMonitor(p, health, rec, wantsAppendOnly(config) || hadAppendOnly, wasReplica)
 	m.history.Booted, m.damaged, m.report = own, damaged, decide.BootReport(used, own, damaged)
-	m.reported = m.report
+	m.reported, m.beforeBoot = m.report, beforeBoot
 	if m.users, err = p.prepareUsers(rec); err != nil {
 		return nil, "", err
 	}
@@ -131,6 +135,12 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 	}
 	if exitErr != nil && m.damage.seen.Load() && !m.damage.loaded.Load() {
 		return fmt.Errorf("%w, as the server's log shows", errDamaged)
+	}
+	if !m.damage.loaded.Load() && server.ProcessState.Exited() && !damaged.SetAside {
+		// It ended of its own accord before it served, so it lost no write, and the next start must not report one.
+		if err := p.restoreRecord(m.beforeBoot); err != nil {
+			slog.Error("could not restore the record", "error", err)
+		}
 	}
 	promoteAfterExit(p, m.record)
 	if exitErr != nil {
