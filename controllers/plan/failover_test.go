@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/plan/cluster"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -37,6 +38,17 @@ var _ = Describe("Repair", func() {
 		Expect(s.next()).To(BeEmpty())
 		pod.Problem.Reason = "CrashLoopBackOff"
 		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Takeover"}))
+	})
+
+	It("waits for a later primary's volume before it promotes a replica that missed that failover", func() {
+		s := settled(1, 1)
+		s.Volumes = true
+		remembered := s.memory.Shards[0]
+		remembered.Process = cluster.Process{ID: "later", RunID: "1", Epoch: 2}
+		s.memory.Shards[0] = remembered
+		s.kill("c-0-0")
+		Expect(s.next()).To(BeEmpty())
+		Expect(s.last.Findings[0]).To(beFault(plan.ReasonPrimaryDown, "may hold its data"))
 	})
 
 	It("attaches a replaced pod to its own shard and forgets its ghost", func() {

@@ -39,6 +39,12 @@ var _ = Describe("A Valkey with a primary", func() {
 		Expect(s.last.Losses).To(BeEmpty())
 	})
 
+	It("gives a lone server that restarted by itself a new term", func() {
+		s := serving(0)
+		s.server("v-0").RunID, s.server("v-0").Config = "2", agent.PrimaryConfig{}
+		Expect(s.next()).To(Equal([]string{"SetPrimaryConfig v-0 2.-a"}))
+	})
+
 	It("holds a server that a person promoted", func() {
 		s := serving(1)
 		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").ReplicationID = true, false, "own"

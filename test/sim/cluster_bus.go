@@ -263,6 +263,8 @@ func (w *world) promote(s *server, how string, by actor) {
 	w.event(how+" by "+string(by), s)
 	if how != string(topology.FailoverPlanned) {
 		w.forfeitTail(s, old, by)
+	} else if w.offsetsRestartedUnseen(s) {
+		w.tookOverBehind[s.runID] = true
 	}
 	s.currentEpoch++
 	s.me.primary, s.me.follows, s.me.epoch = true, 0, s.currentEpoch

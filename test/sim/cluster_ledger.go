@@ -202,6 +202,13 @@ func (w *world) forfeitTail(successor *server, old *entry, by actor) {
 	}
 }
 
+// offsetsRestartedUnseen reports a replica whose primary has restarted, and so counted from 0, since the operator last saw it.
+// Its low offset then looks the same as that of a replica which missed writes.
+func (w *world) offsetsRestartedUnseen(replica *server) bool {
+	last := w.lastSeen[replica.pod.member.Shard]
+	return replica.upstream != nil && replica.upstream.runID != last.runID && replica.offset < last.offset
+}
+
 // diverged reports a successor that has writes which another replica lacks, and no fewer. Nothing can then rank the two.
 func (w *world) diverged(successor *server, old *entry) bool {
 	return slices.ContainsFunc(w.servers, func(s *server) bool {
@@ -239,6 +246,8 @@ func (w *world) recognisable(s *server) bool {
 // sighting is a shard's primary as the operator last saw it.
 type sighting struct {
 	id     string
+	runID  string
+	offset int64
 	epoch  uint64
 	alone  bool
 	served bool
@@ -248,7 +257,7 @@ func (w *world) recordSightings() {
 	for _, m := range w.observed.Members {
 		server, alone := w.observed.Servers[m.Name], countFunc(w.observed.Members, func(other plan.Member) bool { return other.Shard == m.Shard }) == 1
 		if last := &w.lastSeen[m.Shard]; server != nil && (server.TakesWrites() || alone) && (server.Epoch >= last.epoch || alone) {
-			*last = sighting{id: server.ID, epoch: server.Epoch, alone: alone, served: last.served || server.TakesWrites()}
+			*last = sighting{id: server.ID, runID: server.RunID, offset: server.Offset, epoch: server.Epoch, alone: alone, served: last.served || server.TakesWrites()}
 		} else if !alone {
 			last.alone = false
 		}

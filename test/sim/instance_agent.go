@@ -71,7 +71,9 @@ type monitor struct {
 	fence     decide.Fence
 	report    agent.Report
 	unranked  bool
-	polledAt  int
+	// chosenByPerson means that a request made it the primary, although a silent copy had more.
+	chosenByPerson bool
+	polledAt       int
 	// stalled means that it does not get to poll.
 	stalled bool
 	// stopsAt ends the wait for a switchover, and exitsAt the last save.

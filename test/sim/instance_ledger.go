@@ -191,6 +191,9 @@ func (w *instance) checkOverwrite(s *process, t *transfer) {
 
 func (w *instance) resumeAlone(s *process) {
 	w.event("resumed alone", s)
+	if other := w.leader; other != nil && !other.exited && other.primary && other.chosenByPerson {
+		return // no Service leads to it, and the person has given its copy up
+	}
 	copies := slices.DeleteFunc(w.copies(false), func(c duplicate) bool { return w.volumes[c.name] != nil && w.volumes[c.name].files.givenUp })
 	if other := best(copies, w.owed); !s.data.includes(other.data) {
 		w.fail(WipesNoReplica, "%v leads unasked, though %s has %v", s, other.name, other.data)
@@ -236,6 +239,7 @@ func (w *instance) checkChoice(s *process, kept *write) {
 	}
 	if asked {
 		w.event("a request gave up a silent copy", s)
+		s.chosenByPerson = true
 		return
 	}
 	other := best(w.copies(false), w.owed)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -53,7 +54,7 @@ func (c *cluster) replace(s *shard, id string) {
 	case c.Volumes && plan.Find(s.members, func(m *member) bool { return s.memory.IDs[m.Name] == id && m.AboutToStart() }) != nil:
 		// Its volume may be ahead of every replica, which only its agent can tell.
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.Index)
-	case successor != nil && (successor.Server.Electable || (s.NoCopyCanTurnUp() && successor == best(followers))):
+	case successor != nil && ((successor.Server.Electable && !s.missedFailover(successor)) || (s.NoCopyCanTurnUp() && successor == best(followers))):
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; promoting %s", s.Index, successor.Name)
 		if c.failedOver || s.Busy {
 			return
@@ -75,6 +76,12 @@ func (c *cluster) replace(s *shard, id string) {
 	default:
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; waiting for a pod that may hold its data", s.Index)
 	}
+}
+
+// missedFailover reports a replica that still follows a predecessor of the last known primary, whose volume may be far ahead of it.
+func (s *shard) missedFailover(replica *member) bool {
+	last, followed := s.memory.Process, replica.Server.View[replica.Server.PrimaryID]
+	return !strings.HasPrefix(followed.ID, last.ID) && followed.Epoch < last.Epoch
 }
 
 // successorAmong is the best of the followers that will stay; nil if there is none.

@@ -40,6 +40,11 @@ func (c *valkey) configurePrimary() { //sim:arm-fence
 		// A member that is not here now may come back, with a copy.
 		Alone: c.Replicas == 0 && len(c.members) == 1 && len(c.shard.Missing) == 0 && !c.shard.TemporaryReplica && len(c.Strays) == 0,
 	}
+	if state.Config.Term == 0 && state.Data.Alone && !c.Paused {
+		// It has restarted by itself, perhaps from offset 0. In its old term, any old volume would seem to be ahead of its replicas.
+		c.memory.LastTerm++
+		want.Term = c.memory.LastTerm
+	}
 	c.memory.SelfFencing = state.Config.Fence && want.Fence
 	if state.Config != want {
 		c.Act(c.primary.Name, SetPrimaryConfig{Config: want})

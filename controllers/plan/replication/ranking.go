@@ -13,12 +13,14 @@ func (c *valkey) newestCopy() *member {
 	if newest.Server.Electable || trusted || !slices.ContainsFunc(c.answering, c.current) {
 		return newest
 	}
-	// A replica that never stopped has what a primary may have lost from its disk, unless that is known to be further.
+	// A replica that never stopped has what a primary may have lost from its disk, so only a copy that is known to be further beats it.
 	running := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
-	if c.termOf(newest) == c.termOf(running) && offsetOf(newest) <= offsetOf(running) {
-		return running
+	if c.termOf(newest) != c.termOf(running) {
+		return newest
 	}
-	return newest
+	return slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool {
+		return m != running && (c.termOf(m) != c.termOf(running) || offsetOf(m) <= offsetOf(running))
+	}), c.compareCopies)
 }
 
 // current means that the member was in sync when the primary last answered, and has run ever since.
