@@ -36,16 +36,14 @@ func decodeAuthority(data map[string][]byte, now time.Time) authority {
 		}
 		return nil
 	}
-	a := authority{
-		trusted: parseBundle(data[keyBundle]).unexpired(now),
-		signer:  parseCA(keySignerCert, keySignerKey),
-		next:    parseCA(keyNextCert, keyNextKey),
-		serving: parseKeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], now),
+	publishedAt, _ := time.Parse(time.RFC3339Nano, string(data[keyPublishedAt]))
+	return authority{
+		trusted:     parseBundle(data[keyBundle]).unexpired(now),
+		signer:      parseCA(keySignerCert, keySignerKey),
+		next:        parseCA(keyNextCert, keyNextKey),
+		serving:     parseKeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], now),
+		publishedAt: publishedAt,
 	}
-	if at, err := time.Parse(time.RFC3339Nano, string(data[keyPublishedAt])); err == nil {
-		a.publishedAt = at
-	}
-	return a
 }
 
 func (a *authority) encode() map[string][]byte {

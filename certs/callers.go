@@ -2,10 +2,12 @@ package certs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -26,12 +28,9 @@ type caller struct {
 // readCallers passes over objects that do not exist yet, and over those that
 // call another Service, so that two installations never fight over one.
 func (m *managed) readCallers(ctx context.Context) ([]caller, error) {
-	objects := []client.Object{&admissionv1.ValidatingWebhookConfiguration{}}
-	objects[0].SetName(m.opts.WebhookConfiguration)
+	objects := []client.Object{&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: m.opts.WebhookConfiguration}}}
 	for _, name := range m.opts.CRDs {
-		crd := &apiextensionsv1.CustomResourceDefinition{}
-		crd.Name = name
-		objects = append(objects, crd)
+		objects = append(objects, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	var callers []caller
 	for _, empty := range objects {
@@ -91,17 +90,21 @@ func bundlesFor(object client.Object, opts Options) []*[]byte {
 	return bundles
 }
 
-// edit writes what change does to the object, if it reports a change and the object is still as it was read.
-func (c caller) edit(ctx context.Context, writer client.Writer, change func() bool) error {
-	before := c.object.DeepCopyObject().(client.Object)
-	if !change() {
-		return nil
+// edit writes what change does to each caller, if that is anything and the object is still as it was read.
+func (m *managed) edit(ctx context.Context, callers []caller, change func(caller)) error {
+	var errs []error
+	for _, c := range callers {
+		before := c.object.DeepCopyObject().(client.Object)
+		change(c)
+		if equality.Semantic.DeepEqual(before, c.object) {
+			continue
+		}
+		// Patch a copy: decoding the answer into object would leave bundles pointing at old memory.
+		after := c.object.DeepCopyObject().(client.Object)
+		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+		if err := m.client.Patch(ctx, after, patch, fieldOwner); err != nil {
+			errs = append(errs, fmt.Errorf("patch %s: %w", c.object.GetName(), err))
+		}
 	}
-	// Patch a copy: decoding the answer into object would leave bundles pointing at old memory.
-	after := c.object.DeepCopyObject().(client.Object)
-	patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
-	if err := writer.Patch(ctx, after, patch, fieldOwner); err != nil {
-		return fmt.Errorf("patch %s: %w", c.object.GetName(), err)
-	}
-	return nil
+	return errors.Join(errs...)
 }

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -34,7 +35,7 @@ func (m *certManager) servingName() string { return m.opts.Service + "-cert" }
 func (m *certManager) Run(ctx context.Context) {
 	m.keepInSync(ctx, m.servingName(), func(ctx context.Context, callers []caller) error {
 		// Each step runs whatever the others do: an issued certificate is served also while cert-manager is down.
-		return errors.Join(m.load(ctx, callers), m.requestCertificate(ctx), m.requestInjection(ctx, callers))
+		return errors.Join(m.load(ctx, callers), m.requestCertificate(ctx), m.edit(ctx, callers, m.requestInjection))
 	})
 }
 
@@ -123,22 +124,6 @@ func (m *certManager) ensure(ctx context.Context, name string, object client.Obj
 	return nil
 }
 
-func (m *certManager) requestInjection(ctx context.Context, callers []caller) error {
-	source := m.opts.Namespace + "/" + m.servingName()
-	var errs []error
-	for _, c := range callers {
-		errs = append(errs, c.edit(ctx, m.client, func() bool {
-			annotations := c.object.GetAnnotations()
-			if annotations[cmapi.WantInjectAnnotation] == source {
-				return false
-			}
-			if annotations == nil {
-				annotations = map[string]string{}
-			}
-			annotations[cmapi.WantInjectAnnotation] = source
-			c.object.SetAnnotations(annotations)
-			return true
-		}))
-	}
-	return errors.Join(errs...)
+func (m *certManager) requestInjection(c caller) {
+	c.object.SetAnnotations(labels.Merge(c.object.GetAnnotations(), labels.Set{cmapi.WantInjectAnnotation: m.opts.Namespace + "/" + m.servingName()}))
 }

@@ -3,7 +3,6 @@ package certs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -82,23 +81,15 @@ func (m *selfManaged) store(ctx context.Context, secret *corev1.Secret, state *a
 func (m *selfManaged) inject(ctx context.Context, callers []caller, state *authority, now time.Time) error {
 	// CAs that the Secret does not know stay until every replica has had time to leave them.
 	keepOthers := !state.publishedFor(3*m.opts.Overlap, now)
-	var errs []error
-	for _, c := range callers {
-		errs = append(errs, c.edit(ctx, m.client, func() bool {
-			// Left from cert-manager mode, this would make its injector overwrite the bundle.
-			_, changed := c.object.GetAnnotations()[cmapi.WantInjectAnnotation]
-			delete(c.object.GetAnnotations(), cmapi.WantInjectAnnotation)
-			for _, caBundle := range c.bundles {
-				want := state.trusted
-				if keepOthers {
-					want = want.with(parseBundle(*caBundle).unexpired(now)...)
-				}
-				if encoded := want.encode(); !bytes.Equal(*caBundle, encoded) {
-					*caBundle, changed = encoded, true
-				}
+	return m.edit(ctx, callers, func(c caller) {
+		// Left from cert-manager mode, this would make its injector overwrite the bundle.
+		delete(c.object.GetAnnotations(), cmapi.WantInjectAnnotation)
+		for _, caBundle := range c.bundles {
+			want := state.trusted
+			if keepOthers {
+				want = want.with(parseBundle(*caBundle).unexpired(now)...)
 			}
-			return changed
-		}))
-	}
-	return errors.Join(errs...)
+			*caBundle = want.encode()
+		}
+	})
 }

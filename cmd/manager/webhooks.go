@@ -22,38 +22,28 @@ type webhookServer struct {
 }
 
 func newWebhookServer(ctx context.Context, c client.WithWatch, opts *options, self identity) (*webhookServer, error) {
-	source, err := webhookCertSource(ctx, c, opts, self.namespace)
-	if err != nil {
-		return nil, err
-	}
-	certs.ExportValidity(source)
-	server := &webhookServer{
-		Server: webhook.NewServer(webhook.Options{Host: opts.webhookHost, Port: opts.webhookPort, TLSOpts: opts.tlsOptions(source)}),
-		source: source,
-	}
-	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c, Pods: c})
-	return server, nil
-}
-
-func webhookCertSource(ctx context.Context, c client.WithWatch, opts *options, namespace string) (certs.Source, error) {
 	installation := certs.Options{
-		Namespace:            namespace,
+		Namespace:            self.namespace,
 		Service:              opts.webhookService,
 		WebhookConfiguration: opts.webhookConfiguration,
 		CRDs:                 []string{"valkeyclusters.valkey.io", "valkeynodes.valkey.io"},
 	}
+	server := &webhookServer{}
 	switch opts.webhookCertMode {
 	case certs.ModeCertManager:
-		return certs.NewCertManager(c, installation), nil
+		server.source = certs.NewCertManager(c, installation)
 	case certs.ModeSelfManaged:
-		return certs.NewSelfManaged(c, installation), nil
+		server.source = certs.NewSelfManaged(c, installation)
 	default:
-		source, err := certs.NewFiles(ctx, opts.webhookCert.certFile(), opts.webhookCert.keyFile())
-		if err != nil {
+		var err error
+		if server.source, err = certs.NewFiles(ctx, opts.webhookCert.certFile(), opts.webhookCert.keyFile()); err != nil {
 			return nil, fmt.Errorf("--webhook-cert-path: %w", err)
 		}
-		return source, nil
 	}
+	certs.ExportValidity(server.source)
+	server.Server = webhook.NewServer(webhook.Options{Host: opts.webhookHost, Port: opts.webhookPort, TLSOpts: opts.tlsOptions(server.source)})
+	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c, Pods: c})
+	return server, nil
 }
 
 // Register implements webhook.Server.
