@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"valkey.io/valkey-operator/api/catalog"
 )
 
@@ -39,18 +41,18 @@ func (p *prober) names(listed map[string]string) ([]string, error) {
 // Tails count because a linker stores one string as the end of another.
 func words(program []byte) []string {
 	const longest = 80
-	set := map[string]bool{}
+	tails := sets.New[string]()
 	for text := range bytes.SplitSeq(program, []byte{0}) {
 		for i := len(text) - 1; i >= max(0, len(text)-longest); i-- {
 			c := text[i]
 			if 'a' <= c && c <= 'z' {
-				set[string(text[i:])] = true
+				tails.Insert(string(text[i:]))
 			} else if c != '-' && c != '_' && (c < '0' || c > '9') {
 				break
 			}
 		}
 	}
-	return slices.Collect(maps.Keys(set))
+	return tails.UnsortedList()
 }
 
 var hyphenated = regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
@@ -58,16 +60,13 @@ var hyphenated = regexp.MustCompile(`^[a-z]+(-[a-z]+)+$`)
 // retired finds the names that are no directive and that a file may hold all the same.
 // Each candidate costs a process, so it tries only whole C strings that look like a name.
 func (p *prober) retired(release *catalog.Release) error {
-	tried := map[string]bool{}
-	for _, name := range release.DirectiveNames() {
-		tried[name] = true
-	}
+	tried := sets.New(release.DirectiveNames()...)
 	for text := range bytes.SplitSeq(p.program, []byte{0}) {
-		if !hyphenated.Match(text) || tried[string(text)] {
+		if !hyphenated.Match(text) || tried.Has(string(text)) {
 			continue
 		}
 		name := string(text)
-		tried[name] = true
+		tried.Insert(name)
 		complaint, err := p.parseLine(name + " 0")
 		if err != nil {
 			return err

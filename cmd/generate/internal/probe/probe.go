@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/valkey-io/valkey-go"
@@ -58,7 +57,7 @@ func probe(binary string) (*catalog.Release, error) {
 	return release, nil
 }
 
-var versionLine = regexp.MustCompile(`(?m)^valkey_version:((\d+)\.(\d+)\.\d+)`)
+var versionLine = regexp.MustCompile(`(?m)^valkey_version:(\d+\.\d+\.\d+)`)
 
 func (p *prober) version(release *catalog.Release) error {
 	info, err := p.server.do("INFO", "server").ToString()
@@ -70,10 +69,7 @@ func (p *prober) version(release *catalog.Release) error {
 		return fmt.Errorf("INFO has no valkey_version, so this is not a Valkey server: %s", info)
 	}
 	release.ProbedVersion = match[1]
-	if release.Major, err = strconv.Atoi(match[2]); err != nil {
-		return err
-	}
-	release.Minor, err = strconv.Atoi(match[3])
+	_, err = fmt.Sscanf(release.ProbedVersion, "%d.%d", &release.Major, &release.Minor)
 	return err
 }
 
