@@ -95,23 +95,18 @@ func (r *review) unlisted() []Finding {
 // locate finds a field in the manifest. The rules name today's paths, where it may have an older spelling.
 func (r *review) locate(field string) location {
 	content := r.source.Content
-	best := resolve(content, field)
+	path, rest := manifest.Resolve(map[string]any(content), field)
 	if content.APIVersion() != conversion.V1alpha1 {
-		return best
+		return location{path, rest}
 	}
 	for _, spelling := range conversion.Spellings(content.Kind()) {
-		if rest, found := cutField(field, spelling.Current); found && content.Get(spelling.Current) == nil {
-			field = spelling.Legacy + rest
+		if inner, found := cutField(field, spelling.Current); found && content.Get(spelling.Current) == nil {
+			field = spelling.Legacy + inner
 			if content.Get(spelling.Legacy) != nil {
-				best = resolve(content, field)
+				path, rest = manifest.Resolve(map[string]any(content), field)
 			}
 		}
 	}
-	return best
-}
-
-func resolve(content map[string]any, field string) location {
-	path, rest := manifest.Resolve(content, field)
 	return location{path, rest}
 }
 

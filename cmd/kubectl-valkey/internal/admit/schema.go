@@ -17,6 +17,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/config/crd"
 	"valkey.io/valkey-operator/conversion"
@@ -54,25 +55,20 @@ func loadResources() (map[string]map[string]*resource, error) {
 	return resources, nil
 }
 
-func newResource(kind runtimeschema.GroupVersionKind, version apiextensionsv1.CustomResourceDefinitionVersion) (*resource, error) {
-	var properties apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &properties, nil); err != nil {
+func newResource(kind runtimeschema.GroupVersionKind, served apiextensionsv1.CustomResourceDefinitionVersion) (*resource, error) {
+	var version apiextensions.CustomResourceDefinitionVersion
+	if err := apiextensionsv1.Convert_v1_CustomResourceDefinitionVersion_To_apiextensions_CustomResourceDefinitionVersion(&served, &version, nil); err != nil {
 		return nil, err
 	}
-	var subresources apiextensions.CustomResourceSubresources
-	if version.Subresources != nil {
-		if err := apiextensionsv1.Convert_v1_CustomResourceSubresources_To_apiextensions_CustomResourceSubresources(version.Subresources, &subresources, nil); err != nil {
-			return nil, err
-		}
-	}
-	schema, err := structural.NewStructural(&properties)
+	properties, subresources := version.Schema.OpenAPIV3Schema, ptr.Deref(version.Subresources, apiextensions.CustomResourceSubresources{})
+	schema, err := structural.NewStructural(properties)
 	if err != nil {
 		return nil, err
 	}
 	if err := defaulting.PruneDefaults(schema); err != nil {
 		return nil, err
 	}
-	validator, _, err := validation.NewSchemaValidator(&properties)
+	validator, _, err := validation.NewSchemaValidator(properties)
 	if err != nil {
 		return nil, err
 	}

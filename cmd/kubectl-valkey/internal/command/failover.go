@@ -43,9 +43,6 @@ Exit codes: 0 done, 1 refused or not done in time, 2 bad usage or no access.`,
 }
 
 func (f *failoverFlags) run(command *cobra.Command, cluster *connection, args []string) error {
-	if err := f.check(command); err != nil {
-		return err
-	}
 	// An unset variable in a script must not turn into a choice of ours.
 	if command.Flags().Changed("to") && f.to == "" {
 		return errors.New("--to is empty; name a ValkeyNode, or leave it out to have one picked")
@@ -71,8 +68,8 @@ func (f *failoverFlags) run(command *cobra.Command, cluster *connection, args []
 		return say(command, "%s is already the primary of %s", node.Name, subject)
 	}
 
-	r := newRequest(set, v1alpha2.AnnotationFailover, node.Name+"@")
-	if err := r.send(command, s); err != nil {
+	r, err := s.ask(command, set, v1alpha2.AnnotationFailover, node.Name+"@")
+	if err != nil {
 		return err
 	}
 	if pending != "" {

@@ -31,10 +31,10 @@ func checkOutput(command *cobra.Command, _ []string) error {
 	return nil
 }
 
-// write prints value as JSON, or else what text returns.
-func (f outputFormat) write(out io.Writer, value any, text func() string) error {
+// write prints value as JSON, or else its text.
+func (f outputFormat) write(out io.Writer, value any, text string) error {
 	if f == formatText {
-		_, err := io.WriteString(out, text())
+		_, err := io.WriteString(out, text)
 		return err
 	}
 	encoder := json.NewEncoder(out)

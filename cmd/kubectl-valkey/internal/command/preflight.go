@@ -61,7 +61,7 @@ func (f *preflightFlags) run(command *cobra.Command, cluster *connection) error 
 	if err != nil {
 		return err
 	}
-	if err := f.output.write(command.OutOrStdout(), report, func() string { return preflightText(report, namespace) }); err != nil {
+	if err := f.output.write(command.OutOrStdout(), report, preflightText(report, namespace)); err != nil {
 		return err
 	}
 	switch {

@@ -22,9 +22,10 @@ type waitFlags struct {
 func (f *waitFlags) bind(command *cobra.Command, wait bool, timeout time.Duration) {
 	command.Flags().BoolVar(&f.wait, "wait", wait, "wait for the outcome")
 	command.Flags().DurationVar(&f.timeout, "timeout", timeout, "how long to wait; 0 is without limit")
+	command.PreRunE = f.check
 }
 
-func (f *waitFlags) check(command *cobra.Command) error {
+func (f *waitFlags) check(command *cobra.Command, _ []string) error {
 	switch {
 	case f.timeout < 0:
 		return fmt.Errorf("--timeout is %s; give a time such as 90s, or 0 for no limit", f.timeout)
@@ -40,11 +41,6 @@ type request struct {
 	key, value string
 }
 
-// newRequest ends the value with the time, since the operator acts only on a value that it has not seen.
-func newRequest(set v1alpha2.NodeSet, key, prefix string) request {
-	return request{set, key, prefix + time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")}
-}
-
 // findActive refuses an object on which the operator would not act now, since the request would surprise someone later.
 func (c *connection) findActive(command *cobra.Command, args []string) (*session, v1alpha2.NodeSet, error) {
 	s, set, err := c.find(command, args)
@@ -58,12 +54,14 @@ func (c *connection) findActive(command *cobra.Command, args []string) (*session
 	return s, set, err
 }
 
-func (r request) send(command *cobra.Command, s *session) error {
-	if err := s.Set(command.Context(), r.set, live.Annotation(r.key), r.value); err != nil {
-		return err
+// ask makes a request. It ends the value with the time, since the operator acts only on a value that it has not seen.
+func (s *session) ask(command *cobra.Command, set v1alpha2.NodeSet, key, prefix string) (request, error) {
+	r := request{set, key, prefix + time.Now().UTC().Format("2006-01-02T15:04:05.000000Z")}
+	err := s.Set(command.Context(), set, live.Annotation(key), r.value)
+	if err == nil {
+		warnOfAppliers(command, set, live.Annotation(key), r.value, "bring back the old value, which counts as a new request")
 	}
-	warnOfAppliers(command, r.set, live.Annotation(r.key), r.value, "bring back the old value, which counts as a new request")
-	return nil
+	return r, err
 }
 
 // progress says whether a request is done, and otherwise what it waits for.

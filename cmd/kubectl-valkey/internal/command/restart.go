@@ -26,15 +26,12 @@ Exit codes: 0 requested or, with --wait, done; 1 refused or not done in time; 2 
   kubectl valkey restart valkey/sessions --wait`,
 		ValidArgsFunction: cluster.completeReference,
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := flags.check(command); err != nil {
-				return err
-			}
 			s, set, err := cluster.findActive(command, args)
 			if err != nil {
 				return err
 			}
-			r := newRequest(set, v1alpha2.AnnotationRestart, "")
-			if err := r.send(command, s); err != nil {
+			r, err := s.ask(command, set, v1alpha2.AnnotationRestart, "")
+			if err != nil {
 				return err
 			}
 			if err := say(command, "%s restart requested", live.Name(set)); err != nil || !flags.wait {

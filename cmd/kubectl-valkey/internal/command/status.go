@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,9 +76,18 @@ func (f *statusFlags) run(command *cobra.Command, cluster *connection, args []st
 	if err != nil {
 		return err
 	}
-	round := f.listRound(s)
-	if len(args) > 0 {
-		round = f.namedRound(s, ref)
+	reader := overview.NewReader(s.Client)
+	round := func(ctx context.Context, out io.Writer) error {
+		if len(args) == 0 {
+			return f.list(ctx, s, reader, out)
+		}
+		set, err := s.Find(ctx, s.namespace, ref)
+		if err != nil {
+			return err
+		}
+		ref.Kind = set.KindName()
+		view := reader.Read(ctx, set)
+		return f.output.write(out, view, statusText(view))
 	}
 	if f.watch {
 		return f.follow(command, round)
@@ -85,38 +95,18 @@ func (f *statusFlags) run(command *cobra.Command, cluster *connection, args []st
 	return round(command.Context(), command.OutOrStdout())
 }
 
-func (f *statusFlags) namedRound(s *session, ref live.Reference) statusRound {
-	reader := overview.NewReader(s.Client)
-	return func(ctx context.Context, out io.Writer) error {
-		set, err := s.Find(ctx, s.namespace, ref)
-		if err != nil {
-			return err
-		}
-		ref.Kind = set.KindName()
-		view := reader.Read(ctx, set)
-		return f.output.write(out, view, func() string { return statusText(view) })
-	}
-}
-
-func (f *statusFlags) listRound(s *session) statusRound {
-	reader := overview.NewReader(s.Client)
+func (f *statusFlags) list(ctx context.Context, s *session, reader *overview.Reader, out io.Writer) error {
 	namespace, scope := s.namespace, fmt.Sprintf("namespace %q", s.namespace)
 	if f.allNamespaces {
 		namespace, scope = "", "any namespace"
 	}
-	return func(ctx context.Context, out io.Writer) error {
-		sets, err := s.Sets(ctx, namespace)
-		if err != nil && len(sets) == 0 {
-			return err
-		}
-		views := reader.ReadAll(ctx, sets)
-		return errors.Join(err, f.output.write(out, map[string]any{"items": views}, func() string {
-			if len(views) == 0 {
-				return line("no ValkeyCluster or Valkey in %s", scope)
-			}
-			return statusText(views...)
-		}))
+	sets, err := s.Sets(ctx, namespace)
+	if err != nil && len(sets) == 0 {
+		return err
 	}
+	views := reader.ReadAll(ctx, sets)
+	text := cmp.Or(statusText(views...), line("no ValkeyCluster or Valkey in %s", scope))
+	return errors.Join(err, f.output.write(out, map[string]any{"items": views}, text))
 }
 
 // follow polls, since no watch tells of lag or memory. Only a failure of the first round ends it.

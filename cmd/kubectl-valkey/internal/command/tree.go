@@ -64,13 +64,10 @@ func table(view *overview.Overview) string {
 	var aligned, text strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		for i := range rows[0] {
-			if i < len(row) {
-				fmt.Fprint(columns, fault.OneLine(row[i]))
-			}
-			fmt.Fprint(columns, "\t")
+		for _, cell := range row {
+			fmt.Fprint(columns, fault.OneLine(cell), "\t")
 		}
-		fmt.Fprintln(columns)
+		fmt.Fprintln(columns, strings.Repeat("\t", len(rows[0])-len(row)))
 	}
 	columns.Flush()
 	for row := range strings.Lines(aligned.String()) {

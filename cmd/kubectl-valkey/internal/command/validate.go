@@ -65,7 +65,7 @@ func (f *validateFlags) run(command *cobra.Command) error {
 		}
 	}
 	code := result.conclude(f.warningsAsErrors)
-	if err := f.output.write(command.OutOrStdout(), result, result.text); err != nil {
+	if err := f.output.write(command.OutOrStdout(), result, result.text()); err != nil {
 		return err
 	}
 	return code
@@ -113,20 +113,19 @@ func (f *validateFlags) identify(object manifest.Object) identity {
 	return identity{object.Content.Kind(), cmp.Or(object.Namespace(), f.namespace), object.Name()}
 }
 
-// match finds an object among the stored ones. A namespace that is not known matches any.
+// match finds an object among the stored ones of its name. A namespace that is not known matches any.
 func (f *validateFlags) match(object manifest.Object, stored []manifest.Object) (*manifest.Object, error) {
 	id := f.identify(object)
-	var exact, possible []manifest.Object
+	var matches, possible []manifest.Object
 	for _, candidate := range stored {
 		switch other := f.identify(candidate); {
-		case id.name == "" || other.kind != id.kind || other.name != id.name:
+		case id.name == "" || other.kind != id.kind:
 		case other.namespace == id.namespace:
-			exact = append(exact, candidate)
+			matches = append(matches, candidate)
 		case other.namespace == "" || id.namespace == "":
 			possible = append(possible, candidate)
 		}
 	}
-	matches := exact
 	if len(matches) == 0 {
 		matches = possible
 	}

@@ -39,7 +39,7 @@ the operator in the cluster. It succeeds whether or not there is a cluster.`,
 					defer remark(command, "note: the operator's version is unknown: %v", err)
 				}
 			}
-			return output.write(command.OutOrStdout(), result, result.text)
+			return output.write(command.OutOrStdout(), result, result.text())
 		},
 	}
 	command.Flags().BoolVar(&clientOnly, "client", false, "print only the plugin's version, and ask no cluster")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,14 +49,10 @@ func (c *Client) operatorsIn(ctx context.Context, namespace string) ([]Operator,
 		return nil, err
 	}
 	var found []Operator
-	for i := range list.Items {
-		found = append(found, describeOperator(&list.Items[i]))
+	for _, deployment := range list.Items {
+		containers := deployment.Spec.Template.Spec.Containers
+		image := containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == managerContainer }))].Image
+		found = append(found, Operator{deployment.Namespace, deployment.Name, image, cmp.Or(catalog.ImageTag(image), deployment.Labels[labelVersion])})
 	}
 	return found, nil
-}
-
-func describeOperator(deployment *appsv1.Deployment) Operator {
-	containers := deployment.Spec.Template.Spec.Containers
-	image := containers[max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == managerContainer }))].Image
-	return Operator{Namespace: deployment.Namespace, Name: deployment.Name, Image: image, Version: cmp.Or(catalog.ImageTag(image), deployment.Labels[labelVersion])}
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -50,15 +51,10 @@ func (d *Document) duplicates() []textFault {
 
 // hiddenItems finds a List that lost objects to a second items key.
 func (d *Document) hiddenItems() []textFault {
-	var first *Node
-	for _, entry := range d.Root.Entries {
-		if entry.Name == "items" && first != nil {
-			return []textFault{{entry.Key.Offset, fmt.Sprintf(
-				`duplicate key "items", first given on line %d; put --- between lists`, d.Position(first.Offset).Line)}}
-		}
-		if entry.Name == "items" {
-			first = entry.Key
-		}
+	lists := slices.DeleteFunc(slices.Clone(d.Root.Entries), func(entry Entry) bool { return entry.Name != "items" })
+	if len(lists) < 2 {
+		return nil
 	}
-	return nil
+	return []textFault{{lists[1].Key.Offset, fmt.Sprintf(
+		`duplicate key "items", first given on line %d; put --- between lists`, d.Position(lists[0].Key.Offset).Line)}}
 }

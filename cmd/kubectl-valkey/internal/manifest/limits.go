@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -22,9 +21,9 @@ const (
 	maxProblems = 100
 )
 
-// limitError is a document that is too large to be read.
+// limitError is a document whose aliases make it too large to be read.
 type limitError struct {
-	// line is where it passes the limit, or 0.
+	// line is where it passes the limit.
 	line    int
 	message string
 }
@@ -53,9 +52,9 @@ func (e extent) excess() string {
 	return ""
 }
 
-func (e extent) check() error {
+func (e extent) check() *textFault {
 	if excess := e.excess(); excess != "" {
-		return &limitError{message: "this document has more than the limit of " + excess + "; " + smallerDocuments}
+		return &textFault{0, "this document has more than the limit of " + excess + "; " + smallerDocuments}
 	}
 	return nil
 }
@@ -154,11 +153,6 @@ func (a anchors) measure(node *yaml.Node) (extent, error) {
 type budget struct {
 	bytes, lines, objects int
 	expanded              extent
-}
-
-// read stops just past the limit, since a pipe may never end.
-func (b *budget) read(reader io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(reader, int64(maxInputBytes-b.bytes)+1))
 }
 
 // overrun says which limit on all input is passed, or is empty.

@@ -106,7 +106,8 @@ func (in *Input) read(name string, reader io.Reader) {
 	if in.budget.overrun() != "" {
 		return // the file that passed the limit has said so
 	}
-	data, err := in.budget.read(reader)
+	// Reading stops just past the limit, since a pipe may never end.
+	data, err := io.ReadAll(io.LimitReader(reader, int64(maxInputBytes-in.budget.bytes)+1))
 	if err != nil {
 		in.fail(name, err)
 		return

@@ -33,8 +33,8 @@ func ParseTree(text string, isJSON bool) (Tree, error) {
 
 // parseValue takes kubectl's own steps, so that yes, 0644, 1e3 and merge keys mean what they do there.
 func parseValue(text string, isJSON bool) (any, *textFault) {
-	if err := estimate(text).check(); err != nil {
-		return nil, &textFault{0, err.Error()}
+	if fault := estimate(text).check(); fault != nil {
+		return nil, fault
 	}
 	data := []byte(text)
 	var err error
@@ -46,8 +46,8 @@ func parseValue(text string, isJSON bool) (any, *textFault) {
 	// kubectl decodes and encodes once more, which turns JSON's 1.0 into 1.
 	var read, sent any
 	if err = utiljson.Unmarshal(data, &read); err == nil {
-		if err := extentOf(read).check(); err != nil {
-			return nil, &textFault{0, err.Error()}
+		if fault := extentOf(read).check(); fault != nil {
+			return nil, fault
 		}
 		data, err = json.Marshal(read)
 	}

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -282,10 +281,4 @@ func inline(value any, quoted bool) string {
 		entries = append(entries, keyText(name, quoted)+": "+inline(members[name], quoted))
 	}
 	return "{" + strings.Join(entries, ", ") + "}"
-}
-
-// textPiece is a piece that holds any text, in quotes that YAML and JSON both read.
-func textPiece(text string, quoted bool) piece {
-	data, _ := json.Marshal(text) // a string always encodes
-	return piece{body: ": " + string(data), quoted: quoted}
 }

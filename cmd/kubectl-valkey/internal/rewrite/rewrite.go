@@ -51,15 +51,14 @@ func File(file *manifest.File) Result {
 func (r *Result) plan(document *manifest.Document) []*task {
 	var tasks []*task
 	for _, object := range document.Objects {
+		r.Warnings = append(r.Warnings, warnings(object)...)
 		if object.Content.APIVersion() == conversion.V1alpha2 {
 			r.Current++
-			r.Warnings = append(r.Warnings, leftovers(object)...)
 			continue
 		}
 		t, problems := newTask(object)
 		tasks, r.Refusals = append(tasks, t), append(r.Refusals, problems...)
 		r.Migrated++
-		r.Warnings = append(r.Warnings, droppedNulls(object)...)
 	}
 	for _, list := range document.Lists {
 		if list.Content.APIVersion() == conversion.V1alpha1 {
@@ -69,28 +68,23 @@ func (r *Result) plan(document *manifest.Document) []*task {
 	return tasks
 }
 
-// leftovers finds older spellings in a v1alpha2 object, as after a change of apiVersion alone.
-func leftovers(object manifest.Object) []manifest.Problem {
-	var problems []manifest.Problem
-	for _, spelling := range conversion.Spellings(object.Content.Kind()) {
-		if _, written := spelling.Value(object.Content); !written {
-			continue
-		}
-		fix := "set apiVersion back to " + conversion.V1alpha1 + " and migrate again"
-		if !conversion.HasV1alpha1(object.Content.Kind()) {
-			fix = "kubectl valkey validate says how to write it"
-		}
-		problems = append(problems, *(&task{object: object}).problem(spelling.Legacy, "v1alpha2 refuses this older form; %s", fix))
+// warnings finds the older spellings that a migration does not settle.
+func warnings(object manifest.Object) []manifest.Problem {
+	t, content := &task{object: object}, object.Content
+	fix := "set apiVersion back to " + conversion.V1alpha1 + " and migrate again"
+	if !conversion.HasV1alpha1(content.Kind()) {
+		fix = "kubectl valkey validate says how to write it"
 	}
-	return problems
-}
-
-// droppedNulls finds older fields set to null. That means absent in a manifest, but "delete" in a patch.
-func droppedNulls(object manifest.Object) []manifest.Problem {
+	current := content.APIVersion() == conversion.V1alpha2
 	var problems []manifest.Problem
-	for _, spelling := range conversion.Spellings(object.Content.Kind()) {
-		if spelling.Moved() && object.Content.Has(spelling.Legacy) && object.Content.Get(spelling.Legacy) == nil {
-			problems = append(problems, *(&task{object: object}).problem(spelling.Legacy,
+	for _, spelling := range conversion.Spellings(content.Kind()) {
+		switch _, written := spelling.Value(content); {
+		case current && written:
+			// As after a change of apiVersion alone.
+			problems = append(problems, *t.problem(spelling.Legacy, "v1alpha2 refuses this older form; %s", fix))
+		case !current && spelling.Moved() && content.Has(spelling.Legacy) && content.Get(spelling.Legacy) == nil:
+			// Null means absent in a manifest, but "delete" in a patch.
+			problems = append(problems, *t.problem(spelling.Legacy,
 				"is null, and so is left out; if this is a patch that deletes the field, set %s to null instead", spelling.Current))
 		}
 	}

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -93,7 +94,8 @@ func (p progress) annotate(name string) ([]edit, error) {
 	case isWanted == isHeld && wanted == held:
 		return nil, nil
 	case isWanted:
-		edits, _, err := p.insert(p.node.Resolved(), path, textPiece(wanted, p.isQuoted(p.entry("spec").Key)), false)
+		text, _ := json.Marshal(wanted) // A string always encodes, in quotes that YAML and JSON both read.
+		edits, _, err := p.insert(p.node.Resolved(), path, piece{body: ": " + string(text), quoted: p.isQuoted(p.entry("spec").Key)}, false)
 		return edits, err
 	}
 	if entry := p.entry(path...); len(entry.Holder.Entries) > 1 {
