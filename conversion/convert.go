@@ -158,11 +158,8 @@ func (o Object) down(annotations map[string]any) {
 
 func (o Object) moveDown(spelling Spelling, marker []string) {
 	current := o.Get(spelling.Current)
-	if current == nil {
-		return
-	}
 	value, fits := spelling.down(current)
-	if !fits {
+	if current == nil || !fits {
 		return
 	}
 	o.Remove(spelling.Current)

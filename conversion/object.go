@@ -44,6 +44,9 @@ func (o Object) APIVersion() string { return o.text("apiVersion") }
 // Kind is the object's kind.
 func (o Object) Kind() string { return o.text("kind") }
 
+// Name is the object's name.
+func (o Object) Name() string { return o.text("metadata.name") }
+
 // Annotation is the value of one annotation, and whether it is set.
 func (o Object) Annotation(key string) (string, bool) {
 	annotations, _ := o.Get("metadata.annotations").(map[string]any)

@@ -46,12 +46,35 @@ func NeedsPassword(user v1alpha2.User) bool {
 	return !ptr.Deref(user.NoPass, false) && !ptr.Deref(user.ResetPass, false)
 }
 
+// GrantList is a typed field of a user whose entries each become one rule.
+type GrantList struct {
+	Field, Prefix string
+	Entries       []string
+}
+
+// PatternLists are a user's keys and channels, in the order in which they are rendered.
+func PatternLists(user v1alpha2.User) []GrantList {
+	keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
+	return []GrantList{
+		{"keys.readWrite", "~", keys.ReadWrite},
+		{"keys.readOnly", "%R~", keys.ReadOnly},
+		{"keys.writeOnly", "%W~", keys.WriteOnly},
+		{"channels.patterns", "&", ptr.Deref(user.Channels, v1alpha2.ChannelPatterns{}).Patterns},
+	}
+}
+
+// CommandLists are a user's allowed and denied commands, which follow the patterns.
+func CommandLists(user v1alpha2.User) []GrantList {
+	commands := ptr.Deref(user.Commands, v1alpha2.CommandRules{})
+	return []GrantList{{"commands.allow", "+", commands.Allow}, {"commands.deny", "-", commands.Deny}}
+}
+
 // UsersACL renders declared users. passwordRules holds each one's PasswordRule values, by name.
 func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, error) {
 	acl := make(ACL, 0, len(users))
 	for i, user := range users {
 		field := fmt.Sprintf("spec.users[%d]", i)
-		if !isWord(user.Name) || strings.HasPrefix(user.Name, "_") {
+		if !IsWord(user.Name) || strings.HasPrefix(user.Name, "_") {
 			return nil, stalled(field+".name", "%q must be one word that does not begin with an underscore", user.Name)
 		}
 		rules := []string{"on"}
@@ -66,26 +89,15 @@ func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, er
 		default:
 			rules = append(rules, passwordRules[user.Name]...)
 		}
-		keys, commands := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{}), ptr.Deref(user.Commands, v1alpha2.CommandRules{})
-		for _, list := range []struct {
-			field, prefix string
-			words         []string
-		}{
-			{"keys.readWrite", "~", keys.ReadWrite},
-			{"keys.readOnly", "%R~", keys.ReadOnly},
-			{"keys.writeOnly", "%W~", keys.WriteOnly},
-			{"channels.patterns", "&", ptr.Deref(user.Channels, v1alpha2.ChannelPatterns{}).Patterns},
-			{"commands.allow", "+", commands.Allow},
-			{"commands.deny", "-", commands.Deny},
-		} {
-			for _, word := range list.words {
-				if !isWord(list.prefix + word) {
-					return nil, stalled(field+"."+list.field, "%q has a space or a control character; give each entry on its own", word)
+		for _, list := range slices.Concat(PatternLists(user), CommandLists(user)) {
+			for _, word := range list.Entries {
+				if !IsWord(list.Prefix + word) {
+					return nil, stalled(field+"."+list.Field, "%q has a space or a control character; give each entry on its own", word)
 				}
-				rules = append(rules, list.prefix+word)
+				rules = append(rules, list.Prefix+word)
 			}
 		}
-		permissions := splitRules(user.Permissions)
+		permissions := SplitRules(user.Permissions)
 		if problem := unsafeRules(permissions); problem != "" {
 			return nil, stalled(field+".permissions", "%s", problem)
 		}
@@ -103,12 +115,12 @@ func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, er
 func ParseACL(file string) (ACL, error) {
 	var acl ACL
 	for i, line := range strings.Split(file, "\n") {
-		words := splitRules(line)
+		words := SplitRules(line)
 		if len(words) == 0 {
 			continue
 		}
 		field := fmt.Sprintf("%s, line %d", agent.ACLFile, i+1)
-		if len(words) < 2 || words[0] != "user" || !isWord(words[1]) {
+		if len(words) < 2 || words[0] != "user" || !IsWord(words[1]) {
 			return nil, stalled(field, `must begin with "user" and a name; the file has no comments`)
 		}
 		if problem := unsafeRules(words[2:]); problem != "" {
@@ -172,11 +184,13 @@ func (a ACL) has(name string) bool {
 
 func isOn(rule string) bool { return strings.EqualFold(rule, "on") }
 
-func splitRules(text string) []string {
+// SplitRules splits ACL rules at white space, as the server does.
+func SplitRules(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\v\f", r) })
 }
 
-func isWord(text string) bool {
+// IsWord reports whether text is one word on a line of an ACL file, which has no quoting.
+func IsWord(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f })
 }
 
@@ -184,7 +198,7 @@ func isWord(text string) bool {
 func unsafeRules(rules []string) string {
 	open := false
 	for _, rule := range rules {
-		if !isWord(rule) {
+		if !IsWord(rule) {
 			return "has a control character; remove it"
 		}
 		open = (open || strings.HasPrefix(rule, "(")) && !strings.HasSuffix(rule, ")")
@@ -197,7 +211,7 @@ func unsafeRules(rules []string) string {
 
 // SetsOwnPassword reports whether a user's permissions say how it logs in.
 func SetsOwnPassword(user v1alpha2.User) bool {
-	return slices.ContainsFunc(splitRules(user.Permissions), func(rule string) bool {
+	return slices.ContainsFunc(SplitRules(user.Permissions), func(rule string) bool {
 		return rule[0] == '>' || rule[0] == '#' || strings.EqualFold(rule, "nopass") || strings.EqualFold(rule, "off")
 	})
 }

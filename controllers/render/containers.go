@@ -98,12 +98,9 @@ func mergedEnv(base, patch []corev1.EnvVar) []corev1.EnvVar {
 }
 
 func mergeInto[T any](merged *T, base, patch T) error {
-	baseJSON, err := json.Marshal(base)
-	if err != nil {
-		return err
-	}
-	patchJSON, err := json.Marshal(patch)
-	if err != nil {
+	baseJSON, baseErr := json.Marshal(base)
+	patchJSON, patchErr := json.Marshal(patch)
+	if err := cmp.Or(baseErr, patchErr); err != nil {
 		return err
 	}
 	mergedJSON, err := strategicpatch.StrategicMergePatch(baseJSON, patchJSON, base)
@@ -118,7 +115,7 @@ func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 	if ModeOf(node) == agent.ModeCluster {
 		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: agent.BusPort})
 	}
-	_, mounts := volumes(node)
+	_, mounts := Volumes(node)
 	return corev1.Container{
 		Name:  ServerContainer,
 		Image: node.Spec.ServerImage(),

@@ -88,11 +88,11 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 		// Replicas arrive one at a time, so waiting for more only delays each.
 		values["repl-diskless-sync-delay"] = "0"
 	}
-	if ModeOf(node) == agent.ModeReplication {
+	switch ModeOf(node) {
+	case agent.ModeReplication:
 		// A server that has dropped its backlog saves no offset, and its snapshot cannot be ranked among the others.
 		values["repl-backlog-ttl"] = "0"
-	}
-	if ModeOf(node) == agent.ModeCluster {
+	case agent.ModeCluster:
 		values["cluster-node-timeout"] = "2000"
 		values["cluster-replica-validity-factor"] = "0"
 		values["shutdown-on-sigterm"] = "failover"

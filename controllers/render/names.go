@@ -1,5 +1,3 @@
-// Package render holds the pure builders: from a spec to Kubernetes objects, valkey.conf and the ACL file.
-// They assume valid input, and fail only where an old stored spec cannot be rendered safely.
 package render
 
 import (

@@ -6,7 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -107,29 +106,7 @@ func ClaimOutdated(node *v1alpha2.ValkeyNode, claim *corev1.PersistentVolumeClai
 	return ours && made != claimRequest(node)
 }
 
-// NodeService gives a node a DNS name. It works alike for both workload types, and for a
-// StatefulSet whose immutable serviceName someone else chose.
-func NodeService(node *v1alpha2.ValkeyNode) *corev1.Service {
-	return headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
-}
-
 // NodeSecret holds a bare node's passwords and ACL file, as far as it is not given them.
 func NodeSecret(node *v1alpha2.ValkeyNode, data map[string][]byte) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: closedByDefault(nodeMeta(node, NodeSecretName(node.Name))), Type: secretType, Data: data}
-}
-
-func headlessService(meta metav1.ObjectMeta, selector map[string]string, publishUnready bool) *corev1.Service {
-	return &corev1.Service{
-		ObjectMeta: meta,
-		Spec: corev1.ServiceSpec{
-			ClusterIP:                corev1.ClusterIPNone,
-			Selector:                 selector,
-			PublishNotReadyAddresses: publishUnready,
-			Ports:                    clientPorts(),
-		},
-	}
-}
-
-func clientPorts() []corev1.ServicePort {
-	return []corev1.ServicePort{{Name: "valkey", Port: agent.ClientPort, TargetPort: intstr.FromInt32(agent.ClientPort)}}
 }

@@ -16,7 +16,7 @@ import (
 func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 	scheduling := ptr.Deref(set.SharedSpec().Scheduling.DeepCopy(), v1alpha2.Scheduling{})
 	zone := ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{})
-	byNode, byZone := spreads(scheduling)
+	byNode, byZone := Spreads(scheduling)
 	labels := positionLabels(set, member.Position)
 	shard := permanentPods(labels, v1alpha2.LabelShardIndex)
 
@@ -46,11 +46,12 @@ func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 
 // RequiresSpreadPrimaries reports whether the pods of index 0 must spread, by node or by zone.
 func RequiresSpreadPrimaries(cluster *v1alpha2.ValkeyCluster) bool {
-	byNode, byZone := spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
+	byNode, byZone := Spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
 	return byNode.Primaries.EffectiveMode() == v1alpha2.SpreadRequired || byZone.Primaries.EffectiveMode() == v1alpha2.SpreadRequired
 }
 
-func spreads(scheduling v1alpha2.Scheduling) (byNode, byZone v1alpha2.Spread) {
+// Spreads are the spread rules by node and by zone, or empty.
+func Spreads(scheduling v1alpha2.Scheduling) (byNode, byZone v1alpha2.Spread) {
 	return ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{}),
 		ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
 }

@@ -55,7 +55,7 @@ func NodePod(node *v1alpha2.ValkeyNode) (*Pod, error) {
 	if equality.Semantic.DeepEqual(spec.Affinity, &corev1.Affinity{}) {
 		spec.Affinity = nil
 	}
-	podVolumes, _ := volumes(node)
+	podVolumes, _ := Volumes(node)
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: podMeta(node),
 		Spec: corev1.PodSpec{
@@ -132,8 +132,8 @@ func podSecurity(given *corev1.PodSecurityContext) (*corev1.PodSecurityContext, 
 	return &merged, nil
 }
 
-// volumes are the pod's volumes, and the server's mounts of them.
-func volumes(node *v1alpha2.ValkeyNode) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
+// Volumes are the pod's volumes, and the server's mounts of them.
+func Volumes(node *v1alpha2.ValkeyNode) (volumes []corev1.Volume, mounts []corev1.VolumeMount) {
 	add := func(name, path string, source corev1.VolumeSource) {
 		volumes = append(volumes, corev1.Volume{Name: name, VolumeSource: source})
 		mounts = append(mounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: path != agent.DataDir && path != agent.RunDir})

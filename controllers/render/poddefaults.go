@@ -64,7 +64,7 @@ func preferApart(spec *corev1.PodSpec, node *v1alpha2.ValkeyNode, set v1alpha2.N
 	if scheduling.Affinity != nil && scheduling.Affinity.PodAffinity != nil {
 		return // the user draws pods together
 	}
-	byNode, byZone := spreads(scheduling)
+	byNode, byZone := Spreads(scheduling)
 	for _, level := range []struct {
 		rule   *v1alpha2.SpreadRule
 		key    string

@@ -167,3 +167,10 @@ func PasswordSource(set v1alpha2.NodeSet, user v1alpha2.User) (secret string, ke
 	}
 	return cmp.Or(source.Name, set.GetName()+"-users"), source.Keys
 }
+
+// MaxParallelShards resolves spec.rollout.maxParallelShards.
+func MaxParallelShards(cluster *v1alpha2.ValkeyCluster) int {
+	given := cmp.Or(ptr.Deref(cluster.Spec.Rollout, v1alpha2.Rollout{}).MaxParallelShards, ptr.To(intstr.FromString("25%")))
+	count, _ := intstr.GetScaledValueFromIntOrPercent(given, int(cluster.Spec.Shards), false) // 0 if malformed
+	return max(1, count)
+}

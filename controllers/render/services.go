@@ -4,13 +4,29 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
+
+// ClusterService is where clients find a cluster's ready servers.
+func ClusterService(cluster *v1alpha2.ValkeyCluster) *corev1.Service {
+	return headlessService(setMeta(cluster, ObjectName(cluster.Name)), map[string]string{v1alpha2.LabelCluster: cluster.Name}, false)
+}
+
+// PeerService is where a shard's agents find each other. It selects by a label that only members' pods get.
+func PeerService(cluster *v1alpha2.ValkeyCluster, shard int) *corev1.Service {
+	meta := setMeta(cluster, PeerServiceName(cluster.Name, shard))
+	meta.Labels[v1alpha2.LabelShardIndex] = strconv.Itoa(shard)
+	return headlessService(meta, map[string]string{v1alpha2.LabelPeerService: meta.Name}, true)
+}
 
 // AnnotationManaged lists the annotations that came from a spec, so that they go when they leave it.
 const AnnotationManaged = "valkey.io/managed-annotations"
@@ -41,4 +57,26 @@ func clientService(instance *v1alpha2.Valkey, name string, given *v1alpha2.Servi
 		service.Annotations[AnnotationManaged] = strings.Join(slices.Sorted(maps.Keys(options.Annotations)), ",")
 	}
 	return service
+}
+
+// NodeService gives a node a DNS name. It works alike for both workload types, and for a
+// StatefulSet whose immutable serviceName someone else chose.
+func NodeService(node *v1alpha2.ValkeyNode) *corev1.Service {
+	return headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
+}
+
+func headlessService(meta metav1.ObjectMeta, selector map[string]string, publishUnready bool) *corev1.Service {
+	return &corev1.Service{
+		ObjectMeta: meta,
+		Spec: corev1.ServiceSpec{
+			ClusterIP:                corev1.ClusterIPNone,
+			Selector:                 selector,
+			PublishNotReadyAddresses: publishUnready,
+			Ports:                    clientPorts(),
+		},
+	}
+}
+
+func clientPorts() []corev1.ServicePort {
+	return []corev1.ServicePort{{Name: "valkey", Port: agent.ClientPort, TargetPort: intstr.FromInt32(agent.ClientPort)}}
 }
