@@ -54,8 +54,7 @@ func Review(write Write) (Verdict, error) {
 	if !write.SkipSpec {
 		verdict.add(reviewSpec(before, after))
 	}
-	verdict.add(annotationRules.judge(sentBefore, &write.Object))
-	verdict.add(spellingRules.judge(sentBefore, &write.Object))
+	verdict.add(sentRules.judge(sentBefore, &write.Object))
 	// A stale entry of managedFields does not affect the stored spec, so only a new one is reported.
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})
 	if len(verdict.Refused) > 0 {

@@ -43,7 +43,7 @@ type Rule struct {
 // Rules lists every rule of every kind, by name.
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
-		spellingRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(), annotationRules.list(),
+		sentRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
 		namespaceRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
 		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
@@ -52,8 +52,9 @@ func Rules() []Rule {
 
 // The names below reach users as the reasons of conditions and events. Never rename one.
 
-// spellingRules see the object as it was sent, in the request's version.
-var spellingRules = ruleSet[conversion.Object]{
+// sentRules see the object as it was sent, in the request's version. They also hold for a write that leaves the spec alone.
+var sentRules = ruleSet[conversion.Object]{
+	refuse(ruleLimitExceeded, limits.RequestsTooLong),
 	refuse(RuleLegacyFields, legacy.MovedFields),
 	refuse("ConflictingSpellings", legacy.ConflictingSpellings),
 	refuse("InvalidDisruptionBudget", legacy.BudgetForm),
@@ -87,11 +88,6 @@ var requestRules = ruleSet[metadata.FailoverRequest]{
 // limitRules go first. The other rules on the spec could time out on what they refuse, and are then left out.
 var limitRules = ruleSet[workload.Workload]{
 	refuse(ruleLimitExceeded, limits.Exceeded),
-}
-
-// annotationRules also hold for a write that leaves the spec alone.
-var annotationRules = ruleSet[conversion.Object]{
-	refuse(ruleLimitExceeded, limits.RequestsTooLong),
 }
 
 // stopRules make sure that a stopping server has the time that it needs.

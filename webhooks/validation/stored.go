@@ -65,11 +65,10 @@ func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {
 	if declared || (mark != "true" && !willBeMarked) {
 		return nil
 	}
-	name, _ := object.Get("metadata.name").(string)
 	f := Fault{Rule: RuleOpenDefaultUser, Path: "spec.users", Detail: fmt.Sprintf(
 		"the user default is not declared, and any pod can use it with no password; to close it with no downtime, "+
 			"have the applications log in with the username and password in Secret %s, then remove the annotation %s",
-		render.ConnectionSecretName(name), v1alpha2.AnnotationOpenDefaultUser)}
+		render.ConnectionSecretName(object.Name()), v1alpha2.AnnotationOpenDefaultUser)}
 	if object.Kind() == v1alpha2.KindValkeyNode {
 		f.Path, f.Detail = "spec.usersACLSecretName", "unless an ACL file declares it, "+f.Detail
 	}

@@ -64,8 +64,7 @@ func (s *Setup) argumentProblem(name, text string) string {
 	case name == "":
 		return "the server would read this as a config file; begin with a directive, such as --loadmodule, or use config"
 	}
-	entry := s.classify(name)
-	entry.text = text
+	entry := s.withValue(s.classify(name), text)
 	switch entry.class {
 	case entryForbidden:
 		return "--" + entry.name + " " + forbiddenWords[entry.name]
@@ -77,7 +76,7 @@ func (s *Setup) argumentProblem(name, text string) string {
 		return ""
 	case entryKnown, entryModule:
 	}
-	if _, problem := s.parse(entry); problem != nil && !expands && (s.VersionKnown || !problem.ByRelease) {
+	if problem := entry.problem; problem != nil && !expands && (s.VersionKnown || !problem.ByRelease) {
 		return "--" + entry.name + " " + problem.Detail
 	}
 	if _, reached := s.overMemoryLimit(text); reached && entry.name == "maxmemory" {

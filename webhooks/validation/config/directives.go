@@ -58,7 +58,7 @@ func InvalidDirectiveValues(setup *Setup, faults *fault.List) {
 		if entry.name == v1alpha2.DirectiveFailoverTimeout || entry.name == v1alpha2.DirectiveShutdownTimeout {
 			continue
 		}
-		if _, problem := setup.parse(entry); problem != nil && (setup.VersionKnown || !problem.ByRelease) {
+		if problem := entry.problem; problem != nil && (setup.VersionKnown || !problem.ByRelease) {
 			faults.Append(entry.valueFault(problem.Detail))
 		}
 	}
@@ -66,22 +66,17 @@ func InvalidDirectiveValues(setup *Setup, faults *fault.List) {
 
 // ConflictingDirectives finds two names for one directive that have different values.
 func ConflictingDirectives(setup *Setup, faults *fault.List) {
-	type given struct {
-		configEntry
-		normal string
-	}
-	first := map[string]given{}
+	first := map[string]configEntry{}
 	for _, entry := range setup.entries(entryKnown, entryModule, entryUnverified) {
-		normal, problem := setup.parse(entry)
-		if problem != nil {
-			if setup.VersionKnown || !problem.ByRelease {
+		if entry.problem != nil {
+			if setup.VersionKnown || !entry.problem.ByRelease {
 				continue
 			}
-			normal = strings.ToLower(entry.text)
+			entry.normal = strings.ToLower(entry.text)
 		}
 		if other, seen := first[entry.name]; !seen {
-			first[entry.name] = given{entry, normal}
-		} else if other.normal != normal {
+			first[entry.name] = entry
+		} else if other.normal != entry.normal {
 			f := entry.nameFault(fmt.Sprintf("is the same setting as %s, which has another value; keep one of the two", Path(other.written)))
 			f.Identity = entry.name
 			faults.Append(f)
@@ -100,7 +95,7 @@ func UnverifiedDirectives(setup *Setup, faults *fault.List) {
 		faults.Append(entry.nameFault(detail))
 	}
 	for _, entry := range setup.entries(entryKnown) {
-		if _, problem := setup.parse(entry); problem != nil && problem.ByRelease && !setup.VersionKnown {
+		if problem := entry.problem; problem != nil && problem.ByRelease && !setup.VersionKnown {
 			faults.Append(entry.valueFault(fmt.Sprintf(
 				"not checked, since the image's version is unknown or newer; in Valkey %s it %s", setup.Release, problem.Detail)))
 		}

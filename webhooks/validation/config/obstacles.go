@@ -42,23 +42,18 @@ func mayStop(format string, args ...any) obstacle {
 
 // obstacles are the faults of this certainty among the values that parse.
 func (s *Setup) obstacles(wanted certainty) []fault.Fault {
-	entries := s.entries(entryKnown)
+	entries := slices.DeleteFunc(s.entries(entryKnown), func(entry configEntry) bool { return entry.problem != nil })
 	values := make(map[string]string, len(entries))
 	for _, entry := range entries {
-		if normal, problem := s.parse(entry); problem == nil {
-			values[entry.name] = normal
-		}
+		values[entry.name] = entry.normal
 	}
 	var faults []fault.Fault
 	for _, entry := range slices.Backward(entries) {
 		// Of several spellings, the last is the one that is rendered.
-		if _, problem := s.parse(entry); problem != nil || slices.ContainsFunc(faults, func(f fault.Fault) bool { return strings.HasPrefix(f.Identity, entry.name+"=") }) {
+		if slices.ContainsFunc(faults, func(f fault.Fault) bool { return strings.HasPrefix(f.Identity, entry.name+"=") }) {
 			continue
 		}
 		found := s.obstacle(entry.name, values)
-		if s.Sample.Spec.TLS != nil && strings.HasPrefix(entry.name, "tls-") {
-			found = s.tlsObstacle(entry.name, values)
-		}
 		if found.certainty != wanted {
 			continue
 		}
@@ -77,6 +72,9 @@ const manyDatabases = 1 << 20
 
 func (s *Setup) obstacle(name string, values map[string]string) obstacle {
 	value := values[name]
+	if s.Sample.Spec.TLS != nil && strings.HasPrefix(name, "tls-") && value != "" {
+		return tlsObstacle(name, value)
+	}
 	number, _ := strconv.ParseInt(value, 10, 64)
 	switch name {
 	case "logfile":

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/config/confgrammar"
+	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/users"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
@@ -42,35 +44,22 @@ func NewSetup(w *workload.Workload) *Setup {
 	if instance := w.Valkey(); instance != nil {
 		s.operatorFailsOver = s.replicas > 0 && ptr.Deref(instance.Spec.Failover, v1alpha2.Failover{}).Mode != v1alpha2.FailoverNone
 	}
-	s.config = s.readConfig()
+	for _, written := range slices.Sorted(maps.Keys(s.Spec.Config)) {
+		// InvalidConfigType reports a value of a wrong type.
+		if text, ok := s.Spec.Config[written].Text(); ok {
+			entry := s.classify(written)
+			if text == `""` && entry.class == entryKnown && entry.directive.Type != catalog.TypeString {
+				text = ""
+			}
+			s.config = append(s.config, s.withValue(entry, text))
+		}
+	}
 	return s
 }
 
 // entries returns the keys of these classes.
 func (s *Setup) entries(classes ...entryClass) []configEntry {
-	var entries []configEntry
-	for _, entry := range s.config {
-		if slices.Contains(classes, entry.class) {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
-
-// readConfig leaves out values of a wrong type, which InvalidConfigType reports.
-func (s *Setup) readConfig() []configEntry {
-	var entries []configEntry
-	for _, written := range slices.Sorted(maps.Keys(s.Spec.Config)) {
-		entry := s.classify(written)
-		text, ok := s.Spec.Config[written].Text()
-		if text == `""` && entry.class == entryKnown && entry.directive.Type != catalog.TypeString {
-			text = ""
-		}
-		if entry.text = text; ok {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return slices.DeleteFunc(slices.Clone(s.config), func(entry configEntry) bool { return !slices.Contains(classes, entry.class) })
 }
 
 func (s *Setup) classify(written string) configEntry {
@@ -90,7 +79,7 @@ func (s *Setup) classify(written string) configEntry {
 		entry.class = entryModule
 	case forbiddenWords[entry.name] != "":
 		entry.class = entryForbidden
-	case confgrammar.Retired(s.Release, written):
+	case slices.Contains(s.Release.Retired, strings.ToLower(written)):
 		entry.class = entryRetired
 	case !s.VersionKnown || s.Modules && strings.Contains(written, "."):
 		entry.class = entryUnverified
@@ -110,12 +99,68 @@ func (s *Setup) whyOwned(name, subject string) string {
 	return subject + " is for cluster mode, which a Valkey does not run; " + instead
 }
 
-func (s *Setup) parse(entry configEntry) (normal string, _ *confgrammar.Problem) {
+// withValue gives an entry its text, and parses that.
+func (s *Setup) withValue(entry configEntry, text string) configEntry {
+	entry.text = text
 	switch {
 	case entry.class == entryKnown:
-		return confgrammar.Parse(s.Release, entry.directive, entry.text)
-	case entry.class == entryModule && strings.TrimSpace(entry.text) == "":
-		return "", &confgrammar.Problem{Detail: "must be the path of a module in the image, and then its arguments"}
+		entry.normal, entry.problem = confgrammar.Parse(s.Release, entry.directive, text)
+	case entry.class == entryModule && strings.TrimSpace(text) == "":
+		entry.problem = &confgrammar.Problem{Detail: "must be the path of a module in the image, and then its arguments"}
+	default:
+		entry.normal, entry.problem = text, confgrammar.CheckText(text)
 	}
-	return entry.text, confgrammar.CheckText(entry.text)
+	return entry
+}
+
+// secretDirective matches the directives that hold a password, which no message may repeat.
+var secretDirective = regexp.MustCompile(`(?i)(pass|password|primaryauth|masterauth)$`)
+
+// Path is the path of a directive. It cuts a key that is a pasted line, since the rest of that may be a password.
+func Path(name string) string {
+	if words := strings.Fields(name); len(words) > 1 {
+		name = words[0] + " ..."
+	}
+	return "spec.config[" + name + "]"
+}
+
+// entryClass sorts the keys of spec.config by what can be said of their names.
+type entryClass int
+
+const (
+	entryKnown entryClass = iota
+	entryModule
+	entryForbidden
+	entryOwned
+	entryRetired
+	entryUnverified
+	entryUnknown
+)
+
+// configEntry is one key of spec.config.
+type configEntry struct {
+	written string
+	// name is the canonical name, or else the written one in lower case.
+	name string
+	// text is the value that rendering gives to the server.
+	text      string
+	class     entryClass
+	directive catalog.Directive
+	// normal is the normal form of a text that parses, and problem is why another does not.
+	normal  string
+	problem *confgrammar.Problem
+}
+
+// nameFault never shows the value: under a misspelt or foreign name it may be a password.
+func (e configEntry) nameFault(detail string) fault.Fault {
+	return fault.Fault{Path: Path(e.written), Detail: detail, Identity: e.name + "=" + e.text}
+}
+
+// valueFault shows the value unless it is free text, or has a second line that may hold anything.
+func (e configEntry) valueFault(detail string) fault.Fault {
+	f := e.nameFault(detail)
+	if e.class == entryKnown && !secretDirective.MatchString(e.name) && e.name != "hash-seed" && confgrammar.CheckText(e.text) == nil {
+		f.Value = e.text
+	}
+	return f
 }

@@ -19,11 +19,7 @@ var (
 )
 
 // tlsObstacle covers what the server reads only when TLS is on.
-func (s *Setup) tlsObstacle(name string, values map[string]string) obstacle {
-	value := values[name]
-	if value == "" {
-		return obstacle{}
-	}
+func tlsObstacle(name, value string) obstacle {
 	switch name {
 	case "tls-protocols":
 		return tlsProtocolsObstacle(value)

@@ -8,6 +8,7 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
+	"valkey.io/valkey-operator/webhooks/validation/users"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
@@ -27,6 +28,14 @@ const (
 	maxCertificateNameBytes = 56 << 10
 	// A request's value is copied into every pod, the status or a ConfigMap.
 	maxRequestBytes = 1 << 10
+
+	maxUsers      = 1000
+	maxUsersBytes = 512 << 10
+	// A server compares each pattern and password with the user's earlier ones, and serves nobody meanwhile.
+	// That takes 20 ms for 2,000 and 0.5 s for 10,000, on every server at once.
+	maxRulesOfUser = 2000
+	// Any change sets all users anew, and so does every start.
+	maxRules = 20000
 )
 
 // overruns collects the limits that an object exceeds.
@@ -67,6 +76,19 @@ func (o overruns) shape(set *workload.Set) {
 		set.Say("spread the reads over more shards", "use fewer, or spread the reads over a ValkeyCluster"))
 	shards, members := BoundedShape(set)
 	o.limit("spec.shards", shards*members, maxServers, "servers", "lower shards or replicas")
+}
+
+func (o overruns) users(set *workload.Set) {
+	allRules, allBytes := 0, 0
+	for i, user := range set.Spec.Users {
+		rules, size := users.Measure(set, user)
+		allRules, allBytes = allRules+rules, allBytes+size
+		o.limit(fault.Item("spec.users", i), rules, maxRulesOfUser, fmt.Sprintf("rules for the user %q", user.Name),
+			"a server answers nobody while it sets them, so use wider patterns and command categories")
+	}
+	o.limit("spec.users", len(set.Spec.Users), maxUsers, "users", "let clients with the same rights share a user")
+	o.limit("spec.users", allRules, maxRules, "rules in all", "use wider patterns and command categories")
+	o.limit("spec.users", allBytes, maxUsersBytes, "bytes of rules", "use wider patterns and command categories")
 }
 
 func (o overruns) config(config v1alpha2.Config) {
@@ -111,9 +133,8 @@ func (o overruns) certificate(set *workload.Set) {
 // RequestsTooLong bounds the annotations that ask the operator for something.
 func RequestsTooLong(object *conversion.Object, faults *fault.List) {
 	found := overruns{faults}
-	annotations, _ := object.Get("metadata.annotations").(map[string]any)
 	for _, key := range []string{v1alpha2.AnnotationRestart, v1alpha2.AnnotationFailover, v1alpha2.AnnotationDiscardData} {
-		value, _ := annotations[key].(string)
+		value, _ := object.Annotation(key)
 		found.limit(fault.Item("metadata.annotations", key), len(value), maxRequestBytes, "bytes in "+key, "use a short value, such as the time")
 	}
 }

@@ -2,8 +2,8 @@ package limits
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
@@ -33,16 +33,10 @@ func largeFields(spec map[string]any) fieldSizes {
 	return sizes
 }
 
-func (s fieldSizes) without(names ...string) fieldSizes {
-	rest := maps.Clone(s)
-	maps.DeleteFunc(rest, func(name string, _ int) bool { return slices.Contains(names, name) })
-	return rest
-}
-
-// total also gives the path of the largest field, which is the one to shorten.
-func (s fieldSizes) total() (size int, path string) {
+// total adds up all but the named fields. It also gives the path of the largest, which is the one to shorten.
+func (s fieldSizes) total(except ...string) (size int, path string) {
 	largest := ""
-	for _, name := range slices.Sorted(maps.Keys(s)) {
+	for _, name := range sets.List(sets.KeySet(s).Delete(except...)) {
 		if size += s[name]; s[name] > s[largest] {
 			largest = name
 		}
@@ -54,15 +48,14 @@ func (s fieldSizes) total() (size int, path string) {
 func (o overruns) size(w *workload.Workload) {
 	const fix = "shorten this field, which is the largest"
 	fields := largeFields(w.Fields)
-	copied := fields.without("users", "services")
 
-	size, path := copied.without("config").total()
+	size, path := fields.total("users", "services", "config")
 	o.limit(path, size, maxPodBytes, "bytes in the fields that make a pod", fix+", or move its data to a ConfigMap or an image")
 	size, path = fields.total()
 	o.limit(path, size, maxSpecBytes, "bytes in the whole spec", fix)
 	if w.Set != nil {
 		shards, members := BoundedShape(w.Set)
-		size, path = copied.total()
+		size, path = fields.total("users", "services")
 		o.limit(path, min(size, maxPodBytes+maxConfigBytes)*min(shards*members, maxServers), maxCopiedBytes,
 			"bytes in the copies that its servers get", fix+", or use fewer servers")
 	}

@@ -60,7 +60,7 @@ func (f labelFamily) ignored(labels TopologyLabels) bool {
 	return f.kind == v1alpha2.KindValkey && clusterLabels.wellFormed(labels, v1alpha2.LabelCluster)
 }
 
-func labelPath(key string) string { return "metadata.labels[" + key + "]" }
+func labelPath(key string) string { return fault.Item("metadata.labels", key) }
 
 // MissingLabels finds an incomplete set of topology labels.
 func MissingLabels(labels *TopologyLabels, faults *fault.List) {

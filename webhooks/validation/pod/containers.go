@@ -99,25 +99,15 @@ func undeclaredProbePorts(c *workload.Container, faults *fault.List) {
 // ServerOverridden finds a command or a mount that replaces the operator's own.
 func ServerOverridden(w *workload.Workload, faults *fault.List) {
 	server := &w.Containers[0]
-	mounts := false
 	for _, entry := range server.Entries {
-		mounts = mounts || len(entry.VolumeMounts) > 0
 		if len(entry.Command) > 0 {
 			// Only the program is shown, since its arguments may hold a password.
 			program, _, _ := strings.Cut(entry.Command[0], " ")
 			faults.Add(entry.Path+".command", program, "would start the server without its agent, which guards the data and answers the probes; remove it, and give valkey-server's arguments in args")
 		}
 	}
-	if !mounts {
-		return
-	}
-	plain := *w.Sample
-	plain.Spec.Containers = nil
-	pod, err := render.NodePod(&plain)
-	if err != nil {
-		return
-	}
-	for _, own := range pod.Template.Spec.Containers[0].VolumeMounts {
+	_, ownMounts := render.Volumes(w.Sample)
+	for _, own := range ownMounts {
 		for i, mount := range server.VolumeMounts {
 			// A subdirectory serves as well for what the server only writes.
 			moved := own.ReadOnly && mount.SubPath+mount.SubPathExpr != ""

@@ -80,9 +80,6 @@ func ImageTooOld(w *workload.Workload, faults *fault.List) {
 // ImageDowngraded warns of a step to an older version.
 func ImageDowngraded(before, after *workload.Workload, faults *fault.List) {
 	old, server := before.Containers[0].Image, &after.Containers[0]
-	if old == server.Image {
-		return
-	}
 	from, to := valkeyVersion(old), valkeyVersion(server.Image)
 	if !versionBefore(to, from) {
 		return

@@ -66,12 +66,3 @@ func controllerLabels(w *workload.Workload) []string {
 	}
 	return []string{appsv1.ControllerRevisionHashLabelKey, appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel}
 }
-
-// podLabels are the labels of the running pod.
-func podLabels(w *workload.Workload) map[string]string {
-	labels := maps.Clone(w.Pod.Labels)
-	for _, key := range controllerLabels(w) {
-		labels[key] = ""
-	}
-	return labels
-}

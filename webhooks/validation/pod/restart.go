@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/catalog"
@@ -67,27 +69,25 @@ func revisionAt(w *workload.Workload, position topology.Position) string {
 // restartingPods counts the pods that stay and get a new revision, and returns the position of one.
 func restartingPods(before, after *workload.Workload) (count, total int, example topology.Position) {
 	shards, perShard, placed := 1, 1, false
-	var oldZones, zones []string
 	if after.Set != nil {
 		shards, perShard = limits.BoundedShape(after.Set)
 		shards, perShard = min(shards, int(before.Set.Spec.Shards)), min(perShard, 1+before.Set.Replicas())
 		placed = !reflect.DeepEqual(before.Set.Spec.Scheduling, after.Set.Spec.Scheduling)
-		oldZones, zones = pinnedZones(before.Set), pinnedZones(after.Set)
 	}
 	// Only scheduling can restart some pods and not others, so one pod of each class that it tells apart is rendered.
 	type class struct{ first, sameZone bool }
-	zoneAt := func(w *workload.Workload, zones []string, at topology.Position) string {
-		if len(zones) == 0 {
-			return w.Set.Scheduling().NodeSelector[corev1.LabelTopologyZone]
+	zoneAt := func(set *workload.Set, at topology.Position) string {
+		if zones := pinnedZones(set); len(zones) > 0 {
+			return zones[(at.Shard+at.Index)%len(zones)]
 		}
-		return zones[(at.Shard+at.Index)%len(zones)]
+		return set.Scheduling().NodeSelector[corev1.LabelTopologyZone]
 	}
 	restarts := map[class]bool{}
 	for shard := range shards {
 		for index := range perShard {
 			at, kind := topology.Position{Shard: shard, Index: index}, class{}
 			if placed {
-				kind = class{index == 0, zoneAt(before, oldZones, at) == zoneAt(after, zones, at)}
+				kind = class{index == 0, zoneAt(before.Set, at) == zoneAt(after.Set, at)}
 			}
 			if _, known := restarts[kind]; !known {
 				restarts[kind] = revisionAt(before, at) != revisionAt(after, at)
@@ -107,9 +107,7 @@ func restartingPods(before, after *workload.Workload) (count, total int, example
 func restartCauses(before, after *workload.Workload, at topology.Position) []string {
 	var causes []string
 	old, spec := specValue(before), specValue(after)
-	changed := slices.DeleteFunc(reflect.VisibleFields(old.Type()), func(field reflect.StructField) bool {
-		return field.Anonymous || reflect.DeepEqual(old.FieldByIndex(field.Index).Interface(), spec.FieldByIndex(field.Index).Interface())
-	})
+	changed := changedFields(old, spec)
 	restartedByHand := before.Object.GetAnnotations()[v1alpha2.AnnotationRestart] != after.Object.GetAnnotations()[v1alpha2.AnnotationRestart]
 	onlyChange := len(changed) == 1 && !restartedByHand && maps.Equal(before.Object.GetLabels(), after.Object.GetLabels())
 	for _, field := range changed {
@@ -145,13 +143,8 @@ func restartCauses(before, after *workload.Workload, at topology.Position) []str
 // bootChanges are the paths of the directives that changed and that the server reads only at boot.
 func bootChanges(before, after *workload.Workload) []string {
 	release, _ := catalog.ForImage(after.Containers[0].Image)
-	written := maps.Clone(before.Spec.Config)
-	if written == nil {
-		written = v1alpha2.Config{}
-	}
-	maps.Copy(written, after.Spec.Config)
 	var paths []string
-	for _, key := range slices.Sorted(maps.Keys(written)) {
+	for _, key := range sets.List(sets.KeySet(before.Spec.Config).Union(sets.KeySet(after.Spec.Config))) {
 		name := strings.ToLower(key)
 		if directive, known := release.Directive(name); known {
 			name = directive.Name
@@ -170,19 +163,20 @@ func narrowed(path string, was, is reflect.Value) string {
 	if kind.Kind() != reflect.Pointer || kind.Elem().Kind() != reflect.Struct || kind.Elem().PkgPath() != reflect.TypeFor[v1alpha2.Exporter]().PkgPath() {
 		return path
 	}
-	fieldOf := func(value reflect.Value, field reflect.StructField) reflect.Value {
-		if value.IsNil() {
-			return reflect.Zero(field.Type)
-		}
-		return value.Elem().FieldByIndex(field.Index)
-	}
-	changed := slices.DeleteFunc(reflect.VisibleFields(kind.Elem()), func(field reflect.StructField) bool {
-		return field.Anonymous || reflect.DeepEqual(fieldOf(was, field).Interface(), fieldOf(is, field).Interface())
-	})
+	empty := reflect.Zero(kind.Elem()) // stands for a nil pointer
+	was, is = cmp.Or(was.Elem(), empty), cmp.Or(is.Elem(), empty)
+	changed := changedFields(was, is)
 	if len(changed) != 1 {
 		return path
 	}
-	return narrowed(path+"."+workload.JSONName(changed[0]), fieldOf(was, changed[0]), fieldOf(is, changed[0]))
+	return narrowed(path+"."+workload.JSONName(changed[0]), was.FieldByIndex(changed[0].Index), is.FieldByIndex(changed[0].Index))
+}
+
+// changedFields compares two structs of one type.
+func changedFields(was, is reflect.Value) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(was.Type()), func(field reflect.StructField) bool {
+		return field.Anonymous || reflect.DeepEqual(was.FieldByIndex(field.Index).Interface(), is.FieldByIndex(field.Index).Interface())
+	})
 }
 
 func specValue(w *workload.Workload) reflect.Value {

@@ -5,10 +5,12 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
@@ -19,12 +21,13 @@ const pinningPath = "spec.scheduling.zone.pinning"
 // InvalidPlacement finds scheduling fields that the API server would refuse.
 func InvalidPlacement(w *workload.Workload, faults *fault.List) {
 	placement, path := placementOf(w)
-	podspec.Into(faults).Labels(path+".nodeSelector", placement.NodeSelector)
-	podspec.Into(faults).Tolerations(path+".tolerations", placement.Tolerations)
-	labels := podLabels(w)
-	podspec.Into(faults).Affinity(path+".affinity", placement.Affinity, labels)
+	check := podspec.Into(faults)
+	check.Labels(path+".nodeSelector", placement.NodeSelector)
+	check.Tolerations(path+".tolerations", placement.Tolerations)
+	labels := sets.KeySet(w.Pod.Labels).Insert(controllerLabels(w)...)
+	check.Affinity(path+".affinity", placement.Affinity, labels)
 	// The pod has the user's constraints first, with their selectors filled in.
-	podspec.Into(faults).SpreadConstraints(path+".topologySpreadConstraints", w.Pod.Spec.TopologySpreadConstraints[:len(placement.TopologySpreadConstraints)], labels)
+	check.SpreadConstraints(path+".topologySpreadConstraints", w.Pod.Spec.TopologySpreadConstraints[:len(placement.TopologySpreadConstraints)], labels)
 }
 
 // UnmatchablePlacement finds what the API server takes, though no Kubernetes node can ever match it.
@@ -76,9 +79,7 @@ func spreadSettings(set *workload.Set) []spreadSetting {
 }
 
 func writtenSpreadSettings(set *workload.Set) []spreadSetting {
-	scheduling := set.Scheduling()
-	byNode := ptr.Deref(ptr.Deref(scheduling.Node, v1alpha2.NodeScheduling{}).Spread, v1alpha2.Spread{})
-	byZone := ptr.Deref(ptr.Deref(scheduling.Zone, v1alpha2.ZoneScheduling{}).Spread, v1alpha2.Spread{})
+	byNode, byZone := render.Spreads(set.Scheduling())
 	// node.spread.shard is missing because it becomes anti-affinity.
 	return slices.DeleteFunc([]spreadSetting{
 		{"spec.scheduling.node.spread.primaries.mode", byNode.Primaries.EffectiveMode(), corev1.LabelHostname, true},

@@ -27,28 +27,6 @@ func aclServer(set *workload.Set) aclgrammar.Server {
 	return server
 }
 
-// grantList is a typed field whose entries each become one rule.
-type grantList struct {
-	field, prefix string
-	entries       []string
-}
-
-// patternLists are in the order in which they are rendered.
-func patternLists(user v1alpha2.User) []grantList {
-	keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
-	return []grantList{
-		{"keys.readWrite", "~", keys.ReadWrite},
-		{"keys.readOnly", "%R~", keys.ReadOnly},
-		{"keys.writeOnly", "%W~", keys.WriteOnly},
-		{"channels.patterns", "&", ptr.Deref(user.Channels, v1alpha2.ChannelPatterns{}).Patterns},
-	}
-}
-
-func commandLists(user v1alpha2.User) []grantList {
-	commands := ptr.Deref(user.Commands, v1alpha2.CommandRules{})
-	return []grantList{{"commands.allow", "+", commands.Allow}, {"commands.deny", "-", commands.Deny}}
-}
-
 // aclMessage says of a doubtful rule why it passes.
 func aclMessage(problem *aclgrammar.Problem) string {
 	if problem.Doubtful {
@@ -57,18 +35,18 @@ func aclMessage(problem *aclgrammar.Problem) string {
 	return problem.Message()
 }
 
-func grantFaults(set *workload.Set, lists func(v1alpha2.User) []grantList, wantDoubtful bool, faults *fault.List) {
+func grantFaults(set *workload.Set, lists func(v1alpha2.User) []render.GrantList, wantDoubtful bool, faults *fault.List) {
 	server := aclServer(set)
 	for i, user := range set.Spec.Users {
 		state := aclgrammar.NewUser(server)
 		for _, list := range lists(user) {
-			for j, entry := range list.entries {
-				problem := state.Grant(list.prefix + entry)
+			for j, entry := range list.Entries {
+				problem := state.Grant(list.Prefix + entry)
 				if problem == nil || problem.Doubtful != wantDoubtful {
 					continue
 				}
-				f := userFault(i, user, fmt.Sprintf("%s[%d]", list.field, j), entry, aclMessage(problem))
-				if strings.ContainsAny(entry, "<>#!") && (!aclgrammar.IsWord(entry) || strings.HasPrefix(list.field, "commands.")) {
+				f := userFault(i, user, fmt.Sprintf("%s[%d]", list.Field, j), entry, aclMessage(problem))
+				if strings.ContainsAny(entry, "<>#!") && (!render.IsWord(entry) || strings.HasPrefix(list.Field, "commands.")) {
 					f.Value = nil // It may be a password in the wrong field.
 				}
 				faults.Append(f)
@@ -79,12 +57,12 @@ func grantFaults(set *workload.Set, lists func(v1alpha2.User) []grantList, wantD
 
 // InvalidPatterns checks key and channel patterns.
 func InvalidPatterns(set *workload.Set, faults *fault.List) {
-	grantFaults(set, patternLists, false, faults)
+	grantFaults(set, render.PatternLists, false, faults)
 }
 
 // InvalidCommands checks allowed and denied commands.
 func InvalidCommands(set *workload.Set, faults *fault.List) {
-	grantFaults(set, commandLists, false, faults)
+	grantFaults(set, render.CommandLists, false, faults)
 }
 
 // InvalidPermissions checks the raw ACL rules.
@@ -94,21 +72,18 @@ func InvalidPermissions(set *workload.Set, faults *fault.List) {
 
 // UnverifiedRules warns of rules that only a module or an unknown version could take.
 func UnverifiedRules(set *workload.Set, faults *fault.List) {
-	grantFaults(set, commandLists, true, faults)
+	grantFaults(set, render.CommandLists, true, faults)
 	permissionFaults(set, true, faults)
 }
 
 func permissionFaults(set *workload.Set, wantDoubtful bool, faults *fault.List) {
 	server := aclServer(set)
 	for i, user := range set.Spec.Users {
-		if user.Permissions == "" {
-			continue
-		}
 		// Permissions follow the patterns on one line, so "*" there bars a pattern here.
 		state := aclgrammar.NewUser(server)
-		for _, list := range patternLists(user) {
-			if slices.Contains(list.entries, "*") {
-				state.Grant(list.prefix + "*")
+		for _, list := range render.PatternLists(user) {
+			if slices.Contains(list.Entries, "*") {
+				state.Grant(list.Prefix + "*")
 			}
 		}
 		for _, finding := range state.Apply(user.Permissions) {
@@ -145,12 +120,10 @@ const passwordRuleBytes = 66
 func Measure(set *workload.Set, user v1alpha2.User) (rules, size int) {
 	_, keys := render.PasswordSource(set, user)
 	rules, size = len(keys), len("user  off \n")+len(user.Name)+len(user.Permissions)+passwordRuleBytes*len(keys)
-	for range strings.FieldsSeq(user.Permissions) {
-		rules++
-	}
-	for _, list := range slices.Concat(patternLists(user), commandLists(user)) {
-		rules += len(list.entries)
-		for _, entry := range list.entries {
+	rules += len(strings.Fields(user.Permissions))
+	for _, list := range slices.Concat(render.PatternLists(user), render.CommandLists(user)) {
+		rules += len(list.Entries)
+		for _, entry := range list.Entries {
 			size += len(" %R~") + len(entry)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
-	"valkey.io/valkey-operator/webhooks/validation/users/aclgrammar"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
@@ -48,7 +47,7 @@ func InvalidPasswordSecrets(set *workload.Set, faults *fault.List) {
 			}
 		}
 		needsKey := generate || ptr.Deref(user.Enabled, true) && (user.PasswordSecret != nil || !render.SetsOwnPassword(user))
-		nameReported := user.Name == "" || user.Name[0] == '_' || user.Name[0] == '(' || !aclgrammar.IsWord(user.Name)
+		nameReported := !render.IsWord(user.Name) || user.Name[0] == '_' || user.Name[0] == '('
 		if len(source.Keys) == 0 && needsKey && !nameReported && len(kubevalidation.IsConfigMapKey(user.Name)) > 0 {
 			faults.Append(userFault(i, user, "passwordSecret.keys", nil, fmt.Sprintf(
 				"the key defaults to the user's name, but %s; name a key here", passwordKeyForm)))

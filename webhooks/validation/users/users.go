@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
-	"valkey.io/valkey-operator/webhooks/validation/users/aclgrammar"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
@@ -34,7 +34,7 @@ func InvalidNames(set *workload.Set, faults *fault.List) {
 	for i, user := range set.Spec.Users {
 		switch {
 		case strings.HasPrefix(user.Name, "_"): // ReservedUserName reports it.
-		case user.Name == "" || !aclgrammar.IsWord(user.Name):
+		case !render.IsWord(user.Name):
 			faults.Append(userFault(i, user, "name", user.Name, "must be one word, with no space or control character"))
 		case user.Name[0] == '(':
 			faults.Append(userFault(i, user, "name", user.Name, `must not begin with "(", which opens a selector in an ACL file`))

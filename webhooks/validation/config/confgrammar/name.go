@@ -20,11 +20,6 @@ var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 // WellFormed reports whether any server or module could have a directive of this name.
 func WellFormed(name string) bool { return namePattern.MatchString(name) }
 
-// Retired reports whether a release passes over a name that it once had.
-func Retired(release *catalog.Release, name string) bool {
-	return slices.Contains(release.Retired, strings.ToLower(name))
-}
-
 // NameHint says what to do about a name that a release lacks.
 func NameHint(release *catalog.Release, name string) string {
 	if later := release.FirstLater(func(r *catalog.Release) bool { _, found := r.Directive(name); return found }); later != nil {

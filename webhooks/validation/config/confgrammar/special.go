@@ -27,7 +27,7 @@ var ownGrammars = map[string]func(text string) (string, *Problem){
 	"cluster-announce-hostname":         matching(`^[A-Za-z0-9.-]{0,255}$`, "must be a host name of at most 255 letters, digits, '-' and '.'"),
 	"cluster-announce-human-nodename":   matching(`^[^!#$%&()*+;<>?@[\]^{|}~]*$`, "must have none of the characters !#$%&()*+;<>?@[]^{|}~"),
 	"cluster-config-file":               matching(`.`, "must name a file, such as nodes.conf"),
-	"hash-seed":                         atMost(256),
+	"hash-seed":                         parseHashSeed,
 	"rdma-bind":                         parseAddressList,
 }
 
@@ -199,11 +199,10 @@ func matching(pattern, detail string) func(string) (string, *Problem) {
 	}
 }
 
-func atMost(bytes int) func(string) (string, *Problem) {
-	return func(text string) (string, *Problem) {
-		if len(text) > bytes {
-			return "", releaseProblem("must be at most %d bytes long", bytes)
-		}
-		return text, nil
+func parseHashSeed(text string) (string, *Problem) {
+	const longest = 256
+	if len(text) > longest {
+		return "", releaseProblem("must be at most %d bytes long", longest)
 	}
+	return text, nil
 }

@@ -3,6 +3,7 @@ package podspec
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 )
@@ -35,8 +36,8 @@ const (
 	Preferred = ".preferredDuringSchedulingIgnoredDuringExecution"
 )
 
-// Affinity checks the affinity of a pod that will have these labels.
-func (p Problems) Affinity(path string, affinity *corev1.Affinity, podLabels map[string]string) {
+// Affinity checks the affinity of a pod that will have labels with these keys.
+func (p Problems) Affinity(path string, affinity *corev1.Affinity, podLabels sets.Set[string]) {
 	if affinity == nil {
 		return
 	}
@@ -121,7 +122,7 @@ func (p Problems) selector(path string, selector *metav1.LabelSelector) {
 	}
 }
 
-func (p Problems) podAffinity(path string, affinity *corev1.PodAffinity, podLabels map[string]string) {
+func (p Problems) podAffinity(path string, affinity *corev1.PodAffinity, podLabels sets.Set[string]) {
 	for i, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		p.podTerm(fault.Item(path+Required, i), term, podLabels)
 	}
@@ -131,7 +132,7 @@ func (p Problems) podAffinity(path string, affinity *corev1.PodAffinity, podLabe
 	}
 }
 
-func (p Problems) podTerm(path string, term corev1.PodAffinityTerm, podLabels map[string]string) {
+func (p Problems) podTerm(path string, term corev1.PodAffinityTerm, podLabels sets.Set[string]) {
 	p.LabelKey(path+".topologyKey", term.TopologyKey)
 	p.selector(path+".labelSelector", term.LabelSelector)
 	p.selector(path+".namespaceSelector", term.NamespaceSelector)
@@ -140,12 +141,9 @@ func (p Problems) podTerm(path string, term corev1.PodAffinityTerm, podLabels ma
 	}
 	p.matchLabelKeys(path+".matchLabelKeys", term.MatchLabelKeys, term.LabelSelector, podLabels)
 	p.labelKeys(path+".mismatchLabelKeys", term.MismatchLabelKeys, term.LabelSelector)
-	matched := map[string]bool{}
-	for _, key := range term.MatchLabelKeys {
-		matched[key] = true
-	}
+	matched := sets.New(term.MatchLabelKeys...)
 	for i, key := range term.MismatchLabelKeys {
-		if matched[key] {
+		if matched.Has(key) {
 			p.Add(fault.Item(path+".mismatchLabelKeys", i), key, "is in matchLabelKeys too; remove it from one of them")
 		}
 	}
@@ -161,7 +159,7 @@ func (p Problems) labelKeys(path string, keys []string, selector *metav1.LabelSe
 }
 
 // matchLabelKeys allows for the API server adding to the selector each key that the pod has, before it looks for repeats.
-func (p Problems) matchLabelKeys(path string, keys []string, selector *metav1.LabelSelector, podLabels map[string]string) {
+func (p Problems) matchLabelKeys(path string, keys []string, selector *metav1.LabelSelector, podLabels sets.Set[string]) {
 	p.labelKeys(path, keys, selector)
 	if selector == nil || len(keys) == 0 {
 		return
@@ -174,7 +172,7 @@ func (p Problems) matchLabelKeys(path string, keys []string, selector *metav1.La
 		uses[e.Key]++
 	}
 	for i, key := range keys {
-		if _, has := podLabels[key]; has {
+		if podLabels.Has(key) {
 			uses[key]++
 		}
 		if uses[key] > 1 {
@@ -183,8 +181,8 @@ func (p Problems) matchLabelKeys(path string, keys []string, selector *metav1.La
 	}
 }
 
-// SpreadConstraints checks the spread constraints of a pod that will have these labels.
-func (p Problems) SpreadConstraints(path string, constraints []corev1.TopologySpreadConstraint, podLabels map[string]string) {
+// SpreadConstraints checks the spread constraints of a pod that will have labels with these keys.
+func (p Problems) SpreadConstraints(path string, constraints []corev1.TopologySpreadConstraint, podLabels sets.Set[string]) {
 	seen := map[[2]string]bool{}
 	for i, c := range constraints {
 		at := fault.Item(path, i)

@@ -46,11 +46,6 @@ func (p *Problem) Message() string {
 	return p.Detail + "; " + p.Hint
 }
 
-// IsWord reports whether text stays one word on a line of an ACL file, which has no quoting.
-func IsWord(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r == 0x7f })
-}
-
 // selector is a set of keys, channels and commands: a user's own, or one in parentheses.
 type selector struct {
 	server               Server

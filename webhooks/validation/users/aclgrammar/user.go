@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"valkey.io/valkey-operator/api/catalog"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 var userKeywords = []string{"on", "off", "nopass", "resetpass", "reset", "clearselectors", "sanitize-payload", "skip-sanitize-payload"}
@@ -29,7 +30,7 @@ func NewUser(server Server) *User {
 
 // Grant applies one rule about keys, channels or commands, which must not be empty.
 func (u *User) Grant(rule string) *Problem {
-	if !IsWord(rule) {
+	if !render.IsWord(rule) {
 		return problem("has a space or a control character, which would begin another rule; " +
 			"give each entry on its own, with a bar in a subcommand (config|get) and ? for a space in a pattern")
 	}
@@ -53,7 +54,7 @@ func (u *User) Apply(text string) []Finding {
 	var open *selector
 	var opened Finding
 	afterPassword := false
-	for i, word := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\v\f", r) }) {
+	for i, word := range render.SplitRules(text) {
 		// A password with a space in it falls into several words, so any later one may be a part of it.
 		wholeHash := (word[0] == '#' || word[0] == '!') && hashPattern.MatchString(word[1:])
 		afterPassword = afterPassword || !wholeHash && strings.ContainsAny(word, "<>#!")
@@ -93,7 +94,7 @@ func (s *selector) applyEnclosed(rule string) *Problem {
 	switch {
 	case rule == "":
 		return nil
-	case !IsWord(rule):
+	case !render.IsWord(rule):
 		return problem(controlCharacter)
 	case strings.ContainsAny(rule, `"'`):
 		return problem("the server reads quotes in a selector, and drops all its rules if one is unmatched; remove the quote, or match it with ?")
@@ -104,7 +105,7 @@ func (s *selector) applyEnclosed(rule string) *Problem {
 func isPasswordRule(rule string) bool { return strings.ContainsAny(rule[:1], "<>#!") }
 
 func (u *User) apply(rule string) *Problem {
-	if !IsWord(rule) {
+	if !render.IsWord(rule) {
 		return problem(controlCharacter)
 	}
 	if isPasswordRule(rule) {
