@@ -18,9 +18,6 @@ import (
 	"valkey.io/valkey-operator/controllers/member/podstate"
 )
 
-// PathValidateEviction is where the API server asks about evictions.
-const PathValidateEviction = "/validate-eviction"
-
 // An Eviction has none of its pod's labels, so only the name keeps other pods away from this webhook.
 // While no operator answers, the PodDisruptionBudget decides alone.
 //

@@ -1,12 +1,16 @@
 package webhooks
 
 import (
+	"context"
+	"net/http"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	admissionv1 "k8s.io/api/admission/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"valkey.io/valkey-operator/api/v1alpha1"
 	"valkey.io/valkey-operator/api/v1alpha2"
@@ -99,5 +103,48 @@ func countConversion(start time.Time, apiVersion string, response *apiextensions
 	conversions.WithLabelValues(resultConverted).Inc()
 	if version, known := versionLabels[apiVersion]; known {
 		convertedObjects.WithLabelValues(version).Add(float64(len(response.ConvertedObjects)))
+	}
+}
+
+// outcome carries a review's labels out to the HTTP handler, which also sees bodies that do not decode, and panics.
+type outcome struct{ operation, result string }
+
+type outcomeKey struct{}
+
+// measured serves an admission webhook, and counts and times its requests.
+func measured(path string, handler admission.Handler) http.HandlerFunc {
+	for _, operation := range []string{operationCreate, operationUpdate} {
+		for _, result := range []string{resultAllowed, resultRefused, resultError} {
+			admissions.WithLabelValues(path, operation, result)
+		}
+	}
+	admissions.WithLabelValues(path, labelOther, resultError)
+	duration := admissionTime.WithLabelValues(path)
+	hook := &admission.Webhook{Handler: notingOutcome(handler)}
+	return func(w http.ResponseWriter, r *http.Request) {
+		start, seen := time.Now(), &outcome{labelOther, resultError}
+		hook.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), outcomeKey{}, seen)))
+		duration.Observe(time.Since(start).Seconds())
+		admissions.WithLabelValues(path, seen.operation, seen.result).Inc()
+	}
+}
+
+func notingOutcome(next admission.Handler) admission.HandlerFunc {
+	return func(ctx context.Context, request admission.Request) admission.Response {
+		seen := ctx.Value(outcomeKey{}).(*outcome)
+		switch request.Operation {
+		case admissionv1.Create:
+			seen.operation = operationCreate
+		case admissionv1.Update:
+			seen.operation = operationUpdate
+		}
+		response := next.Handle(ctx, request)
+		switch {
+		case response.Allowed:
+			seen.result = resultAllowed
+		case response.Result != nil && response.Result.Reason == metav1.StatusReasonInvalid:
+			seen.result = resultRefused
+		}
+		return response
 	}
 }

@@ -19,6 +19,7 @@ const (
 	PathValidateNode        = "/validate-valkeynode"
 	PathValidateValkey      = "/validate-valkey"
 	PathValidateValkeyScale = "/validate-valkey-scale"
+	PathValidateEviction    = "/validate-eviction"
 )
 
 // Both versions are listed so that each request arrives in its own spelling.
@@ -47,14 +48,14 @@ type Options struct {
 
 // Register adds the conversion and validation handlers to server.
 func Register(server webhook.Server, opts Options) {
-	server = measuredServer{server}
 	server.Register(PathConvert, http.HandlerFunc(serveConversion))
 	of := func(kind string) validator {
 		return validator{kind: kind, operator: opts.OperatorUsername, reader: opts.Reader}
 	}
-	server.Register(PathValidateCluster, &admission.Webhook{Handler: of(v1alpha2.KindValkeyCluster)})
-	server.Register(PathValidateNode, &admission.Webhook{Handler: of(v1alpha2.KindValkeyNode)})
-	server.Register(PathValidateValkey, &admission.Webhook{Handler: of(v1alpha2.KindValkey)})
-	server.Register(PathValidateEviction, &admission.Webhook{Handler: evictionGate{opts.Pods}})
-	server.Register(PathValidateValkeyScale, &admission.Webhook{Handler: scaleValidator{of(v1alpha2.KindValkey)}})
+	admit := func(path string, handle admission.HandlerFunc) { server.Register(path, measured(path, handle)) }
+	admit(PathValidateCluster, of(v1alpha2.KindValkeyCluster).Handle)
+	admit(PathValidateNode, of(v1alpha2.KindValkeyNode).Handle)
+	admit(PathValidateValkey, of(v1alpha2.KindValkey).Handle)
+	admit(PathValidateValkeyScale, of(v1alpha2.KindValkey).handleScale)
+	admit(PathValidateEviction, evictionGate{opts.Pods}.Handle)
 }

@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -11,15 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation"
 )
 
-// scaleValidator admits a write to /scale as the change of spec.replicas that it is.
-type scaleValidator struct{ validator }
-
-// Handle reads the object, since a Scale holds nothing but the number. If the object changes
+// handleScale admits a write to /scale as the change of spec.replicas that it is.
+// It reads the object, since a Scale holds nothing but the number. If the object changes
 // between that read and the write, the API server refuses the write or asks again.
-func (v scaleValidator) Handle(ctx context.Context, request admission.Request) admission.Response {
+func (v validator) handleScale(ctx context.Context, request admission.Request) admission.Response {
 	var scale autoscalingv1.Scale
 	if err := json.Unmarshal(request.Object.Raw, &scale); err != nil {
 		return admission.Errored(http.StatusBadRequest, fmt.Errorf("decode the Scale: %w", err))
@@ -38,4 +38,16 @@ func (v scaleValidator) Handle(ctx context.Context, request admission.Request) a
 		return admission.Errored(http.StatusInternalServerError, err)
 	}
 	return v.judge(request, write)
+}
+
+// stored reads an object untyped, so that it is what an update of it would carry.
+func (v validator) stored(ctx context.Context, namespace, name string) (conversion.Object, error) {
+	if v.reader == nil {
+		return nil, errors.New("the webhooks were registered with no Reader")
+	}
+	var object unstructured.Unstructured
+	if err := v.get(ctx, v.kind, namespace, name, &object); err != nil {
+		return nil, err
+	}
+	return conversion.From(&object)
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
@@ -14,6 +17,9 @@ import (
 	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation"
 )
+
+// lookupTimeout leaves time to say what failed within the API server's 10 s.
+const lookupTimeout = 7 * time.Second
 
 // validator admits the writes of one kind.
 type validator struct {
@@ -33,7 +39,7 @@ func (v validator) Handle(ctx context.Context, request admission.Request) admiss
 	}
 	var unchecked []string
 	if request.Operation == admissionv1.Create {
-		write.OtherKindExists, err = v.otherKindExists(ctx, request.Namespace, nameOf(write))
+		write.OtherKindExists, err = v.otherKindExists(ctx, request.Namespace, write.Object.Name())
 	}
 	switch {
 	case apierrors.IsForbidden(err):
@@ -44,11 +50,6 @@ func (v validator) Handle(ctx context.Context, request admission.Request) admiss
 		return admission.Errored(http.StatusInternalServerError, fmt.Errorf("could not tell whether the name is free; try again: %w", err))
 	}
 	return v.judge(request, write).WithWarnings(unchecked...)
-}
-
-func nameOf(write validation.Write) string {
-	name, _ := write.Object.Get("metadata.name").(string)
-	return name
 }
 
 // judge turns the rules' verdict into the answer.
@@ -63,7 +64,7 @@ func (v validator) judge(request admission.Request, write validation.Write) admi
 	}
 	response := admission.Allowed("")
 	if len(verdict.Refused) > 0 {
-		response = refusal(v.kind, nameOf(write), verdict.Refused)
+		response = refusal(v.kind, write.Object.Name(), verdict.Refused)
 		countRefusal(verdict.Refused)
 	}
 	if !byOperator {
@@ -83,4 +84,24 @@ func (v validator) decode(request admission.Request) (write validation.Write, er
 		write.Old, err = conversion.Decode(request.OldObject.Raw)
 	}
 	return write, err
+}
+
+// otherKindExists reports whether an object of the other owning kind has the name. A kind with no CRD has no objects.
+func (v validator) otherKindExists(ctx context.Context, namespace, name string) (bool, error) {
+	kind := validation.OtherKind(v.kind)
+	if kind == "" || v.reader == nil || name == "" {
+		return false, nil
+	}
+	err := v.get(ctx, kind, namespace, name, &metav1.PartialObjectMetadata{})
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (v validator) get(ctx context.Context, kind, namespace, name string, into client.Object) error {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	into.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(kind))
+	return v.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
 }
