@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -23,7 +24,7 @@ func (m *ShardMember) canLead() bool {
 // rollObstacle is a fault that holds up a shard's roll until a person acts; zero if there is none.
 func (c *Set) rollObstacle(s *Shard) Problem {
 	switch {
-	case c.LossUnacknowledged, len(c.Plan.Losses) > 0 && c.anyMember(func(m *ShardMember) bool { return !m.AwaitsRestart }):
+	case c.LossUnacknowledged, len(c.Plan.Losses) > 0 && slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart }):
 		return Problem{ReasonRollStopped, "data was lost during this roll, so it has stopped; find the cause, then set the annotation valkey.io/acknowledge-loss to go on"}
 	case s.holdsLess(c.MaxMemory):
 		return Problem{ReasonDataWouldNotFit, fmt.Sprintf("%s holds %d MiB, and its new pods would have room for %d MiB; raise the memory limit again, or remove data",

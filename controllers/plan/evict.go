@@ -2,26 +2,24 @@ package plan
 
 // AnswerEvictions holds an eviction to the rules of a restart, and takes the steps that make it safe.
 func (c *Set) AnswerEvictions() {
-	for _, s := range c.Shards {
-		for _, m := range s.Members {
-			if !m.Evicting {
-				continue
-			}
-			why := c.prepareEviction(m)
-			if why != "" && c.Paused {
-				why += ", while spec.paused is true"
-			}
-			c.Plan.Evictions = append(c.Plan.Evictions, Eviction{Member: m.Name, Refusal: why})
-			if why != "" {
-				c.Progress(ReasonEvicting, "evicting %s waits for %s", m.Name, why)
-				continue
-			}
-			c.Progress(ReasonEvicting, "%s may be evicted", m.Name)
-			if m.AwaitsRemount {
-				c.Act(m.Name, Remount{})
-			}
-			m.Evicted, s.Busy = true, true
+	for _, m := range c.all {
+		if !m.Evicting {
+			continue
 		}
+		why := c.prepareEviction(m)
+		if why != "" && c.Paused {
+			why += ", while spec.paused is true"
+		}
+		c.Plan.Evictions = append(c.Plan.Evictions, Eviction{Member: m.Name, Refusal: why})
+		if why != "" {
+			c.Progress(ReasonEvicting, "evicting %s waits for %s", m.Name, why)
+			continue
+		}
+		c.Progress(ReasonEvicting, "%s may be evicted", m.Name)
+		if m.AwaitsRemount {
+			c.Act(m.Name, Remount{})
+		}
+		m.Evicted, m.Shard.Busy = true, true
 	}
 }
 

@@ -11,13 +11,11 @@ func (c *Set) CheckHealth() {
 	// A pod's own problem explains the findings of the other steps, so it goes before them.
 	others := c.Plan.Findings
 	c.Plan.Findings = nil
-	for _, s := range c.Shards {
-		for _, m := range s.Members {
-			if m.Pod.Stuck() && !m.Deleting {
-				c.Fault(m.Pod.Problem.Reason, "%s: %s", m.Name, m.Pod.Problem.Message)
-			}
-			c.checkCapacity(m)
+	for _, m := range c.all {
+		if m.Pod.Stuck() && !m.Deleting {
+			c.Fault(m.Pod.Problem.Reason, "%s: %s", m.Name, m.Pod.Problem.Message)
 		}
+		c.checkCapacity(m)
 	}
 	c.Plan.Findings = append(c.Plan.Findings, others...)
 

@@ -14,6 +14,8 @@ type Set struct {
 	Observed
 	Shards []*Shard
 	Plan   Plan
+	// all are the members of every shard, in order of position.
+	all []*ShardMember
 }
 
 // Act plans a step, unless the set is paused.

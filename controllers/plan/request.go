@@ -42,12 +42,7 @@ func (c *Set) Requested() *ShardMember {
 	if c.Request == nil {
 		return nil
 	}
-	for _, s := range c.Shards {
-		if m := Find(s.Members, func(m *ShardMember) bool { return m.Name == c.Request.Member }); m != nil {
-			return m
-		}
-	}
-	return nil
+	return Find(c.all, func(m *ShardMember) bool { return m.Name == c.Request.Member })
 }
 
 // Refuse answers the request with the reason why it cannot be met.

@@ -9,7 +9,7 @@ import (
 func (c *Set) Roll() {
 	c.replaceIdlePods()
 	limit := 1
-	if c.anyMember(func(m *ShardMember) bool { //sim:canary
+	if slices.ContainsFunc(c.all, func(m *ShardMember) bool { //sim:canary
 		return !m.AwaitsRestart && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
 	}) {
 		limit = max(1, c.MaxParallelShards)
@@ -131,7 +131,7 @@ func (c *Set) makeWay(s *Shard, m *ShardMember) string { //sim:make-way
 // This is what lets a corrected spec land.
 func (c *Set) replaceIdlePods() {
 	// Where the new revision is seen to fail, a pod that is merely starting is better off as it is.
-	revisionFails := c.anyMember(func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Restarting && m.Pod.Stuck() })
+	revisionFails := slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Restarting && m.Pod.Stuck() })
 	for _, s := range c.Shards {
 		if s.Busy {
 			continue
@@ -161,10 +161,6 @@ func (c *Set) restart(m *ShardMember) {
 	c.Act(m.Name, Restart{})
 	c.Progress(ReasonRolling, "restarting %s", m.Name)
 	m.AwaitsRestart, m.Restarting, m.Shard.Busy = false, true, true
-}
-
-func (c *Set) anyMember(matches func(*ShardMember) bool) bool {
-	return slices.ContainsFunc(c.Shards, func(s *Shard) bool { return Find(s.Members, matches) != nil })
 }
 
 // HandOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".

@@ -59,7 +59,7 @@ func settled(shards, replicas int) *scene {
 		if m.Index == 0 {
 			s.own(m.Name, topology.EvenShare(m.Shard, shards))
 		} else {
-			s.follow(m.Name, topology.Position{Shard: m.Shard}.NodeName("c"))
+			s.follow(m.Name, topology.Naming{Owner: "c"}.NodeName(topology.Position{Shard: m.Shard}))
 		}
 	}
 	s.next()
@@ -68,8 +68,9 @@ func settled(shards, replicas int) *scene {
 
 func (s *scene) add(shard, index int) {
 	at := topology.Position{Shard: shard, Index: index}
-	s.Members = append(s.Members, member{Member: plan.Member{Name: at.NodeName("c"), Position: at}})
-	s.start(at.NodeName("c"), at.NodeName("c"))
+	name := topology.Naming{Owner: "c"}.NodeName(at)
+	s.Members = append(s.Members, member{Member: plan.Member{Name: name, Position: at}})
+	s.start(name, name)
 }
 
 // start gives the member a new pod with an empty server.

@@ -63,7 +63,7 @@ func InOrder(members []Member) []Member {
 	return slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Or(a.Shard-b.Shard, a.Index-b.Index) })
 }
 
-// Join adds a member to a shard. Its kind fills in what its server said.
+// Join adds a member to a shard, and is called InOrder. Its kind fills in what its server said.
 func (c *Set) Join(s *Shard, m Member) *ShardMember {
 	joined := &ShardMember{Member: m, Shard: s}
 	if m.AwaitsRestart && m.RestartObstacle.Reason != "" {
@@ -71,7 +71,7 @@ func (c *Set) Join(s *Shard, m Member) *ShardMember {
 		joined.AwaitsRestart = false
 	}
 	joined.Evicting = m.Evicting || (m.AwaitsRemount && !c.Paused)
-	s.Members = append(s.Members, joined)
+	s.Members, c.all = append(s.Members, joined), append(c.all, joined)
 	return joined
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const host, zone = corev1.LabelHostname, corev1.LabelTopologyZone
@@ -28,7 +29,7 @@ func selected(selector *metav1.LabelSelector) (names []string) {
 		cluster.Name = name
 		for _, member := range []render.Member{at(0, 0), at(0, 1), at(1, 0), at(1, 1), temporary(1, 2)} {
 			if matcher.Matches(labels.Set(must(render.NodePod(render.MemberNode(cluster, member))).Template.Labels)) {
-				names = append(names, member.NodeName(name))
+				names = append(names, topology.Naming{Owner: name}.NodeName(member.Position))
 			}
 		}
 	}

@@ -1,5 +1,7 @@
 package topology
 
+import "slices"
+
 // ClusterServer is what a server in cluster mode said about itself.
 type ClusterServer struct {
 	Server
@@ -45,12 +47,7 @@ func (s *ClusterServer) Follows(id string) bool { return !s.Primary && s.Primary
 
 // Migrating reports whether slots are moving to or from the server.
 func (s *ClusterServer) Migrating() bool {
-	for _, job := range s.Migrations {
-		if job.State == MigrationRunning {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Migrations, func(job Migration) bool { return job.State == MigrationRunning })
 }
 
 // NewerThan orders copies of one shard, best first. The agent and the operator both use

@@ -28,21 +28,6 @@ type Position struct {
 	Index int
 }
 
-// NodeName is the name of the ValkeyNode at this position.
-func (p Position) NodeName(cluster string) string {
-	return fmt.Sprintf("%s-%d-%d", cluster, p.Shard, p.Index)
-}
-
-// PositionOfName is the inverse of NodeName.
-func PositionOfName(cluster, node string) (Position, bool) {
-	rest, found := strings.CutPrefix(node, cluster+"-")
-	if !found {
-		return Position{}, false
-	}
-	shard, index, _ := strings.Cut(rest, "-")
-	return ParsePosition(shard, index)
-}
-
 // Naming is how one owner names its nodes.
 type Naming struct {
 	Owner string
@@ -55,17 +40,20 @@ func (n Naming) NodeName(at Position) string {
 	if n.Mode == agent.ModeReplication {
 		return fmt.Sprintf("%s-%d", n.Owner, at.Index)
 	}
-	return at.NodeName(n.Owner)
+	return fmt.Sprintf("%s-%d-%d", n.Owner, at.Shard, at.Index)
 }
 
 // Position is the inverse of NodeName.
 func (n Naming) Position(node string) (Position, bool) {
-	if n.Mode != agent.ModeReplication {
-		return PositionOfName(n.Owner, node)
+	rest, found := strings.CutPrefix(node, n.Owner+"-")
+	if !found {
+		return Position{}, false
 	}
-	index, found := strings.CutPrefix(node, n.Owner+"-")
-	at, ok := ParsePosition("0", index)
-	return at, found && ok
+	if n.Mode == agent.ModeReplication {
+		return ParsePosition("0", rest)
+	}
+	shard, index, _ := strings.Cut(rest, "-")
+	return ParsePosition(shard, index)
 }
 
 // ParsePosition reads a position from the values of the two index labels.

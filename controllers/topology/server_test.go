@@ -25,13 +25,14 @@ var _ = DescribeTable("The newer copy", func(newer, older topology.ClusterServer
 var _ = Describe("A position", func() {
 	It("is read back from its name", func() {
 		at := topology.Position{Shard: 12, Index: topology.MaxIndex}
-		read, ok := topology.PositionOfName("a-1", at.NodeName("a-1"))
+		naming := topology.Naming{Owner: "a-1"}
+		read, ok := naming.Position(naming.NodeName(at))
 		Expect(ok).To(BeTrue())
 		Expect(read).To(Equal(at))
 	})
 
 	DescribeTable("is not read from another name", func(name string) {
-		_, ok := topology.PositionOfName("c", name)
+		_, ok := topology.Naming{Owner: "c"}.Position(name)
 		Expect(ok).To(BeFalse())
 	},
 		Entry(nil, "d-0-0"), Entry(nil, "c-0"), Entry(nil, "c-0-0-0"), Entry(nil, "c-01-0"), Entry(nil, "c-+1-0"), Entry(nil, "c--1-0"), Entry(nil, "c-16384-0"),

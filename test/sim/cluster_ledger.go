@@ -149,7 +149,7 @@ func (w *world) copies() (all dataset) {
 	}
 	if w.owed.without(all) != (dataset{}) {
 		for name, volume := range w.volumes {
-			at, _ := topology.PositionOfName(w.desired.Naming.Owner, name)
+			at, _ := w.desired.Naming.Position(name)
 			// The volume of a replica that was deleted by hand counts while the spec asks for that replica.
 			needed := (volume.nodes != nil && volume.nodes.me.owns()) || (at.Shard < w.shards && at.Index <= w.desired.Replicas)
 			if m := w.member(name); !volume.abandoned && ((m == nil && needed) || (m != nil && (m.pod == nil || m.pod.disk != volume))) {

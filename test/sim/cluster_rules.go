@@ -81,7 +81,7 @@ func (w *world) checkRestart(m *member, target revision) {
 func (w *world) wanted(m *member) bool {
 	rank := m.Index
 	for _, name := range w.observed.Strays {
-		if at, _ := topology.PositionOfName(w.desired.Naming.Owner, name); at.Shard == m.Shard && at.Index < m.Index {
+		if at, _ := w.desired.Naming.Position(name); at.Shard == m.Shard && at.Index < m.Index {
 			rank--
 		}
 	}

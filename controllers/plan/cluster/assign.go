@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -16,7 +18,7 @@ func (c *cluster) assignSlots() {
 			continue
 		}
 		leader := s.leader()
-		if s.Busy || !s.NoCopyCanTurnUp() || c.anonymousMember() != nil {
+		if s.Busy || !s.NoCopyCanTurnUp() || c.hasAnonymousMember() {
 			c.Progress(plan.ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
 			continue
 		}
@@ -47,9 +49,9 @@ func (c *cluster) hasServed(s *shard) bool { return c.formed || s.memory.Primary
 // Otherwise a server that remembers that owner would make it drop the slots again, with their new keys.
 func (c *cluster) knowsLatestEpoch(m *member) bool {
 	if c.served.Empty() {
-		return !c.anyMember(func(other *member) bool { return other.Server == nil && !other.Pod.Blank })
+		return !slices.ContainsFunc(c.members, func(other *member) bool { return other.Server == nil && !other.Pod.Blank })
 	}
-	return c.anyMember(func(other *member) bool {
+	return slices.ContainsFunc(c.members, func(other *member) bool {
 		return other == other.shard.primary && !m.Server.View[other.Server.ID].Slots.Empty()
 	})
 }
@@ -78,12 +80,7 @@ func (c *cluster) allotFreeSlots() {
 	}
 }
 
-// anonymousMember is a silent member that has never been seen, and so could own any slot.
-func (c *cluster) anonymousMember() *member {
-	for _, s := range c.shards {
-		if m := plan.Find(s.members, func(m *member) bool { return s.memory.IDs[m.Name] == "" && !m.Pod.Blank }); m != nil {
-			return m
-		}
-	}
-	return nil
+// hasAnonymousMember reports a silent member that has never been seen, and so could own any slot.
+func (c *cluster) hasAnonymousMember() bool {
+	return slices.ContainsFunc(c.members, func(m *member) bool { return m.shard.memory.IDs[m.Name] == "" && !m.Pod.Blank })
 }

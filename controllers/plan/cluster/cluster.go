@@ -12,27 +12,25 @@ import (
 // Next plans one pass. Repair comes before change, and a shard takes one kind of step at a time.
 func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c := survey(desired, observed, memory)
-	for _, step := range []func(){
-		c.CreateMembers,
-		c.introduceServers,
-		c.replaceDeadPrimaries,
-		c.finishHandOvers,
-		c.assignSlots,
-		c.attachReplicas,
-		c.forgetGhosts,
-		c.LeaveFailingPrimaries,
-		c.answerRequest,
-		c.RemoveLeavingMembers,
-		c.AnswerEvictions,
-		c.Roll,
-		c.cancelStalledJobs,
-		c.defendMovedSlots,
-		c.balance,
-		c.overruleOldEpochs,
-		c.checkHealth,
-	} {
-		step()
-	}
+	c.CreateMembers()
+	c.introduceServers()
+	c.replaceDeadPrimaries()
+	c.finishHandOvers()
+	c.assignSlots()
+	c.attachReplicas()
+	c.forgetGhosts()
+	c.LeaveFailingPrimaries()
+	c.answerRequest()
+	c.RemoveLeavingMembers()
+	c.AnswerEvictions()
+	c.Roll()
+	c.cancelStalledJobs()
+	c.defendMovedSlots()
+	c.balance()
+	c.overruleOldEpochs()
+	c.CheckHealth()
+	c.checkOutsideOwners()
+	c.checkAgreement()
 	next := Plan{
 		Plan: c.Finish(c.formed, c.served.Count() == topology.SlotCount), Memory: c.remember(),
 		SlotsToMove: c.slotsToMove, SlotsAssigned: c.unassigned.Empty(), ReplicaIgnored: c.replicaIgnored,
@@ -55,10 +53,6 @@ func (c *cluster) answerRequest() {
 		return
 	}
 	c.AnswerRequest()
-}
-
-func (c *cluster) anyMember(matches func(*member) bool) bool {
-	return slices.ContainsFunc(c.shards, func(s *shard) bool { return plan.Find(s.members, matches) != nil })
 }
 
 func (c *cluster) remember() Memory {

@@ -49,7 +49,7 @@ func (c *cluster) defendMovedSlots() {
 		case !s.memory.UnconfirmedMove || slices.ContainsFunc(c.shards, (*shard).Migrating):
 		case c.everyServerAgrees() == "":
 			s.memory.UnconfirmedMove = false
-		case c.unchallenged(s) && c.anyMember(func(m *member) bool { return m.Server != nil && m.Server.Epoch > s.primary.Server.Epoch }):
+		case c.unchallenged(s) && slices.ContainsFunc(c.members, func(m *member) bool { return m.Server != nil && m.Server.Epoch > s.primary.Server.Epoch }):
 			c.Act(s.primary.Name, RaiseEpoch{})
 			s.Busy = true
 		}

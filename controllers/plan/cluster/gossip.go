@@ -120,7 +120,7 @@ func (c *cluster) freeALeader(s *shard) {
 // forgetGhosts drops the nodes that no member will ever be again.
 func (c *cluster) forgetGhosts() { //sim:forget
 	members, retired := map[string]bool{}, map[string]bool{}
-	if c.anonymousMember() != nil || slices.ContainsFunc(c.shards, func(s *shard) bool { return len(s.Missing) > 0 }) {
+	if c.hasAnonymousMember() || slices.ContainsFunc(c.shards, func(s *shard) bool { return len(s.Missing) > 0 }) {
 		// Any ghost could be the member that has not answered yet.
 		return
 	}

@@ -7,14 +7,6 @@ import (
 	"valkey.io/valkey-operator/controllers/plan"
 )
 
-func (c *cluster) checkHealth() {
-	c.CheckHealth()
-	c.checkOutsideOwners()
-	if len(c.Plan.Findings) == 0 {
-		c.checkAgreement()
-	}
-}
-
 // checkOutsideOwners reports slots whose owner is neither a member nor alive.
 func (c *cluster) checkOutsideOwners() {
 	for _, id := range slices.Sorted(maps.Keys(c.absent)) {
@@ -26,6 +18,9 @@ func (c *cluster) checkOutsideOwners() {
 
 // checkAgreement wants every server to describe every member as that member describes itself.
 func (c *cluster) checkAgreement() {
+	if len(c.Plan.Findings) > 0 {
+		return
+	}
 	for _, viewer := range c.answering {
 		if !viewer.Server.ClusterOK {
 			c.Progress(plan.ReasonConverging, "%s does not report cluster_state:ok yet", viewer.Name)

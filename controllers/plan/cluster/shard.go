@@ -96,13 +96,7 @@ func (s *shard) remembers(id string) bool {
 }
 
 func (s *shard) followers(id string) []*member {
-	var followers []*member
-	for _, m := range s.members {
-		if m.Server != nil && m.Server.Follows(id) {
-			followers = append(followers, m)
-		}
-	}
-	return followers
+	return slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return m.Server == nil || !m.Server.Follows(id) })
 }
 
 // leader is the member that the others should follow: the primary or, in a shard

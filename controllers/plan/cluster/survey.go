@@ -18,9 +18,9 @@ type cluster struct {
 	formed bool
 
 	shards []*shard
-	// answering are the members whose servers answered, in order of position.
-	answering []*member
-	byID      map[string]*member
+	// members are those of every shard, and answering those whose servers answered. Both are in order of position.
+	members, answering []*member
+	byID               map[string]*member
 	// served are the slots of answering primaries; unassigned, those that nobody is said to own.
 	served     topology.Slots
 	unassigned topology.Slots
@@ -77,7 +77,7 @@ func (c *cluster) groupIntoShards(memory Memory) {
 	for index := range memory.Shards {
 		get(index)
 	}
-	for _, m := range plan.InOrder(c.Members) {
+	for _, m := range plan.InOrder(c.Observed.Members) {
 		c.join(get(m.Shard), m)
 	}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
@@ -87,7 +87,7 @@ func (c *cluster) groupIntoShards(memory Memory) {
 
 func (c *cluster) join(s *shard, observed plan.Member) {
 	m := &member{ShardMember: c.Join(s.Shard, observed), shard: s, Server: c.observed.Servers[observed.Name], weights: c.observed.Weights[observed.Name]}
-	s.members = append(s.members, m)
+	s.members, c.members = append(s.members, m), append(c.members, m)
 	if m.Server == nil {
 		return
 	}

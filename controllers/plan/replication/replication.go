@@ -4,24 +4,20 @@ package replication
 // Next plans one pass. Repair comes before change.
 func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c := survey(desired, observed, memory)
-	for _, step := range []func(){
-		c.giveUpRequest,
-		c.CreateMembers,
-		c.deposeRivals,
-		c.electPrimary,
-		c.configurePrimary,
-		c.attachToPrimary,
-		c.leaveStoppingPrimary,
-		c.leaveFailingPrimary,
-		c.answerRequest,
-		c.RemoveLeavingMembers,
-		c.AnswerEvictions,
-		c.Roll,
-		c.directClients,
-		c.CheckHealth,
-	} {
-		step()
-	}
+	c.giveUpRequest()
+	c.CreateMembers()
+	c.deposeRivals()
+	c.electPrimary()
+	c.configurePrimary()
+	c.attachToPrimary()
+	c.leaveStoppingPrimary()
+	c.leaveFailingPrimary()
+	c.answerRequest()
+	c.RemoveLeavingMembers()
+	c.AnswerEvictions()
+	c.Roll()
+	c.directClients()
+	c.CheckHealth()
 	c.memory.TemporaryReplica = c.shard.TemporaryReplica
 	return Plan{Plan: c.Finish(c.formed, c.primary != nil), Memory: c.memory, ReadyReplicas: c.readyReplicas, Readers: c.readers}
 }
