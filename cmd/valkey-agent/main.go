@@ -54,9 +54,7 @@ func run(args []string) error {
 	flags.DurationVar(&opts.GracePeriod, "grace-period", 30*time.Second, "the pod's termination grace period")
 	flags.StringVar(&opts.Root, "root", "/", "the folder that holds the mounts, to run outside a container")
 	flags.BoolVar(&opts.BindOwnIP, "bind-pod-ip", false, "listen on the pod's address only, to share a network with other servers")
-	if err := flags.Parse(args); err != nil {
-		return err
-	}
+	_ = flags.Parse(args) // it exits on an error
 	if opts.IP == "" {
 		return fmt.Errorf("the environment variable %s must hold the pod's address", agent.PodIPVariable)
 	}

@@ -84,11 +84,6 @@ func (p *pod) certificateConfig() map[string]string {
 	}
 }
 
-// serverArgs have the server read its config from standard input, and then the user's arguments.
-func serverArgs(args []string) []string {
-	return append([]string{"-"}, agent.OwnArguments(args)...)
-}
-
 func replicationUser(held bool) string {
 	if held {
 		return heldUser

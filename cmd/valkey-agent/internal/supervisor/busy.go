@@ -33,10 +33,6 @@ type busyWatch struct {
 	heard    time.Time
 }
 
-func newBusyWatch(server int) *busyWatch {
-	return &busyWatch{server: server, silent: time.NewTimer(busyAfter)}
-}
-
 // hear notes an answer of the server. info is nil where that answer was an error.
 func (w *busyWatch) hear(p *pod, info servers.Info) {
 	w.mu.Lock()

@@ -62,7 +62,7 @@ func guardBoot(ctx context.Context, p *pod, rec decide.Record, h *health) (repli
 // promoteAfterExit spares the shard the wait for a restart, or for a pod that will not return.
 func promoteAfterExit(p *pod, rec decide.Record) {
 	text, view, _ := p.readNodesFile() // the next boot reports a damaged file
-	if !decide.MustWaitForPeers(view) || len(view.ReplicasOf(view.Myself().ID)) == 0 {
+	if !decide.MustWaitForPeers(view) || len(replicaIPs(view)) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), afterExitBudget)
@@ -107,8 +107,8 @@ func (p *pod) consultPeers(ctx context.Context, remembered topology.View, rec de
 	s := decide.Succession{Remembered: remembered, Own: rec.OwnCopy(p.files()), Name: p.settings.Name, PeerCount: p.settings.PeerCount, Waited: waited}
 	// In the same pod the remembered addresses are fresh, and a crash need not wait for DNS.
 	var ips []string
-	if me := remembered.Myself(); me.IP == p.IP {
-		ips = addressesOf(remembered.ReplicasOf(me.ID))
+	if remembered.Myself().IP == p.IP {
+		ips = replicaIPs(remembered)
 		s.Answers = p.askPeers(ctx, ips)
 		if len(s.Answers) > 0 && len(s.MissingReplicas()) == 0 {
 			if v := s.Decide(); v.Kind == decide.Promote || v.Kind == decide.Follow {

@@ -82,7 +82,7 @@ func (m *monitor) handOver(ctx context.Context) {
 		if me.Slots.Empty() {
 			return
 		}
-		successor, found, possible := decide.HandOver(view, m.pod.askPeers(ctx, addressesOf(view.ReplicasOf(me.ID))))
+		successor, found, possible := decide.HandOver(view, m.pod.askPeers(ctx, replicaIPs(view)))
 		if !possible {
 			break
 		} else if found {

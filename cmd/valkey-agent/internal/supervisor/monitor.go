@@ -52,12 +52,6 @@ type monitor struct {
 	fence   decide.Fence
 }
 
-func newMonitor(p *pod, h *health, rec decide.Record, wantAppendOnly, replicationHeld bool) *monitor {
-	m := &monitor{pod: p, health: h, record: rec, replicationHeld: replicationHeld, startAppendOnly: wantAppendOnly && !rec.AppendOnly}
-	m.loadedTLS, _ = p.tls() // the server reports an unreadable certificate better
-	return m
-}
-
 // watch polls until the server exits or the pod is told to stop.
 func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 	var asked chan struct{}

@@ -83,10 +83,9 @@ func observePeers[S any](ctx context.Context, p *pod, ips []string, observe func
 	return answers
 }
 
-func addressesOf(peers []topology.Peer) []string {
-	ips := make([]string, len(peers))
-	for i, known := range peers {
-		ips[i] = known.IP
+func replicaIPs(view topology.View) (ips []string) {
+	for _, replica := range view.ReplicasOf(view.Myself().ID) {
+		ips = append(ips, replica.IP)
 	}
 	return ips
 }

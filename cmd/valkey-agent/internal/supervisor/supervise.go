@@ -76,9 +76,12 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged decid
 	}
 	p.removeTemporaryFiles(aofDir + "/temp-*")
 
-	m := newMonitor(p, health, rec, wantsAppendOnly(config) || hadAppendOnly, wasReplica)
-	m.history.Booted, m.damaged, m.report = own, damaged, decide.BootReport(used, own, damaged)
-	m.reported, m.beforeBoot = m.report, beforeBoot
+	report := decide.BootReport(used, own, damaged)
+	m := &monitor{
+		pod: p, health: health, record: rec, beforeBoot: beforeBoot, damaged: damaged, report: report, reported: report, replicationHeld: wasReplica,
+		startAppendOnly: (wantsAppendOnly(config) || hadAppendOnly) && !rec.AppendOnly, history: decide.HistoryTracker{Booted: own},
+	}
+	m.loadedTLS, _ = p.tls() // the server reports an unreadable certificate better
 	if m.users, err = p.prepareUsers(rec); err != nil {
 		return nil, "", err
 	}
@@ -95,7 +98,8 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 	}
 	defer m.disconnect()
 	m.damage = &damageWatch{}
-	server := exec.Command("valkey-server", serverArgs(args)...) //nolint:noctx // it must outlive SIGTERM
+	// With "-" the server reads its config from standard input, and then the user's arguments.
+	server := exec.Command("valkey-server", append([]string{"-"}, agent.OwnArguments(args)...)...) //nolint:noctx // it must outlive SIGTERM
 	server.Stdin = strings.NewReader(config)
 	server.Stdout = io.MultiWriter(m.damage, os.Stdout)
 	// A fork that outlives the server keeps the pipe open.
@@ -111,7 +115,7 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 		}
 		exited()
 	}()
-	m.memory, m.busy = &memoryWatch{server: server.Process.Pid}, newBusyWatch(server.Process.Pid)
+	m.memory, m.busy = &memoryWatch{server: server.Process.Pid}, &busyWatch{server: server.Process.Pid, silent: time.NewTimer(busyAfter)}
 	m.memory.pod.Store(new(*p))
 	go m.memory.run(running)
 	go m.busy.run(running)
