@@ -69,7 +69,7 @@ func CacheOptions(namespaces []string) cache.Options {
 // Setup adds the reconcilers, and what they share, to the manager.
 func Setup(mgr ctrl.Manager, opts Options) error {
 	store, pool := &secrets.Store{API: mgr.GetAPIReader()}, &servers.Pool{}
-	observer := &observer.Observer{Pool: pool, Nodes: &wake.Source{}, Clusters: &wake.Source{}, Instances: &wake.Source{}}
+	observer := &observer.Observer{Pool: pool, Nodes: &wake.Source{}, Sets: map[string]*wake.Source{v1alpha2.KindValkeyCluster: {}, v1alpha2.KindValkey: {}}}
 	api, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -89,8 +89,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	return errors.Join(
 		mgr.Add(pool),
 		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
-		valkeycluster.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Clusters, Observer: observer}),
-		valkey.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Instances, Observer: observer}),
+		valkeycluster.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[v1alpha2.KindValkeyCluster], Observer: observer}),
+		valkey.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[v1alpha2.KindValkey], Observer: observer}),
 		metrics.Setup(mgr),
 	)
 }

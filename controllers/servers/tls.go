@@ -29,8 +29,7 @@ func (t TLS) Check() error {
 	leaf := config.Certificates[0].Leaf
 	options := x509.VerifyOptions{DNSName: t.ServerName, Roots: config.RootCAs, Intermediates: intermediates}
 	if _, err := leaf.Verify(options); err != nil {
-		var invalid x509.CertificateInvalidError
-		if errors.As(err, &invalid) && invalid.Reason == x509.Expired {
+		if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 			return errors.New("it has expired, or is not valid yet")
 		}
 		return err

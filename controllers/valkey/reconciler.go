@@ -23,7 +23,7 @@ import (
 
 type reconciler struct {
 	*nodeset.Reconciler
-	kept nodeset.Notes[notes]
+	executors nodeset.Notes[execute.Replication]
 }
 
 // Setup adds the reconciler to the manager.
@@ -35,30 +35,24 @@ func Setup(mgr ctrl.Manager, opts nodeset.Options) error {
 // pass is one reconcile of one Valkey.
 type pass struct {
 	*nodeset.Pass
-	*notes
-	valkey *v1alpha2.Valkey
-	next   replication.Plan
+	executor *execute.Replication
+	valkey   *v1alpha2.Valkey
+	next     replication.Plan
 	// storedPrimary is the one in the status that the plan was made from.
 	storedPrimary string
 }
-
-// notes are kept from pass to pass.
-type notes struct{ executor execute.Replication }
 
 // Reconcile takes one Valkey one step towards its spec.
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ctrl.Result, err error) {
 	valkey := &v1alpha2.Valkey{}
 	if gone, err := r.Read(ctx, req.NamespacedName, valkey); gone {
-		r.kept.Forget(req.NamespacedName)
+		r.executors.Forget(req.NamespacedName)
 		return ctrl.Result{}, nil
 	} else if err != nil {
 		return owned.Result(0, err)
 	}
-	p := &pass{Pass: r.Begin(valkey), valkey: valkey, notes: r.kept.For(valkey)}
+	p := &pass{Pass: r.Begin(valkey), valkey: valkey, executor: r.executors.For(valkey)}
 	p.executor.Clock = clock.RealClock{}
-	if rest := p.Rest(); rest > 0 {
-		return ctrl.Result{RequeueAfter: rest}, nil
-	}
 	defer func() { result, err = p.Report(ctx, err) }()
 
 	for _, step := range []func(context.Context) error{

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -20,15 +19,19 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 	if err := p.setFinalizer(ctx, persistence != nil && persistence.ReclaimPolicy == v1alpha2.ReclaimDelete); err != nil || persistence == nil {
 		return err
 	}
-	claim, err := p.findClaim(ctx)
+	found, err := p.Find(ctx, render.Claim(p.node))
 	if err != nil {
 		return err
 	}
-	if claim == nil {
+	claim, exists := found.(*corev1.PersistentVolumeClaim)
+	if !exists {
 		claim = render.Claim(p.node)
 		if err := p.Client.Create(ctx, claim); err != nil {
 			return fmt.Errorf("creating PersistentVolumeClaim %s: %w", claim.Name, err)
 		}
+	} else if claim.Labels[render.LabelManagedBy] == "" {
+		// A claim that a person made for the node lacks the labels that the cache selects, so no watch shows it.
+		p.retryWithin(10 * time.Second)
 	}
 	if err := p.claimAsOwn(ctx, claim); err != nil {
 		return err
@@ -63,21 +66,6 @@ func (p *pass) claimAsOwn(ctx context.Context, claim *corev1.PersistentVolumeCla
 	patch := client.MergeFrom(claim.DeepCopy())
 	delete(claim.Annotations, render.AnnotationEmptied)
 	return p.Client.Patch(ctx, claim, patch)
-}
-
-// findClaim also finds a claim that a person made for the node, which lacks the labels that the cache selects.
-func (p *pass) findClaim(ctx context.Context) (*corev1.PersistentVolumeClaim, error) {
-	key, claim := types.NamespacedName{Namespace: p.key.Namespace, Name: render.ClaimName(p.key.Name)}, &corev1.PersistentVolumeClaim{}
-	err := p.Client.Get(ctx, key, claim)
-	if apierrors.IsNotFound(err) {
-		if err = p.API.Get(ctx, key, claim); err == nil && claim.Labels[render.LabelManagedBy] == "" {
-			p.retryWithin(10 * time.Second)
-		}
-	}
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return claim, nil
 }
 
 func (p *pass) growClaim(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {

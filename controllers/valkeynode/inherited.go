@@ -47,13 +47,7 @@ func (p *pass) tendInheritedPod(ctx context.Context) (err error) {
 // deferSettings leaves an inherited server's config and users as they are. It would refuse most
 // changes, and some of our defaults are safe only beside an agent.
 func (p *pass) deferSettings(ctx context.Context) error {
-	conditions := []string{v1alpha2.ConditionLiveConfigApplied, v1alpha2.ConditionACLApplied}
-	if p.node.Spec.TLS != nil {
-		conditions = append(conditions, v1alpha2.ConditionCertificateLoaded)
-	}
-	for _, kind := range conditions {
-		p.setCondition(kind, false, "InheritedPod", "the pod is from upstream's operator, and its successor gets the settings")
-	}
+	p.setUnapplied("InheritedPod", "the pod is from upstream's operator, and its successor gets the settings")
 	// A bare node's server has no user that we know.
 	if p.set != nil {
 		if _, _, err := p.observeServer(ctx); err != nil {

@@ -75,12 +75,12 @@ func (p *pass) leaveAsStray(ctx context.Context, set, why string) error {
 
 // withholdPod keeps a workload that a stray already has from replacing its pod. A running pod stays, since it may hold data.
 func (p *pass) withholdPod(ctx context.Context) error {
-	if p.workload == nil || !metav1.IsControlledBy(p.workload, p.node) || replicasOf(p.workload) == 0 || (p.pod != nil && p.pod.DeletionTimestamp == nil) {
+	if p.workload == nil || !metav1.IsControlledBy(p.workload, p.node) || *specOf(p.workload).replicas == 0 || (p.pod != nil && p.pod.DeletionTimestamp == nil) {
 		return nil
 	}
 	// The cache shows only pods with the operator's labels, and may lag.
 	var pods corev1.PodList
-	if err := p.API.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingLabels(selectorOf(p.workload))); err != nil {
+	if err := p.API.List(ctx, &pods, client.InNamespace(p.key.Namespace), client.MatchingLabels(specOf(p.workload).selector.MatchLabels)); err != nil {
 		return err
 	}
 	if pod, _ := podstate.Current(pods.Items); !podstate.NeverStarted(pod) && pod.DeletionTimestamp == nil {

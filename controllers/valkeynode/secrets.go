@@ -21,8 +21,7 @@ func (p *pass) ensureSecrets(ctx context.Context) error {
 		certificateErr = p.secrets.CheckCertificate(ctx, tls.Certificates.Server.SecretName, render.TLSServerName(p.node))
 	}
 	for _, err := range []error{certificateErr, p.loadACL(ctx)} {
-		var missing *secrets.MissingError
-		if errors.As(err, &missing) {
+		if missing, ok := errors.AsType[*secrets.MissingError](err); ok {
 			p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonSecretMissing, Message: missing.Error()}
 		} else if err != nil {
 			return err
@@ -111,7 +110,7 @@ func (p *pass) ranWithoutOwnSecret() bool {
 	if p.workload == nil || !metav1.IsControlledBy(p.workload, p.node) {
 		return false
 	}
-	annotations := templateOf(p.workload).Annotations
+	annotations := specOf(p.workload).annotations
 	return annotations[v1alpha2.AnnotationRevision] == "" ||
 		(!render.HasDefaults(annotations) && render.ACLSecretOf(p.node) != render.NodeSecretName(p.node.Name))
 }

@@ -41,11 +41,8 @@ func (p *pass) observeServer(ctx context.Context) (answering *server, silence st
 		return nil, "", err
 	}
 	target := observer.Target{Endpoint: endpoint}
-	switch set := p.set.(type) {
-	case *v1alpha2.ValkeyCluster:
-		target.Cluster = set.Name
-	case *v1alpha2.Valkey:
-		target.Instance = set.Name
+	if p.set != nil {
+		target.SetKind, target.SetName = p.set.KindName(), p.set.GetName()
 	}
 	// The observer wakes this node as soon as a silent server answers.
 	p.Observer.Watch(ctx, p.key, target)
@@ -89,11 +86,7 @@ func (p *pass) configureServer(ctx context.Context) error {
 		return err
 	}
 	if s == nil {
-		p.setCondition(v1alpha2.ConditionLiveConfigApplied, false, "NoServer", silence)
-		p.setCondition(v1alpha2.ConditionACLApplied, false, "NoServer", silence)
-		if p.node.Spec.TLS != nil {
-			p.setCondition(v1alpha2.ConditionCertificateLoaded, false, "NoServer", silence)
-		}
+		p.setUnapplied("NoServer", silence)
 		return p.noteCertificate(ctx)
 	}
 	p.server = s
@@ -108,6 +101,15 @@ func (p *pass) configureServer(ctx context.Context) error {
 	p.confirmCertificate(ctx, s, &state)
 	p.applied.Store(p.key, state)
 	return p.noteCertificate(ctx)
+}
+
+// setUnapplied says why the server has none of its settings confirmed.
+func (p *pass) setUnapplied(reason, message string) {
+	p.setCondition(v1alpha2.ConditionLiveConfigApplied, false, reason, message)
+	p.setCondition(v1alpha2.ConditionACLApplied, false, reason, message)
+	if p.node.Spec.TLS != nil {
+		p.setCondition(v1alpha2.ConditionCertificateLoaded, false, reason, message)
+	}
 }
 
 // once runs apply unless the server already has this revision, and sets the condition by its outcome.

@@ -56,12 +56,12 @@ func (p *pass) ensureConfigMap(ctx context.Context) error {
 	podIsCurrent := podstate.Revision(p.pod) == p.rendered.Revision
 	// A new revision gets its file regardless: another image may accept the value, and the canary shows if not.
 	refused := p.status.RefusedConfigRevision == render.Hash(p.rendered.Directives.Live) &&
-		templateOf(p.workload).Annotations[v1alpha2.AnnotationRevision] == p.rendered.Revision
+		specOf(p.workload).annotations[v1alpha2.AnnotationRevision] == p.rendered.Revision
 	if exists && p.workload != nil && (!p.mayRestart() || refused) {
 		desired.Data[agent.ConfigFile] = current.Data[agent.ConfigFile]
 	}
 	p.filesRevision = append(p.filesRevision, desired.Data)
-	if _, err := p.Write(ctx, p.node, live, desired); err != nil {
+	if err := p.Write(ctx, p.node, live, desired); err != nil {
 		return err
 	}
 	corrected := exists && current.Data[agent.ConfigFile] != desired.Data[agent.ConfigFile]
@@ -94,7 +94,7 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 	}
 
 	desired := p.desiredWorkload()
-	if p.workload != nil && !maps.Equal(selectorOf(p.workload), selectorOf(desired)) {
+	if p.workload != nil && !maps.Equal(specOf(p.workload).selector.MatchLabels, specOf(desired).selector.MatchLabels) {
 		// A selector is immutable, and changes when topology labels are added or repaired.
 		if err := owned.CheckOwner(p.node, p.workload); err != nil {
 			return err
@@ -102,7 +102,7 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 		p.retryWithin(time.Second)
 		return p.Remove(ctx, p.node, p.workload)
 	}
-	if _, err := p.Write(ctx, p.node, p.workload, desired); err != nil {
+	if err := p.Write(ctx, p.node, p.workload, desired); err != nil {
 		return err
 	}
 	// A Deployment replaces its pod by itself.
@@ -120,7 +120,7 @@ func (p *pass) desiredWorkload() client.Object {
 	}
 	// A Deployment restarts its pod for any change, and upgrading the operator must restart nothing.
 	// An agent that cannot be pulled is not worth keeping.
-	annotations := templateOf(p.workload).Annotations
+	annotations := specOf(p.workload).annotations
 	if annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
 		return render.Deployment(p.node, pod, p.AgentImage)
 	}
@@ -170,32 +170,21 @@ func (p *pass) refreshMounts(ctx context.Context) error {
 	return nil
 }
 
-func templateOf(workload client.Object) corev1.PodTemplateSpec {
-	switch w := workload.(type) {
-	case *appsv1.StatefulSet:
-		return w.Spec.Template
-	case *appsv1.Deployment:
-		return w.Spec.Template
-	}
-	return corev1.PodTemplateSpec{}
+// workloadSpec is what a StatefulSet and a Deployment share.
+type workloadSpec struct {
+	replicas *int32
+	selector *metav1.LabelSelector
+	// annotations are those of the pod template.
+	annotations map[string]string
 }
 
-func replicasOf(workload client.Object) int32 {
+// specOf is zero for no workload.
+func specOf(workload client.Object) workloadSpec {
 	switch w := workload.(type) {
 	case *appsv1.StatefulSet:
-		return *w.Spec.Replicas
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations}
 	case *appsv1.Deployment:
-		return *w.Spec.Replicas
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations}
 	}
-	return 0
-}
-
-func selectorOf(workload client.Object) map[string]string {
-	switch w := workload.(type) {
-	case *appsv1.StatefulSet:
-		return w.Spec.Selector.MatchLabels
-	case *appsv1.Deployment:
-		return w.Spec.Selector.MatchLabels
-	}
-	return nil
+	return workloadSpec{}
 }

@@ -68,14 +68,13 @@ func (p *Pass) writeCertificate(ctx context.Context, desired *certmanagerv1.Cert
 	case meta.IsNoMatchError(err):
 		return &render.StalledError{Field: "spec.networking.tls.certificates.server.issuerRef", Problem: "needs cert-manager; install it, or give only a secretName"}
 	case apierrors.IsNotFound(err):
-		return p.Create(ctx, p.Set, desired)
+		return p.Write(ctx, p.Set, nil, desired)
 	case err != nil:
 		return err
 	case desired == nil:
 		return p.Remove(ctx, p.Set, live)
 	}
-	_, err = p.Write(ctx, p.Set, live, desired)
-	return err
+	return p.Write(ctx, p.Set, live, desired)
 }
 
 // ownIssuedSecret makes the Secret go with the set, which cert-manager does not see to, unless a person named it.

@@ -2,6 +2,7 @@ package nodeset
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -46,10 +47,5 @@ func (p *Pass) summarizeMembers() {
 // SidecarFailing reports a member whose server is ready while another container keeps its pod from being so.
 // A Service then publishes unready pods too, since it would otherwise drop a server that works.
 func (p *Pass) SidecarFailing(among func(*Member) bool) bool {
-	for _, m := range p.Members {
-		if among(m) && podstate.OnlySidecarFails(m.Pod) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Members, func(m *Member) bool { return among(m) && podstate.OnlySidecarFails(m.Pod) })
 }

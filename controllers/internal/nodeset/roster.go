@@ -1,6 +1,7 @@
 package nodeset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/member/membership"
 	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/plan/execute"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/servers"
@@ -54,10 +56,7 @@ type stray struct {
 
 // Member finds one by name; nil if there is none.
 func (r *roster) Member(name string) *Member {
-	if i := slices.IndexFunc(r.Members, func(m *Member) bool { return m.Node.Name == name }); i >= 0 {
-		return r.Members[i]
-	}
-	return nil
+	return plan.Find(r.Members, func(m *Member) bool { return m.Node.Name == name })
 }
 
 // node finds a member's or a stray's.
@@ -77,14 +76,12 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 	var nodes, others v1alpha2.ValkeyNodeList
 	var pods corev1.PodList
 	var claims corev1.PersistentVolumeClaimList
-	for _, err := range []error{
+	if err := cmp.Or(
 		reader.List(ctx, &nodes, namespace, labelled),
 		reader.List(ctx, &pods, namespace, labelled),
 		p.Client.List(ctx, &others, namespace, client.MatchingFields{p.index: p.Set.GetName()}, client.UnsafeDisableDeepCopy),
-	} {
-		if err != nil {
-			return fmt.Errorf("reading nodes and pods: %w", err)
-		}
+	); err != nil {
+		return fmt.Errorf("reading nodes and pods: %w", err)
 	}
 	if p.spec.Persistence != nil {
 		if err := reader.List(ctx, &claims, namespace, labelled); err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -108,7 +107,7 @@ func (p *Pass) summarizePlan() {
 	for _, s := range p.strays {
 		strays = append(strays, fmt.Sprintf("%s (%s)", s.node.Name, s.why))
 	}
-	p.setRareCondition(v1alpha2.ConditionStrayNodes, "StrayNodes", strays,
+	owned.SetListing(&p.status.Conditions, p.Set.GetGeneration(), v1alpha2.ConditionStrayNodes, strays,
 		"these ValkeyNodes claim to be members, are not, and are left alone; repair or delete them: ")
 	var losses []string
 	for _, loss := range slices.Backward(p.status.Losses) {
@@ -118,17 +117,8 @@ func (p *Pass) summarizePlan() {
 		}
 		losses = append(losses, at)
 	}
-	p.setRareCondition(v1alpha2.ConditionDataLost, "DataLost", losses,
+	owned.SetListing(&p.status.Conditions, p.Set.GetGeneration(), v1alpha2.ConditionDataLost, losses,
 		"no copy had all of the data, and clients are served without what was lost; set the annotation "+v1alpha2.AnnotationAcknowledgeLoss+" to the latest time to clear this: ")
-}
-
-// setRareCondition keeps a condition only while it has something to list.
-func (p *Pass) setRareCondition(kind, reason string, items []string, preamble string) {
-	if len(items) == 0 {
-		meta.RemoveStatusCondition(&p.status.Conditions, kind)
-		return
-	}
-	p.SetCondition(kind, true, reason, preamble+strings.Join(items, ", "))
 }
 
 // memberFindings says which members have not yet confirmed the spec on their servers.

@@ -41,10 +41,7 @@ func statusOf(set v1alpha2.NodeSet) any {
 	return &set.(*v1alpha2.Valkey).Status
 }
 
-func copyOf(set v1alpha2.NodeSet) v1alpha2.NodeSet {
-	copied, _ := set.DeepCopyObject().(v1alpha2.NodeSet)
-	return copied
-}
+func copyOf(set v1alpha2.NodeSet) v1alpha2.NodeSet { return set.DeepCopyObject().(v1alpha2.NodeSet) }
 
 func (p *Pass) announceChanges(stored v1alpha2.Summary) {
 	if answer := p.status.FailoverRequest; answer != nil && answer.Refusal != "" && !ptr.Equal(answer, stored.FailoverRequest) {

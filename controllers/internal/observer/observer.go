@@ -17,10 +17,10 @@ const interval = time.Second
 
 // Observer wakes a node, and its cluster or Valkey, when the node's server changes or stops answering.
 type Observer struct {
-	Pool      *servers.Pool
-	Nodes     *wake.Source
-	Instances *wake.Source
-	Clusters  *wake.Source
+	Pool  *servers.Pool
+	Nodes *wake.Source
+	// Sets has a source for each kind of set.
+	Sets map[string]*wake.Source
 
 	mu      sync.Mutex
 	watches map[types.NamespacedName]watch
@@ -29,10 +29,8 @@ type Observer struct {
 // Target is a server to watch.
 type Target struct {
 	Endpoint servers.Endpoint
-	// Cluster is the name of the node's cluster; empty if it has none.
-	Cluster string
-	// Instance is the name of the node's Valkey; empty if it has none.
-	Instance string
+	// SetKind and SetName are those of the node's cluster or Valkey; empty if it has none.
+	SetKind, SetName string
 }
 
 type watch struct {
@@ -94,11 +92,8 @@ func (o *Observer) follow(ctx context.Context, node types.NamespacedName, w watc
 		if first := !w.tried.Swap(true); (first || now != last) && ctx.Err() == nil {
 			last = now
 			o.Nodes.Wake(node)
-			if w.Cluster != "" {
-				o.Clusters.Wake(types.NamespacedName{Namespace: node.Namespace, Name: w.Cluster})
-			}
-			if w.Instance != "" {
-				o.Instances.Wake(types.NamespacedName{Namespace: node.Namespace, Name: w.Instance})
+			if w.SetName != "" {
+				o.Sets[w.SetKind].Wake(types.NamespacedName{Namespace: node.Namespace, Name: w.SetName})
 			}
 		}
 		pause := interval

@@ -21,25 +21,21 @@ func contentField(object client.Object) reflect.Value {
 	return value.FieldByName("Data")
 }
 
-func content(object client.Object) any { return contentField(object).Interface() }
-
 // setContent gives live the content of desired, less what the API server assigned or holds immutable.
 func setContent(live, desired client.Object) {
 	switch want := desired.(type) {
 	case *corev1.Service:
-		if have, ok := live.(*corev1.Service); ok {
-			want.Spec.ClusterIP, want.Spec.ClusterIPs = have.Spec.ClusterIP, have.Spec.ClusterIPs
-			want.Spec.IPFamilies, want.Spec.IPFamilyPolicy = have.Spec.IPFamilies, have.Spec.IPFamilyPolicy
-			if want.Spec.Type == have.Spec.Type {
-				// A cloud's webhook may have filled it in.
-				want.Spec.LoadBalancerClass = have.Spec.LoadBalancerClass
-			}
+		have := live.(*corev1.Service)
+		want.Spec.ClusterIP, want.Spec.ClusterIPs = have.Spec.ClusterIP, have.Spec.ClusterIPs
+		want.Spec.IPFamilies, want.Spec.IPFamilyPolicy = have.Spec.IPFamilies, have.Spec.IPFamilyPolicy
+		if want.Spec.Type == have.Spec.Type {
+			// A cloud's webhook may have filled it in.
+			want.Spec.LoadBalancerClass = have.Spec.LoadBalancerClass
 		}
 	case *appsv1.StatefulSet:
-		if have, ok := live.(*appsv1.StatefulSet); ok {
-			want.Spec.ServiceName, want.Spec.PodManagementPolicy = have.Spec.ServiceName, have.Spec.PodManagementPolicy
-			want.Spec.RevisionHistoryLimit = have.Spec.RevisionHistoryLimit
-		}
+		have := live.(*appsv1.StatefulSet)
+		want.Spec.ServiceName, want.Spec.PodManagementPolicy = have.Spec.ServiceName, have.Spec.PodManagementPolicy
+		want.Spec.RevisionHistoryLimit = have.Spec.RevisionHistoryLimit
 	}
 	contentField(live).Set(contentField(desired))
 }

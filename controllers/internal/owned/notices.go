@@ -22,11 +22,16 @@ var notices = map[string]string{
 
 // SetNotice keeps one of those conditions for the named servers.
 func SetNotice(conditions *[]metav1.Condition, generation int64, kind string, servers []string) {
-	if len(servers) == 0 {
+	SetListing(conditions, generation, kind, servers, notices[kind])
+}
+
+// SetListing keeps a condition only while it has something to list. Its reason is its type.
+func SetListing(conditions *[]metav1.Condition, generation int64, kind string, items []string, preamble string) {
+	if len(items) == 0 {
 		meta.RemoveStatusCondition(conditions, kind)
 		return
 	}
-	SetCondition(conditions, generation, kind, true, kind, notices[kind]+strings.Join(servers, ", "))
+	SetCondition(conditions, generation, kind, true, kind, preamble+strings.Join(items, ", "))
 }
 
 // Approximate rounds bytes up to whole MiB, and keeps the last figure while that is near, so that a status is not written for every key.

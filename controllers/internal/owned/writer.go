@@ -5,12 +5,12 @@ package owned
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -65,13 +65,13 @@ func (w *Writer) Ensure(ctx context.Context, owner, desired client.Object) error
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(ctx, owner, live, desired)
-	return err
+	return w.Write(ctx, owner, live, desired)
 }
 
-// Write makes live, which is nil if it does not exist, equal to desired. It reports whether that changed it.
-func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) (changed bool, err error) {
-	return w.WriteFor(ctx, WithOwner, owner, live, desired)
+// Write makes live, which is nil if it does not exist, equal to desired.
+func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) error {
+	_, err := w.WriteFor(ctx, WithOwner, owner, live, desired)
+	return err
 }
 
 // Lifetime says what becomes of an object when its owner is deleted.
@@ -83,7 +83,7 @@ const (
 	BeyondOwner
 )
 
-// WriteFor is Write for an object with the given lifetime.
+// WriteFor is Write for an object with the given lifetime. It reports whether it changed the object.
 func (w *Writer) WriteFor(ctx context.Context, lifetime Lifetime, owner, live, desired client.Object) (changed bool, err error) {
 	if live == nil {
 		return true, w.create(ctx, lifetime, owner, desired)
@@ -96,10 +96,7 @@ func (w *Writer) WriteFor(ctx context.Context, lifetime Lifetime, owner, live, d
 	}
 	next := copyOf(live)
 	setContent(next, copyOf(desired))
-	labels := map[string]string{}
-	maps.Copy(labels, live.GetLabels())
-	maps.Copy(labels, desired.GetLabels())
-	next.SetLabels(labels)
+	next.SetLabels(labels.Merge(live.GetLabels(), desired.GetLabels()))
 	setAnnotations(next, desired)
 	if err := w.tie(lifetime, owner, next); err != nil {
 		return false, err
@@ -111,11 +108,6 @@ func (w *Writer) WriteFor(ctx context.Context, lifetime Lifetime, owner, live, d
 	}
 	w.settle(owner, next, desired)
 	return next.GetResourceVersion() != live.GetResourceVersion(), nil
-}
-
-// Create makes an object that the owner controls.
-func (w *Writer) Create(ctx context.Context, owner, desired client.Object) error {
-	return w.create(ctx, WithOwner, owner, desired)
 }
 
 func (w *Writer) tie(lifetime Lifetime, owner, object client.Object) error {
@@ -145,8 +137,7 @@ func (w *Writer) Remove(ctx context.Context, owner, live client.Object) error {
 	if live == nil || !metav1.IsControlledBy(live, owner) || live.GetDeletionTimestamp() != nil {
 		return nil
 	}
-	uid := live.GetUID()
-	return client.IgnoreNotFound(w.Client.Delete(ctx, live, client.Preconditions{UID: &uid}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	return client.IgnoreNotFound(w.Client.Delete(ctx, live, client.Preconditions{UID: new(live.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }
 
 // Forget drops what is remembered for a deleted owner.
@@ -200,7 +191,7 @@ func (w *Writer) settle(owner, live, desired client.Object) {
 }
 
 func fingerprint(object client.Object) string {
-	return render.Hash(object.GetLabels(), managedAnnotations(object), object.GetOwnerReferences(), content(object))
+	return render.Hash(object.GetLabels(), managedAnnotations(object), object.GetOwnerReferences(), contentField(object).Interface())
 }
 
 func read(ctx context.Context, reader client.Reader, like client.Object) (client.Object, error) {
@@ -211,9 +202,6 @@ func read(ctx context.Context, reader client.Reader, like client.Object) (client
 	return live, nil
 }
 
-func copyOf(object client.Object) client.Object {
-	copied, _ := object.DeepCopyObject().(client.Object)
-	return copied
-}
+func copyOf(object client.Object) client.Object { return object.DeepCopyObject().(client.Object) }
 
 func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }

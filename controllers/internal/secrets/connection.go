@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -80,7 +81,7 @@ func staysOpen(ctx context.Context, writer *owned.Writer, user DefaultUser) (boo
 	}
 	latest, _ := user.Owner.DeepCopyObject().(client.Object)
 	if user.RanOpen {
-		latest.SetAnnotations(withEntry(latest.GetAnnotations(), v1alpha2.AnnotationOpenDefaultUser, "true"))
+		latest.SetAnnotations(labels.Merge(latest.GetAnnotations(), labels.Set{v1alpha2.AnnotationOpenDefaultUser: "true"}))
 		if err := writer.Client.Patch(ctx, latest, client.MergeFromWithOptions(user.Owner, client.MergeFromWithOptimisticLock{})); err != nil {
 			return false, err
 		}
@@ -94,14 +95,6 @@ func staysOpen(ctx context.Context, writer *owned.Writer, user DefaultUser) (boo
 	// Closing cuts applications off, so it must not rest on a cache that has yet to see the mark.
 	err := writer.API.Get(ctx, client.ObjectKeyFromObject(latest), latest)
 	return render.MarkedOpen(latest), err
-}
-
-func withEntry(entries map[string]string, key, value string) map[string]string {
-	if entries == nil {
-		entries = map[string]string{}
-	}
-	entries[key] = value
-	return entries
 }
 
 // defaultPassword is the declared password, or else the one that applications already have, or else a new one.

@@ -4,6 +4,7 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -48,10 +49,15 @@ func inUse(ctx context.Context, reader client.Reader, config client.Object) (boo
 		deployments  appsv1.DeploymentList
 		pods         corev1.PodList
 	)
-	for _, list := range []client.ObjectList{&nodes, &statefulSets, &deployments, &pods} {
-		if err := reader.List(ctx, list, client.InNamespace(config.GetNamespace()), labelled(list)); err != nil {
-			return false, err
-		}
+	// This is what the cache holds, so that both readers look at the same objects.
+	namespace, ours := client.InNamespace(config.GetNamespace()), client.MatchingLabels{render.LabelManagedBy: render.ManagedBy}
+	if err := cmp.Or(
+		reader.List(ctx, &nodes, namespace),
+		reader.List(ctx, &statefulSets, namespace, ours),
+		reader.List(ctx, &deployments, namespace, ours),
+		reader.List(ctx, &pods, namespace, ours),
+	); err != nil {
+		return false, err
 	}
 	mounts := func(pod corev1.PodSpec) bool {
 		return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == config.GetName() })
@@ -65,12 +71,4 @@ func inUse(ctx context.Context, reader client.Reader, config client.Object) (boo
 // remains are what an eviction leaves of a pod. They never run again, and may be kept for days.
 func remains(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && (pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded)
-}
-
-// labelled selects what the cache holds, so that both readers look at the same objects.
-func labelled(list client.ObjectList) client.MatchingLabels {
-	if _, all := list.(*v1alpha2.ValkeyNodeList); all {
-		return client.MatchingLabels{}
-	}
-	return client.MatchingLabels{render.LabelManagedBy: render.ManagedBy}
 }

@@ -27,21 +27,11 @@ const FieldManager = "valkey-operator-audit"
 
 // Setup adds an auditor for each kind to mgr.
 func Setup(mgr ctrl.Manager) error {
-	for _, a := range []*auditor{{
-		kind:       v1alpha2.KindValkeyCluster,
-		empty:      func() client.Object { return &v1alpha2.ValkeyCluster{} },
-		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.ValkeyCluster).Status.Conditions },
-	}, {
-		kind:       v1alpha2.KindValkey,
-		empty:      func() client.Object { return &v1alpha2.Valkey{} },
-		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.Valkey).Status.Conditions },
-	}, {
-		kind:       v1alpha2.KindValkeyNode,
-		empty:      func() client.Object { return &v1alpha2.ValkeyNode{} },
-		conditions: func(o client.Object) []metav1.Condition { return o.(*v1alpha2.ValkeyNode).Status.Conditions },
-	}} {
-		a.client, a.reader = mgr.GetClient(), mgr.GetAPIReader()
-		if err := ctrl.NewControllerManagedBy(mgr).Named("audit-" + strings.ToLower(a.kind)).For(a.empty()).Complete(a); err != nil {
+	for kind, empty := range map[string]client.Object{
+		v1alpha2.KindValkeyCluster: &v1alpha2.ValkeyCluster{}, v1alpha2.KindValkey: &v1alpha2.Valkey{}, v1alpha2.KindValkeyNode: &v1alpha2.ValkeyNode{},
+	} {
+		a := &auditor{client: mgr.GetClient(), reader: mgr.GetAPIReader(), kind: kind, empty: empty}
+		if err := ctrl.NewControllerManagedBy(mgr).Named("audit-" + strings.ToLower(a.kind)).For(empty).Complete(a); err != nil {
 			return fmt.Errorf("add the audit of %s: %w", a.kind, err)
 		}
 	}
@@ -50,11 +40,17 @@ func Setup(mgr ctrl.Manager) error {
 
 // auditor audits one kind.
 type auditor struct {
-	client     client.Client
-	reader     client.Reader
-	kind       string
-	empty      func() client.Object
-	conditions func(client.Object) []metav1.Condition
+	client client.Client
+	reader client.Reader
+	kind   string
+	empty  client.Object
+}
+
+func conditionsOf(object client.Object) []metav1.Condition {
+	if set, ok := object.(v1alpha2.NodeSet); ok {
+		return set.Summary().Conditions
+	}
+	return object.(*v1alpha2.ValkeyNode).Status.Conditions
 }
 
 // Reconcile makes the condition say what the rules find.
@@ -67,14 +63,14 @@ func (a *auditor) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 }
 
 func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
-	object := a.empty()
+	object := a.empty.DeepCopyObject().(client.Object)
 	if err := a.client.Get(ctx, key, object); err != nil || object.GetDeletionTimestamp() != nil {
 		return err
 	}
 	found, err := a.findings(object)
 	if err == nil && found.has(validation.RuleLegacyFields) && len(object.GetManagedFields()) == 0 {
 		// A cache may strip managedFields, which show whether the manifest has moved on.
-		object = a.empty()
+		object = a.empty.DeepCopyObject().(client.Object)
 		if err = a.reader.Get(ctx, key, object); err == nil {
 			found, err = a.findings(object)
 		}
@@ -83,7 +79,7 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 		return err
 	}
 
-	current := meta.FindStatusCondition(a.conditions(object), v1alpha2.ConditionConfigurationWarning)
+	current := meta.FindStatusCondition(conditionsOf(object), v1alpha2.ConditionConfigurationWarning)
 	if len(found) == 0 {
 		if current == nil {
 			return nil
