@@ -26,6 +26,10 @@ func (c *cluster) everyServerAgrees() string {
 		if m := plan.Find(s.members, func(m *member) bool { return m.Pod.Lingering || (m.Server == nil && !m.Pod.Blank) }); m != nil {
 			return m.Name + " to answer"
 		}
+		// One that is stopping would miss the move.
+		if m := plan.Find(s.members, func(m *member) bool { return m.Stopping() && !m.Pod.Blank }); m != nil {
+			return m.Name + " to stop"
+		}
 	}
 	for _, s := range c.shards {
 		leader := s.leader()
