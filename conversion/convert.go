@@ -121,9 +121,9 @@ func (o Object) up(annotations map[string]any) {
 // moveUp rewrites one spelling and returns its marker entries.
 func (o Object) moveUp(spelling Spelling) []string {
 	value, written := spelling.Value(o)
-	if spelling.Moved() && (!written || o.Get(spelling.Current) != nil) {
+	if spelling.Moved() && (!written || spelling.Yields(o)) {
 		// Today's spelling wins, unmarked: server-side apply shows both while a manager moves to it.
-		o.Remove(spelling.Legacy)
+		o.removeSpelling(spelling)
 		return nil
 	}
 	entries := []string{spelling.Legacy}
@@ -134,9 +134,18 @@ func (o Object) moveUp(spelling Spelling) []string {
 		return nil
 	}
 	if spelling.Moved() {
-		o.Remove(spelling.Legacy)
+		o.removeSpelling(spelling)
 	}
 	return entries
+}
+
+// removeSpelling also removes a parent that v1alpha2 lacks, such as spec.acl, once it has emptied that.
+func (o Object) removeSpelling(spelling Spelling) {
+	had := o.Has(spelling.Legacy)
+	o.Remove(spelling.Legacy)
+	if parent, _ := splitPath(spelling.Legacy); had && spelling.Recent && parent != "spec" && o.isEmptyAt(parent) {
+		o.Remove(parent)
+	}
 }
 
 func (o Object) down(annotations map[string]any) {

@@ -2,6 +2,7 @@ package conversion_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"strings"
@@ -64,6 +65,12 @@ func filler(kind, apiVersion string) *randfill.Filler {
 		},
 		func(v *v1alpha1.BudgetPolicy, c randfill.Continue) {
 			*v = pick(c, "", v1alpha1.BudgetManaged, v1alpha1.BudgetDisabled)
+		},
+		// These have defaults, so a stored user has both.
+		func(v *v1alpha1.ACLUser, c randfill.Continue) {
+			c.FillNoCustom(v)
+			v.State, v.Password = pick(c, v1alpha1.UserEnabled, v1alpha1.UserDisabled), cmp.Or(v.Password, &v1alpha1.Password{})
+			v.Password.Type = pick(c, v1alpha1.PasswordSecret, v1alpha1.PasswordAny, v1alpha1.PasswordDisabled)
 		},
 		func(v *v1alpha2.ServerCertificate, c randfill.Continue) { c.Fill(&v.SecretName); c.Fill(&v.IssuerRef) },
 	)
@@ -135,11 +142,20 @@ var _ = DescribeTableSubtree("10,000 random round trips", func(kind string, newL
 	})
 
 	It("from v1alpha2 return the object, whatever its marker says", func() {
-		fill := filler(kind, conversion.V1alpha2)
+		fill, moved := filler(kind, conversion.V1alpha2), map[string]int{}
 		for trip := range trips {
 			original := random(fill, newCurrent())
-			back := convert(trip, convert(trip, original, conversion.V1alpha1, newLegacy()), conversion.V1alpha2, newCurrent())
+			down := convert(trip, original, conversion.V1alpha1, newLegacy())
+			for _, spelling := range conversion.Spellings(kind) {
+				if _, written := spelling.Value(down); written {
+					moved[spelling.Legacy]++
+				}
+			}
+			back := convert(trip, down, conversion.V1alpha2, newCurrent())
 			expectSame(trip, withoutMarker(back), withoutMarker(original))
+		}
+		for _, spelling := range conversion.Spellings(kind) {
+			Expect(moved[spelling.Legacy]).To(BeNumerically(">", 20), "too few trips used %s", spelling.Legacy)
 		}
 	})
 },

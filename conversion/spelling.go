@@ -1,13 +1,15 @@
 package conversion
 
 import (
+	"reflect"
 	"slices"
+	"strings"
 
 	"valkey.io/valkey-operator/api/v1alpha1"
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
-// Spelling is an older way to write a setting, which only v1alpha1 has.
+// Spelling is another way to write a setting, which only v1alpha1 has.
 type Spelling struct {
 	// Legacy is the dotted path of the older form.
 	Legacy string
@@ -15,6 +17,9 @@ type Spelling struct {
 	Current string
 	// Flat marks the scheduling fields that no write may introduce or change.
 	Flat bool
+	// Recent marks a form that upstream has introduced in place of ours. It is not deprecated, and it wins over
+	// Current, because server-side apply shows both while a manager moves to it.
+	Recent bool
 
 	// up and down translate a value, and report false for one that has no such form.
 	up, down func(value any) (any, bool)
@@ -30,6 +35,43 @@ func (s Spelling) Value(object Object) (any, bool) {
 		return nil, false
 	}
 	return s.up(value)
+}
+
+// Yields reports whether a v1alpha1 object that has both forms is converted from the one at Current.
+// Of two lists of users, the one with entries counts.
+func (s Spelling) Yields(object Object) bool {
+	return s.Moved() && object.Get(s.Current) != nil && (!s.Recent || isEmptyList(object.Get(s.Legacy)))
+}
+
+// Conflicts reports whether a v1alpha1 object gives the setting another value under today's path.
+func (s Spelling) Conflicts(object Object) bool {
+	value, written := s.Value(object)
+	other := object.Get(s.Current)
+	if !s.Recent {
+		converted, err := object.In(V1alpha2)
+		return written && err == nil && !reflect.DeepEqual(value, converted.Get(s.Current))
+	}
+	return written && other != nil && !isEmptyList(value) && !isEmptyList(other) && !reflect.DeepEqual(value, other)
+}
+
+func isEmptyList(value any) bool {
+	items, isList := value.([]any)
+	return isList && len(items) == 0
+}
+
+// AsWritten turns a path of v1alpha2 into the one under which this object has the field, where that is a Recent one.
+func (o Object) AsWritten(path string) string {
+	for _, s := range spellings[o.Kind()] {
+		rest, under := strings.CutPrefix(path, s.Current)
+		if !s.Recent || !under || o.Get(s.Legacy) == nil || s.Yields(o) || (rest != "" && rest[0] != '[' && rest[0] != '.') {
+			continue
+		}
+		if s.Legacy == ACLUsers {
+			rest = userPaths.Replace(rest)
+		}
+		return s.Legacy + rest
+	}
+	return path
 }
 
 // Spellings lists a kind's older spellings. Where two name one setting, the newer comes first, and wins.
@@ -53,14 +95,19 @@ var movedFields = []Spelling{
 	{Legacy: "spec.tls", Current: "spec.networking.tls", up: flatTLSUp, down: flatTLSDown},
 }
 
+var podMetadata = []Spelling{
+	{Legacy: "spec.podMetadata.labels", Current: "spec.podLabels", Recent: true, up: same, down: same},
+	{Legacy: "spec.podMetadata.annotations", Current: "spec.podAnnotations", Recent: true, up: same, down: same},
+}
+
 var spellings = map[string][]Spelling{
 	v1alpha2.KindValkeyCluster: slices.Concat(movedFields, []Spelling{
 		{Legacy: "spec.podDisruptionBudget", Current: "spec.podDisruptionBudget", up: budgetUp, down: budgetDown},
-	}),
-	v1alpha2.KindValkey: movedFields,
-	v1alpha2.KindValkeyNode: {
-		certificate("spec.tls"),
-	},
+		{Legacy: "spec.replicasPerShard", Current: "spec.replicas", Recent: true, up: same, down: same},
+		{Legacy: ACLUsers, Current: "spec.users", Recent: true, up: eachUser(userUp), down: eachUser(userDown)},
+	}, podMetadata),
+	v1alpha2.KindValkey:     movedFields,
+	v1alpha2.KindValkeyNode: slices.Concat([]Spelling{certificate("spec.tls")}, podMetadata),
 }
 
 func flat(name string) Spelling {

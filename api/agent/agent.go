@@ -25,6 +25,7 @@ const (
 	BaseConfigDir = "/base-config"
 	PasswordsDir  = "/passwords"
 	TLSDir        = "/tls"
+	TrustDir      = "/tls-trust"
 	AgentDir      = "/agent"
 	RunDir        = "/run/valkey"
 )

@@ -21,8 +21,8 @@ func ImageTag(image string) string {
 	return tag
 }
 
-// ForVersion returns the release for a version such as "9.1.0", "v9.1-alpine" or "9"; a bare
-// major version means its newest release. For a version that the catalog lacks it returns the
+// ForVersion returns the release for a version such as "9.1.0", "v9.1-alpine" or "9"; a bare major
+// version means its newest release, which may be newer than the catalog's and so gives false. For a version that the catalog lacks it returns the
 // nearest release, and for text that is no version the newest, with false. It never returns nil.
 func ForVersion(version string) (release *Release, known bool) {
 	all := releases()
@@ -40,5 +40,5 @@ func ForVersion(version string) (release *Release, known bool) {
 			release = candidate
 		}
 	}
-	return release, release.Major == major && (anyMinor || release.Minor == minor)
+	return release, release.Major == major && !anyMinor && release.Minor == minor
 }

@@ -16,6 +16,9 @@ type Networking struct {
 
 	// +optional
 	Discovery *v1alpha2.Discovery `json:"discovery,omitempty"`
+
+	// +optional
+	PerNodeServices *v1alpha2.NodeService `json:"perNodeServices,omitempty"`
 }
 
 // TLS configures a cluster's encryption, in either spelling.
@@ -26,6 +29,13 @@ type TLS struct {
 
 	// +optional
 	Certificates *v1alpha2.Certificates `json:"certificates,omitempty"`
+
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ServerName string `json:"serverName,omitempty"`
+
+	// +optional
+	ClientAuth *v1alpha2.ClientAuth `json:"clientAuth,omitempty"`
 }
 
 // FlatTLS is a cluster's spec.tls.
@@ -46,6 +56,9 @@ type NodeTLS struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServerName string `json:"serverName,omitempty"`
+
+	// +optional
+	ClientAuth *v1alpha2.NodeClientAuth `json:"clientAuth,omitempty"`
 }
 
 // CertificateReference names a certificate's Secret, without the limits that upstream v0.5.0 added.

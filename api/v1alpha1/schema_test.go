@@ -213,7 +213,9 @@ var _ = DescribeTableSubtree("the schema of", func(kind string) {
 		current := fieldsOf(kind, "v1alpha2")
 		for path := range fieldsOf(kind, "v1alpha1") {
 			_, kept := current[path]
-			moved := slices.ContainsFunc(conversion.Spellings(kind), func(s conversion.Spelling) bool { return strings.HasPrefix(path, s.Legacy) })
+			moved := slices.ContainsFunc(conversion.Spellings(kind), func(s conversion.Spelling) bool {
+				return strings.HasPrefix(path, s.Legacy) || strings.HasPrefix(s.Legacy, path+".")
+			})
 			Expect(kept || moved || path == "spec.serverConfigHash").To(BeTrue(), path)
 		}
 	})
@@ -221,12 +223,20 @@ var _ = DescribeTableSubtree("the schema of", func(kind string) {
 	It("has an untyped tombstone for each moved path", func() {
 		current := fieldsOf(kind, "v1alpha2")
 		for _, spelling := range conversion.Spellings(kind) {
-			if spelling.Moved() {
+			if spelling.Moved() && !spelling.Recent {
 				Expect(current[spelling.Legacy].Type).To(BeEmpty())
 				Expect(current[spelling.Legacy].XPreserveUnknownFields).To(HaveValue(BeTrue()), spelling.Legacy)
 			}
 		}
 	})
+
+	DescribeTable("keeps unknown fields in every object of the spec, for the webhook to refuse", func(version string) {
+		for path, f := range fieldsOf(kind, version) {
+			if strings.HasPrefix(path, "spec") && f.Type == "object" && f.AdditionalProperties == nil {
+				Expect(f.XPreserveUnknownFields).To(HaveValue(BeTrue()), path)
+			}
+		}
+	}, Entry("v1alpha1", "v1alpha1"), Entry("v1alpha2", "v1alpha2"))
 
 	It("describes our own fields in v1alpha2, and nothing else", func() {
 		current := fieldsOf(kind, "v1alpha2")

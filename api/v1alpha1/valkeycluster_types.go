@@ -30,7 +30,7 @@ type ValkeyClusterList struct {
 	Items           []ValkeyCluster `json:"items"`
 }
 
-// ValkeyClusterSpec is v1alpha2's spec together with every older spelling.
+// ValkeyClusterSpec is v1alpha2's spec together with every spelling of upstream's.
 type ValkeyClusterSpec struct {
 	// Shards was optional before upstream v0.3.0.
 	// +kubebuilder:validation:Minimum=1
@@ -41,7 +41,15 @@ type ValkeyClusterSpec struct {
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
 
+	// ReplicasPerShard is upstream's spelling of replicas from v0.9.0 on.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	ReplicasPerShard *int32 `json:"replicasPerShard,omitempty"`
+
 	v1alpha2.ServerSpec `json:",inline"`
+
+	// +optional
+	PodMetadata *PodMetadata `json:"podMetadata,omitempty"`
 
 	// Placement holds the flat scheduling fields. Only objects that already store them may keep them.
 	v1alpha2.Placement `json:",inline"`
@@ -65,6 +73,9 @@ type ValkeyClusterSpec struct {
 	// +optional
 	Users []v1alpha2.User `json:"users,omitzero"`
 
+	// +optional
+	ACL *ACL `json:"acl,omitempty"`
+
 	// PodDisruptionBudget is a string or an object. No marker can say so, so the CRD generator writes its schema.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:pruning:PreserveUnknownFields
@@ -76,4 +87,13 @@ type ValkeyClusterSpec struct {
 
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
+}
+
+// PodMetadata is upstream's spelling of podLabels and podAnnotations from v0.8.0 on.
+type PodMetadata struct {
+	// +optional
+	Labels map[string]string `json:"labels,omitzero"`
+
+	// +optional
+	Annotations map[string]string `json:"annotations,omitzero"`
 }

@@ -29,10 +29,20 @@ type ValkeyNodeList struct {
 	Items           []ValkeyNode `json:"items"`
 }
 
-// ValkeyNodeSpec is v1alpha2's spec together with every older spelling.
+// ValkeyNodeSpec is v1alpha2's spec together with every spelling of upstream's.
 type ValkeyNodeSpec struct {
 	v1alpha2.ServerSpec `json:",inline"`
 	v1alpha2.Placement  `json:",inline"`
+
+	// +optional
+	PodMetadata *PodMetadata `json:"podMetadata,omitempty"`
+
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClusterDomain string `json:"clusterDomain,omitempty"`
+
+	// +optional
+	Service *v1alpha2.NodeService `json:"service,omitempty"`
 
 	// +optional
 	Exporter *v1alpha2.Exporter `json:"exporter,omitempty"`

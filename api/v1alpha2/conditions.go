@@ -58,6 +58,8 @@ const (
 	ReasonReconcileFailed  = "ReconcileFailed"
 	// ReasonResizeRefused is a reason of PersistentVolumeClaimSizeReady.
 	ReasonResizeRefused = "ResizeRefused"
+	// ReasonNameNotCovered means that the certificate lacks a name that a server announces.
+	ReasonNameNotCovered = "NameNotCovered"
 	// ReasonRefused is a reason of LiveConfigApplied and ACLApplied: the server would not take a setting.
 	ReasonRefused = "Refused"
 )

@@ -35,6 +35,9 @@ const (
 	// AnnotationOpenDefaultUser, while it is "true", keeps an undeclared default user open. The operator sets it
 	// once, on an object that ran open before it was upgraded or taken over. Removing it closes the servers.
 	AnnotationOpenDefaultUser = "valkey.io/open-default-user"
+	// AnnotationExporterOff, while it is "true", makes an absent exporter.enabled mean false. The operator sets it
+	// on an object that ran that way under an earlier operator.
+	AnnotationExporterOff = "valkey.io/exporter-off"
 )
 
 // Annotations that the operator sets.

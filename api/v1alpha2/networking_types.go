@@ -18,7 +18,15 @@ type Networking struct {
 	// Discovery says which addresses the servers give to clients.
 	// +optional
 	Discovery *Discovery `json:"discovery,omitempty"`
+
+	// PerNodeServices, if present, gives each ValkeyNode a ClusterIP Service, valkey-NODE.
+	// It does not change the addresses that the servers give to clients.
+	// +optional
+	PerNodeServices *NodeService `json:"perNodeServices,omitempty"`
 }
+
+// NodeService asks for a ClusterIP Service that leads to one server. It has no fields, so write it as {}.
+type NodeService struct{}
 
 // Discovery says which addresses the servers give to clients.
 type Discovery struct {
@@ -43,12 +51,83 @@ type TLS struct {
 	// Certificates says where the certificates come from.
 	// +required
 	Certificates Certificates `json:"certificates,omitzero"`
+
+	// ServerName is the name that the operator and the agents check the certificate against.
+	// When absent it is valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ServerName string `json:"serverName,omitempty"`
+
+	// ClientAuth says whether clients must show a certificate, and whose certificates count.
+	// +optional
+	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
+}
+
+// ClientAuth says how the servers treat client certificates.
+type ClientAuth struct {
+	NodeClientAuth `json:",inline"`
+
+	// CA lists more authorities whose client certificates count, beside the one of the server's certificate.
+	// Adding the first or removing the last restarts the pods. Other changes apply live.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	CA []CASource `json:"ca,omitzero"`
+}
+
+// NodeClientAuth says how one server treats client certificates. Changes apply live.
+type NodeClientAuth struct {
+	// Mode is Required, Optional, the default, or Disabled, under which no client certificate is asked for.
+	// +optional
+	Mode ClientAuthMode `json:"mode,omitempty"`
+
+	// CertificateUser logs a client in as the user that its certificate names: by its common name with CN,
+	// or by a URI among its names with URI, which needs Valkey 9.1. When absent it is Disabled.
+	// +optional
+	CertificateUser CertificateUser `json:"certificateUser,omitempty"`
+}
+
+// ClientAuthMode says whether a client must show a certificate.
+// +kubebuilder:validation:Enum=Required;Optional;Disabled
+type ClientAuthMode string
+
+// The modes of client authentication.
+const (
+	ClientAuthRequired ClientAuthMode = "Required"
+	ClientAuthOptional ClientAuthMode = "Optional"
+	ClientAuthDisabled ClientAuthMode = "Disabled"
+)
+
+// CertificateUser is the part of a client's certificate that names its user.
+// +kubebuilder:validation:Enum=CN;URI;Disabled
+type CertificateUser string
+
+// The parts of a certificate that can name a user.
+const (
+	CertificateUserCN       CertificateUser = "CN"
+	CertificateUserURI      CertificateUser = "URI"
+	CertificateUserDisabled CertificateUser = "Disabled"
+)
+
+// CASource locates the certificates of authorities, as PEM or as a SPIFFE bundle. It names a Secret or a ConfigMap.
+type CASource struct {
+	// SecretName names the Secret that holds them.
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+
+	// ConfigMapName names the ConfigMap that holds them.
+	// +optional
+	ConfigMapName string `json:"configMapName,omitempty"`
+
+	// Key is the key that holds them. When absent it is ca.crt.
+	// +optional
+	Key string `json:"key,omitempty"`
 }
 
 // Certificates lists certificates by purpose.
 type Certificates struct {
 	// Server is the certificate that servers show to clients and to each other. It must
-	// allow server and client authentication, and name valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+	// allow server and client authentication, and have serverName among its names.
 	// +required
 	Server ServerCertificate `json:"server,omitzero"`
 }
@@ -91,10 +170,14 @@ type NodeTLS struct {
 	Certificates NodeCertificates `json:"certificates,omitzero"`
 
 	// ServerName is the name that the certificate is checked against.
-	// When absent it is valkey-NAME.NAMESPACE.svc.cluster.local, for this node's name.
+	// When absent it is valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN, for this node's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServerName string `json:"serverName,omitempty"`
+
+	// ClientAuth says whether clients must show a certificate.
+	// +optional
+	ClientAuth *NodeClientAuth `json:"clientAuth,omitempty"`
 }
 
 // NodeCertificates lists one server's certificates by purpose.
@@ -102,11 +185,15 @@ type NodeCertificates struct {
 	// Server is the certificate that the server shows to clients and peers.
 	// +required
 	Server CertificateSecret `json:"server,omitzero"`
+
+	// TrustBundle is a Secret whose ca.crt holds every authority that the server trusts, that of its own certificate included.
+	// +optional
+	TrustBundle *CertificateSecret `json:"trustBundle,omitempty"`
 }
 
 // CertificateSecret names a certificate's Secret.
 type CertificateSecret struct {
-	// SecretName names the Secret that holds ca.crt, tls.crt and tls.key.
+	// SecretName names the Secret. That of a server's certificate holds ca.crt, tls.crt and tls.key.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	// +required

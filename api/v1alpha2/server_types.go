@@ -118,8 +118,8 @@ const (
 
 // Exporter configures the Prometheus exporter sidecar.
 type Exporter struct {
-	// Enabled adds the sidecar, which serves metrics on port 9121. Once any exporter
-	// field is set, this must be set to true as well.
+	// Enabled adds the sidecar, which serves metrics on port 9121. When absent it is true
+	// in a ValkeyCluster and a Valkey, and false in a ValkeyNode.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
@@ -140,7 +140,7 @@ type Exporter struct {
 	SecurityContext *corev1.SecurityContext `json:"securityContext,omitempty"`
 }
 
-// IsEnabled reports whether the sidecar runs.
+// IsEnabled reports whether a ValkeyNode's sidecar runs.
 func (e *Exporter) IsEnabled() bool {
 	return e != nil && e.Enabled != nil && *e.Enabled
 }

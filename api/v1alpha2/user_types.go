@@ -4,7 +4,7 @@ package v1alpha2
 // channels, allowed commands, denied commands, permissions.
 type User struct {
 	// Name is the user's name. Names that begin with an underscore are the operator's.
-	// The user "default" stays open to everyone unless it is declared here.
+	// The user "default" has a generated password unless it is declared here.
 	// +required
 	Name string `json:"name"`
 

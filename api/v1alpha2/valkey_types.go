@@ -61,7 +61,7 @@ type ValkeySpec struct {
 	// +optional
 	Services *Services `json:"services,omitempty"`
 
-	// Exporter configures the metrics sidecar, which runs when this whole object is absent.
+	// Exporter configures the metrics sidecar, which runs unless enabled is false.
 	// +kubebuilder:default={enabled: true}
 	// +optional
 	Exporter *Exporter `json:"exporter,omitempty"`

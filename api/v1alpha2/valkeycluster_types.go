@@ -55,7 +55,7 @@ type ValkeyClusterSpec struct {
 
 	ServerSpec `json:",inline"`
 
-	// Exporter configures the metrics sidecar, which runs when this whole object is absent.
+	// Exporter configures the metrics sidecar, which runs unless enabled is false.
 	// +kubebuilder:default={enabled: true}
 	// +optional
 	Exporter *Exporter `json:"exporter,omitempty"`

@@ -52,12 +52,21 @@ type ValkeyNodeSpec struct {
 	// +optional
 	TLS *NodeTLS `json:"tls,omitempty"`
 
+	// ClusterDomain is the Kubernetes cluster's DNS suffix, for the default of tls.serverName. When absent it is cluster.local.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ClusterDomain string `json:"clusterDomain,omitempty"`
+
+	// Service, if present, makes the node's Service, valkey-NAME, a ClusterIP one.
+	// +optional
+	Service *NodeService `json:"service,omitempty"`
+
 	// ServerConfigMapName names a ConfigMap whose valkey.conf is read at boot, beneath config.
 	// +optional
 	ServerConfigMapName string `json:"serverConfigMapName,omitempty"`
 
 	// UsersACLSecretName names a Secret whose key users.acl holds an ACL file.
-	// When absent, the user "default" is open to everyone.
+	// Unless that declares the user "default", it has a generated password.
 	// +optional
 	UsersACLSecretName string `json:"usersACLSecretName,omitempty"`
 

@@ -83,6 +83,7 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 	values["protected-mode"] = "no"
 	if node.Spec.TLS != nil {
 		values["tls-auth-clients"] = "optional"
+		maps.Copy(values, ClientAuthDirectives(node.Spec.TLS.ClientAuth))
 	}
 	if ModeOf(node) != agent.ModeStandalone {
 		// Replicas arrive one at a time, so waiting for more only delays each.

@@ -2,6 +2,7 @@ package render
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -67,6 +68,21 @@ func OwnedDirective(name string, clustered bool) (instead string, owned bool) {
 		instead, owned = ownedInCluster[name]
 	}
 	return instead, owned
+}
+
+// ValueInForce is the value that a node's server has for an owned directive, where that is the same on every start.
+func ValueInForce(node *v1alpha2.ValkeyNode, name string) (value string, known bool) {
+	values := map[string]string{
+		"bind": "* -::*", "daemonize": "no", "dir": agent.DataDir, "dbfilename": "dump.rdb", "appenddirname": "appendonlydir",
+		"replica-read-only": "yes", "cluster-enabled": "no", "cluster-config-file": "nodes.conf", "cluster-port": "0",
+		"tls-port": "0", "tls-cluster": "no", "tls-replication": "no",
+	}
+	if node.Spec.TLS != nil {
+		values["tls-cert-file"], values["tls-key-file"] = path.Join(agent.TLSDir, agent.CertFile), path.Join(agent.TLSDir, agent.KeyFile)
+	}
+	maps.Copy(values, fixedDirectives(node))
+	value, known = values[name]
+	return value, known
 }
 
 var directiveName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)

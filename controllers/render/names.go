@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	k8slabels "k8s.io/apimachinery/pkg/labels"
@@ -72,7 +73,8 @@ func TLSServerName(node *v1alpha2.ValkeyNode) string {
 	if node.Spec.TLS == nil {
 		return ""
 	}
-	return cmp.Or(node.Spec.TLS.ServerName, serviceHost(node.Name, node.Namespace, v1alpha2.DefaultClusterDomain))
+	domain := cmp.Or(strings.TrimSuffix(node.Spec.ClusterDomain, "."), v1alpha2.DefaultClusterDomain)
+	return cmp.Or(node.Spec.TLS.ServerName, serviceHost(node.Name, node.Namespace, domain))
 }
 
 func serviceHost(owner, namespace, domain string) string {

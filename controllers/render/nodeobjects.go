@@ -21,7 +21,7 @@ func StatefulSet(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1
 		ObjectMeta: nodeMeta(node, ObjectName(node.Name)),
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:       ptr.To[int32](1),
-			ServiceName:    ObjectName(node.Name),
+			ServiceName:    Subdomain(node),
 			Selector:       &metav1.LabelSelector{MatchLabels: selectorLabels(node)},
 			Template:       pod.withAgent(agentImage),
 			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},

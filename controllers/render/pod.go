@@ -166,5 +166,8 @@ func Volumes(node *v1alpha2.ValkeyNode) (volumes []corev1.Volume, mounts []corev
 	if node.Spec.TLS != nil {
 		add(TLSVolume, agent.TLSDir, secret(node.Spec.TLS.Certificates.Server.SecretName))
 	}
+	if name := TrustBundleOf(node); name != "" {
+		add("tls-trust", agent.TrustDir, secret(name, agent.CAFile))
+	}
 	return volumes, mounts
 }

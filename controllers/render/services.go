@@ -62,7 +62,12 @@ func clientService(instance *v1alpha2.Valkey, name string, given *v1alpha2.Servi
 // NodeService gives a node a DNS name. It works alike for both workload types, and for a
 // StatefulSet whose immutable serviceName someone else chose.
 func NodeService(node *v1alpha2.ValkeyNode) *corev1.Service {
-	return headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
+	service := headlessService(nodeMeta(node, ObjectName(node.Name)), selectorLabels(node), true)
+	if node.Spec.Service != nil {
+		// Clients are redirected to an announced name whether or not the pod is ready.
+		service.Spec.ClusterIP, service.Spec.PublishNotReadyAddresses = "", node.Spec.AnnounceHostname != ""
+	}
+	return service
 }
 
 func headlessService(meta metav1.ObjectMeta, selector map[string]string, publishUnready bool) *corev1.Service {

@@ -3,6 +3,8 @@ package render
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"strings"
 
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
@@ -45,7 +47,9 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 		Spec: v1alpha2.ValkeyNodeSpec{
 			ServerSpec:                *spec.ServerSpec.DeepCopy(),
 			Placement:                 placement(set, member),
-			Exporter:                  spec.Exporter.DeepCopy(),
+			Exporter:                  memberExporter(set),
+			TLS:                       memberTLS(set),
+			Service:                   networking(set).PerNodeServices.DeepCopy(),
 			UsersACLSecretName:        ACLSecretName(set.GetName()),
 			SystemPasswordsSecretName: SystemPasswordsName(set.GetName()),
 			Peers:                     &v1alpha2.Peers{ServiceName: peers, Count: int32(member.Peers)},
@@ -64,12 +68,6 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 		}
 		node.Spec.PodAnnotations[v1alpha2.AnnotationRestart] = value
 	}
-	if secret := TLSSecretName(set); secret != "" {
-		node.Spec.TLS = &v1alpha2.NodeTLS{
-			Certificates: v1alpha2.NodeCertificates{Server: v1alpha2.CertificateSecret{SecretName: secret}},
-			ServerName:   serviceHost(set.GetName(), set.GetNamespace(), clusterDomain(set)),
-		}
-	}
 	if announcesHostnames(set) {
 		node.Spec.AnnounceHostname = serviceHost(name, set.GetNamespace(), clusterDomain(set))
 	}
@@ -80,8 +78,21 @@ func networking(set v1alpha2.NodeSet) v1alpha2.Networking {
 	return ptr.Deref(set.SharedSpec().Networking, v1alpha2.Networking{})
 }
 
+// memberExporter always says whether it is enabled, since absence means the opposite on a node.
+func memberExporter(set v1alpha2.NodeSet) *v1alpha2.Exporter {
+	exporter := set.SharedSpec().Exporter.DeepCopy()
+	if exporter != nil && exporter.Enabled == nil {
+		exporter.Enabled = new(set.GetAnnotations()[v1alpha2.AnnotationExporterOff] != "true")
+	}
+	return exporter
+}
+
 func clusterDomain(set v1alpha2.NodeSet) string {
-	return cmp.Or(networking(set).ClusterDomain, v1alpha2.DefaultClusterDomain)
+	domain := cmp.Or(networking(set).ClusterDomain, v1alpha2.DefaultClusterDomain)
+	if networking(set).TLS != nil {
+		return strings.TrimSuffix(domain, ".") // a certificate cannot hold an absolute name
+	}
+	return domain
 }
 
 func announcesHostnames(set v1alpha2.NodeSet) bool {
@@ -114,7 +125,10 @@ func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificat
 		local := name + "." + set.GetNamespace()
 		names = append(names, local+".svc."+domain, local+".svc", local, name)
 	}
-	if announcesHostnames(set) {
+	if name := networking(set).TLS.ServerName; name != "" && !slices.Contains(names, name) {
+		names = append(names, name)
+	}
+	if announcesHostnames(set) || networking(set).PerNodeServices != nil {
 		for _, node := range nodes {
 			names = append(names, serviceHost(node, set.GetNamespace(), domain))
 		}

@@ -14,6 +14,7 @@ import (
 
 	valkeygo "github.com/valkey-io/valkey-go"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -142,6 +143,8 @@ func Cause(err error) string {
 	switch {
 	case TimedOut(err):
 		return CauseTimeout
+	case errorCode(err) == "WRONGPASS":
+		return "it refuses the login of " + agent.OperatorUser + " with the password in the Secret of the system passwords: " + err.Error()
 	case errors.As(err, &network):
 		return network.Err.Error()
 	}

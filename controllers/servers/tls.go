@@ -41,6 +41,12 @@ func (t TLS) Check() error {
 	return nil
 }
 
+// Covers reports whether the certificate is valid for a host name.
+func (t TLS) Covers(host string) bool {
+	config, err := t.config()
+	return err == nil && config != nil && config.Certificates[0].Leaf.VerifyHostname(host) == nil
+}
+
 func (t TLS) config() (*tls.Config, error) {
 	if t == (TLS{}) {
 		return nil, nil //nolint:nilnil // plaintext has no configuration

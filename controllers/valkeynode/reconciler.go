@@ -105,6 +105,8 @@ type pass struct {
 	// filesRevision sums up the mounted files, as they should be.
 	filesRevision []any
 
+	// uncovered says which announced name the certificate lacks; empty if it lacks none.
+	uncovered string
 	// loss is why a bare node's inherited pod is left running; empty if it is not.
 	loss string
 	// obstacle is why the node cannot be brought to its spec, where the pod does not show it.

@@ -16,11 +16,7 @@ import (
 // ensureSecrets reads what the pod mounts, and writes the node's own Secret where it needs one.
 // A missing Secret holds back a new pod and the users, and nothing else.
 func (p *pass) ensureSecrets(ctx context.Context) error {
-	var certificateErr error
-	if tls := p.node.Spec.TLS; tls != nil {
-		certificateErr = p.secrets.CheckCertificate(ctx, tls.Certificates.Server.SecretName, render.TLSServerName(p.node))
-	}
-	for _, err := range []error{certificateErr, p.loadACL(ctx)} {
+	for _, err := range []error{p.loadCertificate(ctx), p.loadACL(ctx)} {
 		if missing, ok := errors.AsType[*secrets.MissingError](err); ok {
 			p.obstacle = podstate.Cause{Reason: v1alpha2.ReasonSecretMissing, Message: missing.Error()}
 		} else if err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/observer"
 	"valkey.io/valkey-operator/controllers/internal/secrets"
@@ -175,32 +174,4 @@ func (p *pass) applyUsers(ctx context.Context, s *server, state *liveState) {
 		return err
 	})
 	p.status.ACLRevision = state.acl
-}
-
-// confirmCertificate checks by a handshake that the agent has loaded a renewal.
-func (p *pass) confirmCertificate(ctx context.Context, s *server, state *liveState) {
-	if p.node.Spec.TLS == nil {
-		return
-	}
-	if revision := render.Hash(s.endpoint.TLS.Cert); state.certificate != revision {
-		if served, _ := servers.ServesCertificate(ctx, s.endpoint); !served {
-			p.setCondition(v1alpha2.ConditionCertificateLoaded, false, "Renewing", "the server still shows its earlier certificate")
-			p.retryWithin(2 * time.Second)
-			return
-		}
-		state.certificate = revision
-	}
-	p.setCondition(v1alpha2.ConditionCertificateLoaded, true, "Confirmed", "")
-}
-
-// noteCertificate counts the certificate among the mounted files, also while a new CA keeps us from the server.
-func (p *pass) noteCertificate(ctx context.Context) error {
-	if p.node.Spec.TLS == nil {
-		return nil
-	}
-	secret, err := p.secrets.Get(ctx, p.node.Spec.TLS.Certificates.Server.SecretName)
-	if secret != nil {
-		p.filesRevision = append(p.filesRevision, secret.Data[agent.CertFile], secret.Data[agent.CAFile])
-	}
-	return err
 }

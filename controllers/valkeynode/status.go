@@ -43,7 +43,7 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 		p.status.PodName, p.status.PodIP = p.pod.Name, p.pod.Status.PodIP
 	}
 	p.status.Ready = podstate.Ready(p.pod)
-	problem := cmp.Or(p.obstacle, podstate.Problem(p.pod), p.refusal(ctx), p.serverFault)
+	problem := cmp.Or(p.obstacle, podstate.Problem(p.pod).OfClaim(p.claim), p.refusal(ctx), p.serverFault)
 	cause := cmp.Or(problem, p.podProgress())
 	before := meta.FindStatusCondition(p.node.Status.Conditions, v1alpha2.ConditionReady)
 	p.setCondition(v1alpha2.ConditionReady, p.status.Ready && problem.Reason == "", cause.Reason, cause.Message)

@@ -94,8 +94,9 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 	}
 
 	desired := p.desiredWorkload()
-	if p.workload != nil && !maps.Equal(specOf(p.workload).selector.MatchLabels, specOf(desired).selector.MatchLabels) {
-		// A selector is immutable, and changes when topology labels are added or repaired.
+	// Both are immutable. A selector changes when topology labels are added or repaired, and a serviceName waits for the pod's next restart.
+	if live, want := specOf(p.workload), specOf(desired); p.workload != nil && (!maps.Equal(live.selector.MatchLabels, want.selector.MatchLabels) ||
+		(outdated && render.PodHostname(p.node) != "" && live.serviceName != want.serviceName)) {
 		if err := owned.CheckOwner(p.node, p.workload); err != nil {
 			return err
 		}
@@ -138,25 +139,6 @@ func (p *pass) agentUnavailable() bool {
 	return p.pod.Status.InitContainerStatuses[0].State.Waiting != nil && p.pod.Spec.InitContainers[0].Image != p.AgentImage
 }
 
-func (p *pass) ensureService(ctx context.Context) error {
-	desired := render.NodeService(p.node)
-	if p.node.Spec.AnnounceHostname != "" {
-		return p.Ensure(ctx, p.node, desired)
-	}
-	if p.set == nil {
-		// The connection Secret names it. A Service of that name that the user made serves as well.
-		if err := p.Ensure(ctx, p.node, desired); owned.Stalled(err) != v1alpha2.ReasonOwnershipClash {
-			return err
-		}
-		return nil
-	}
-	live, err := p.Get(ctx, desired)
-	if err != nil {
-		return err
-	}
-	return p.Remove(ctx, p.node, live)
-}
-
 func (p *pass) refreshMounts(ctx context.Context) error {
 	revision := render.Hash(p.filesRevision...)
 	if podstate.NeverStarted(p.pod) || p.pod.DeletionTimestamp != nil || p.pod.Annotations[render.AnnotationFiles] == revision {
@@ -176,15 +158,17 @@ type workloadSpec struct {
 	selector *metav1.LabelSelector
 	// annotations are those of the pod template.
 	annotations map[string]string
+	// serviceName is empty in a Deployment.
+	serviceName string
 }
 
 // specOf is zero for no workload.
 func specOf(workload client.Object) workloadSpec {
 	switch w := workload.(type) {
 	case *appsv1.StatefulSet:
-		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations}
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, w.Spec.ServiceName}
 	case *appsv1.Deployment:
-		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations}
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, ""}
 	}
 	return workloadSpec{}
 }

@@ -52,7 +52,8 @@ func Review(write Write) (Verdict, error) {
 		verdict.add(labelRules.judge(labelsBefore, metadata.LabelsOf(after)))
 	}
 	if !write.SkipSpec {
-		verdict.add(reviewSpec(before, after))
+		verdict.add(fieldRules.judge(sentBefore, &write.Object))
+		verdict.add(reviewSpec(before, after).asWritten(write.Object))
 	}
 	verdict.add(sentRules.judge(sentBefore, &write.Object))
 	// A stale entry of managedFields does not affect the stored spec, so only a new one is reported.
@@ -61,6 +62,16 @@ func Review(write Write) (Verdict, error) {
 		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool { return f.Rule == rulePodsRestart })
 	}
 	return verdict, nil
+}
+
+// asWritten names each field as the manifest spells it.
+func (v Verdict) asWritten(object conversion.Object) Verdict {
+	for _, faults := range [][]Fault{v.Refused, v.Tolerated, v.Warnings} {
+		for i := range faults {
+			faults[i].Path = object.AsWritten(faults[i].Path)
+		}
+	}
+	return v
 }
 
 func reviewSpec(stored, sent conversion.Object) Verdict {

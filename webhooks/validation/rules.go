@@ -14,6 +14,7 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/pod"
 	"valkey.io/valkey-operator/webhooks/validation/shape"
 	"valkey.io/valkey-operator/webhooks/validation/storage"
+	"valkey.io/valkey-operator/webhooks/validation/unknown"
 	"valkey.io/valkey-operator/webhooks/validation/users"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
@@ -24,6 +25,7 @@ const (
 	RuleLegacyFieldsLost = "LegacyFieldsLost"
 	RuleUnreadableSpec   = "UnreadableSpec"
 	RuleGracePeriod      = "GracePeriodTooShort"
+	RuleUnknownField     = "UnknownField"
 	RuleOpenDefaultUser  = "OpenDefaultUser"
 )
 
@@ -43,7 +45,7 @@ type Rule struct {
 // Rules lists every rule of every kind, by name.
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
-		sentRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
+		sentRules.list(), fieldRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
 		namespaceRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
 		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
@@ -60,6 +62,11 @@ var sentRules = ruleSet[conversion.Object]{
 	refuse("InvalidDisruptionBudget", legacy.BudgetForm),
 	refuseChange("MarkerExtended", legacy.MarkerExtended),
 	remind("DeprecatedSpelling", legacy.DeprecatedSpellings),
+}
+
+// fieldRules see the spec as it was sent. The nodes of a set are exempt, since a later upstream may have written to them.
+var fieldRules = ruleSet[conversion.Object]{
+	refuse(RuleUnknownField, unknown.Fields),
 }
 
 // ownershipRules see the object as it was sent, with its managedFields.
@@ -142,6 +149,9 @@ var userRules = ruleSet[workload.Set]{
 	refuse("InvalidPermissions", users.InvalidPermissions),
 	refuse("ConflictingPasswordFlags", users.ConflictingPasswordFlags),
 	refuse("InvalidPasswordSecret", users.InvalidPasswordSecrets),
+	refuse("AllowedAndDenied", users.AllowedAndDenied),
+	warn("UserWithoutRights", users.WithoutRights),
+	warn("PrefixInPattern", users.PrefixedPatterns),
 	warn("UnverifiedUserRule", users.UnverifiedRules),
 	warn("PasswordInSpec", users.PasswordsInSpec),
 	warn("UnusedPasswordSecret", users.UnusedPasswordSecrets),
@@ -174,6 +184,7 @@ var workloadRules = ruleSet[workload.Workload]{
 	refuse("UnmatchablePlacement", pod.UnmatchablePlacement),
 	refuse("ImpossibleReference", pod.ImpossibleReferences),
 	refuse("InvalidHostname", metadata.InvalidHostnames),
+	refuse("InvalidClientAuth", network.InvalidClientAuth),
 	refuse("InvalidImage", pod.MalformedImages),
 	refuse("ImageTooOld", pod.ImageTooOld),
 	refuse("ContainerCannotStart", pod.UnstartableContainers),

@@ -61,7 +61,9 @@ func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {
 		return fields["name"] == agent.DefaultUser
 	})
 	mark, _ := object.Annotation(v1alpha2.AnnotationOpenDefaultUser)
-	willBeMarked := unmarked && object.Get("status") != nil && object.Get("status.connectionSecretName") == nil
+	// From v0.9.0 on upstream turns an undeclared default user off, and only those releases have these fields.
+	closed := object.Has(conversion.ACLUsers) || object.Has("spec.replicasPerShard") || object.Has("spec.networking.perNodeServices")
+	willBeMarked := unmarked && !closed && object.Get("status") != nil && object.Get("status.connectionSecretName") == nil
 	if declared || (mark != "true" && !willBeMarked) {
 		return nil
 	}
@@ -73,7 +75,7 @@ func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {
 		f.Path, f.Detail = "spec.usersACLSecretName", "unless an ACL file declares it, "+f.Detail
 	}
 	if mark != "true" {
-		f.Detail += "; the upgrade adds both"
+		f.Detail += "; the upgrade adds both, unless upstream v0.9.0 or later has turned that user off"
 	}
 	return []Fault{f}
 }

@@ -53,6 +53,91 @@ spec:
             type: object
           spec:
             properties:
+              acl:
+                properties:
+                  users:
+                    items:
+                      properties:
+                        channels:
+                          properties:
+                            patterns:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        commands:
+                          properties:
+                            allow:
+                              items:
+                                type: string
+                              type: array
+                            deny:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        keys:
+                          properties:
+                            readOnly:
+                              items:
+                                type: string
+                              type: array
+                            readWrite:
+                              items:
+                                type: string
+                              type: array
+                            writeOnly:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        name:
+                          type: string
+                        password:
+                          default: {}
+                          properties:
+                            secret:
+                              properties:
+                                generate:
+                                  type: boolean
+                                keys:
+                                  items:
+                                    type: string
+                                  type: array
+                                name:
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type:
+                              default: Secret
+                              enum:
+                              - Secret
+                              - Any
+                              - Disabled
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        permissions:
+                          type: string
+                        state:
+                          default: Enabled
+                          enum:
+                          - Enabled
+                          - Disabled
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               affinity:
                 properties:
                   nodeAffinity:
@@ -78,6 +163,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -96,10 +182,12 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -107,6 +195,7 @@ spec:
                           - preference
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -130,6 +219,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -148,17 +238,21 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         required:
                         - nodeSelectorTerms
                         type: object
                         x-kubernetes-map-type: atomic
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -184,6 +278,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -192,6 +287,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -220,6 +316,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -228,6 +325,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -238,6 +336,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -245,6 +344,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -268,6 +368,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -276,6 +377,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -304,6 +406,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -312,6 +415,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -322,9 +426,11 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAntiAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -350,6 +456,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -358,6 +465,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -386,6 +494,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -394,6 +503,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -404,6 +514,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -411,6 +522,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -434,6 +546,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -442,6 +555,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -470,6 +584,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -478,6 +593,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -488,10 +604,13 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -531,6 +650,7 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fieldRef:
                                 properties:
                                   apiVersion:
@@ -541,6 +661,7 @@ spec:
                                 - fieldPath
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fileKeyRef:
                                 properties:
                                   key:
@@ -558,6 +679,7 @@ spec:
                                 - volumeName
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               resourceFieldRef:
                                 properties:
                                   containerName:
@@ -574,6 +696,7 @@ spec:
                                 - resource
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               secretKeyRef:
                                 properties:
                                   key:
@@ -587,10 +710,13 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -607,6 +733,7 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                           prefix:
                             type: string
                           secretRef:
@@ -618,7 +745,9 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
@@ -637,6 +766,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -652,6 +782,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -668,6 +799,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -676,6 +808,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -688,7 +821,9 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         preStop:
                           properties:
                             exec:
@@ -699,6 +834,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -714,6 +850,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -730,6 +867,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -738,6 +876,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -750,10 +889,13 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         stopSignal:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     livenessProbe:
                       properties:
                         exec:
@@ -764,6 +906,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -780,6 +923,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -795,6 +939,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -811,6 +956,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -832,6 +978,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -839,6 +986,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     ports:
@@ -860,6 +1008,7 @@ spec:
                         required:
                         - containerPort
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - containerPort
@@ -875,6 +1024,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -891,6 +1041,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -906,6 +1057,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -922,6 +1074,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -943,6 +1096,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -950,6 +1104,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     resizePolicy:
                       items:
                         properties:
@@ -961,6 +1116,7 @@ spec:
                         - resourceName
                         - restartPolicy
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     resources:
@@ -975,6 +1131,7 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -996,6 +1153,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           type: object
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     restartPolicy:
                       type: string
                     restartPolicyRules:
@@ -1016,9 +1174,11 @@ spec:
                             required:
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - action
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     securityContext:
@@ -1034,6 +1194,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         capabilities:
                           properties:
                             add:
@@ -1047,6 +1208,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         privileged:
                           type: boolean
                         procMount:
@@ -1072,6 +1234,7 @@ spec:
                             user:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         seccompProfile:
                           properties:
                             localhostProfile:
@@ -1081,6 +1244,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         windowsOptions:
                           properties:
                             gmsaCredentialSpec:
@@ -1092,7 +1256,9 @@ spec:
                             runAsUserName:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     startupProbe:
                       properties:
                         exec:
@@ -1103,6 +1269,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -1119,6 +1286,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -1134,6 +1302,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -1150,6 +1319,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -1171,6 +1341,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -1178,6 +1349,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     stdin:
                       type: boolean
                     stdinOnce:
@@ -1199,6 +1371,7 @@ spec:
                         - devicePath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - devicePath
@@ -1229,6 +1402,7 @@ spec:
                         - mountPath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - mountPath
@@ -1238,6 +1412,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               exporter:
                 default:
@@ -1263,6 +1438,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -1284,6 +1460,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   securityContext:
                     properties:
                       allowPrivilegeEscalation:
@@ -1297,6 +1474,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       capabilities:
                         properties:
                           add:
@@ -1310,6 +1488,7 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       privileged:
                         type: boolean
                       procMount:
@@ -1335,6 +1514,7 @@ spec:
                           user:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       seccompProfile:
                         properties:
                           localhostProfile:
@@ -1344,6 +1524,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       windowsOptions:
                         properties:
                           gmsaCredentialSpec:
@@ -1355,8 +1536,11 @@ spec:
                           runAsUserName:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 type: string
               imagePullSecrets:
@@ -1367,6 +1551,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               networking:
                 properties:
@@ -1381,6 +1566,10 @@ spec:
                         - Hostname
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  perNodeServices:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   tls:
                     nullable: true
                     properties:
@@ -1393,6 +1582,7 @@ spec:
                         required:
                         - secretName
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       certificates:
                         properties:
                           server:
@@ -1410,16 +1600,54 @@ spec:
                                 required:
                                 - name
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               secretName:
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - server
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      clientAuth:
+                        properties:
+                          ca:
+                            items:
+                              properties:
+                                configMapName:
+                                  type: string
+                                key:
+                                  type: string
+                                secretName:
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          certificateUser:
+                            enum:
+                            - CN
+                            - URI
+                            - Disabled
+                            type: string
+                          mode:
+                            enum:
+                            - Required
+                            - Optional
+                            - Disabled
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      serverName:
+                        maxLength: 253
+                        type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               nodeSelector:
                 additionalProperties:
                   type: string
@@ -1445,6 +1673,7 @@ spec:
                 required:
                 - size
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podAnnotations:
                 additionalProperties:
                   type: string
@@ -1463,6 +1692,18 @@ spec:
                 additionalProperties:
                   type: string
                 type: object
+              podMetadata:
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               podSecurityContext:
                 properties:
                   appArmorProfile:
@@ -1474,6 +1715,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fsGroup:
                     format: int64
                     type: integer
@@ -1500,6 +1742,7 @@ spec:
                       user:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   seccompProfile:
                     properties:
                       localhostProfile:
@@ -1509,6 +1752,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   supplementalGroups:
                     items:
                       format: int64
@@ -1528,6 +1772,7 @@ spec:
                       - name
                       - value
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-type: atomic
                   windowsOptions:
@@ -1541,10 +1786,16 @@ spec:
                       runAsUserName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
                 type: string
               replicas:
+                format: int32
+                minimum: 0
+                type: integer
+              replicasPerShard:
                 format: int32
                 minimum: 0
                 type: integer
@@ -1560,6 +1811,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -1581,6 +1833,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               rollout:
                 properties:
                   maxParallelShards:
@@ -1589,6 +1842,7 @@ spec:
                     - type: string
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               scheduling:
                 properties:
                   affinity:
@@ -1616,6 +1870,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -1634,10 +1889,12 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1645,6 +1902,7 @@ spec:
                               - preference
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1668,6 +1926,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -1686,17 +1945,21 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - nodeSelectorTerms
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -1722,6 +1985,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1730,6 +1994,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1758,6 +2023,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1766,6 +2032,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1776,6 +2043,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1783,6 +2051,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1806,6 +2075,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1814,6 +2084,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -1842,6 +2113,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1850,6 +2122,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -1860,9 +2133,11 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAntiAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -1888,6 +2163,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1896,6 +2172,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1924,6 +2201,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1932,6 +2210,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1942,6 +2221,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1949,6 +2229,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1972,6 +2253,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1980,6 +2262,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -2008,6 +2291,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -2016,6 +2300,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -2026,10 +2311,13 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   node:
                     properties:
                       spread:
@@ -2043,6 +2331,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             properties:
                               mode:
@@ -2052,6 +2341,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             properties:
                               mode:
@@ -2061,8 +2351,11 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -2084,6 +2377,7 @@ spec:
                         value:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   topologySpreadConstraints:
                     items:
@@ -2106,6 +2400,7 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
@@ -2114,6 +2409,7 @@ spec:
                               type: object
                           type: object
                           x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
                         matchLabelKeys:
                           items:
                             type: string
@@ -2138,6 +2434,7 @@ spec:
                       - topologyKey
                       - whenUnsatisfiable
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   zone:
                     properties:
@@ -2156,6 +2453,7 @@ spec:
                         required:
                         - zones
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       spread:
                         properties:
                           pods:
@@ -2167,6 +2465,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             properties:
                               mode:
@@ -2176,6 +2475,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             properties:
                               mode:
@@ -2185,9 +2485,13 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 type: string
               shards:
@@ -2205,7 +2509,9 @@ spec:
                       secretName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               tolerations:
                 items:
                   properties:
@@ -2221,6 +2527,7 @@ spec:
                     value:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               topologySpreadConstraints:
                 items:
@@ -2243,6 +2550,7 @@ spec:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
@@ -2251,6 +2559,7 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
                     matchLabelKeys:
                       items:
                         type: string
@@ -2275,6 +2584,7 @@ spec:
                   - topologyKey
                   - whenUnsatisfiable
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               users:
                 items:
@@ -2286,6 +2596,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     commands:
                       properties:
                         allow:
@@ -2297,6 +2608,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     enabled:
                       default: true
                       type: boolean
@@ -2315,6 +2627,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     nopass:
@@ -2331,6 +2644,7 @@ spec:
                         name:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     permissions:
                       type: string
                     resetpass:
@@ -2339,6 +2653,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -2350,6 +2665,7 @@ spec:
                 - Deployment
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1
@@ -2620,6 +2936,7 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fieldRef:
                                 properties:
                                   apiVersion:
@@ -2630,6 +2947,7 @@ spec:
                                 - fieldPath
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fileKeyRef:
                                 properties:
                                   key:
@@ -2647,6 +2965,7 @@ spec:
                                 - volumeName
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               resourceFieldRef:
                                 properties:
                                   containerName:
@@ -2663,6 +2982,7 @@ spec:
                                 - resource
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               secretKeyRef:
                                 properties:
                                   key:
@@ -2676,10 +2996,13 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -2696,6 +3019,7 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                           prefix:
                             type: string
                           secretRef:
@@ -2707,7 +3031,9 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
@@ -2726,6 +3052,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -2741,6 +3068,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -2757,6 +3085,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -2765,6 +3094,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -2777,7 +3107,9 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         preStop:
                           properties:
                             exec:
@@ -2788,6 +3120,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -2803,6 +3136,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -2819,6 +3153,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -2827,6 +3162,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -2839,10 +3175,13 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         stopSignal:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     livenessProbe:
                       properties:
                         exec:
@@ -2853,6 +3192,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -2869,6 +3209,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -2884,6 +3225,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -2900,6 +3242,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -2921,6 +3264,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -2928,6 +3272,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     ports:
@@ -2949,6 +3294,7 @@ spec:
                         required:
                         - containerPort
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - containerPort
@@ -2964,6 +3310,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -2980,6 +3327,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -2995,6 +3343,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -3011,6 +3360,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -3032,6 +3382,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -3039,6 +3390,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     resizePolicy:
                       items:
                         properties:
@@ -3050,6 +3402,7 @@ spec:
                         - resourceName
                         - restartPolicy
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     resources:
@@ -3064,6 +3417,7 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -3085,6 +3439,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           type: object
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     restartPolicy:
                       type: string
                     restartPolicyRules:
@@ -3105,9 +3460,11 @@ spec:
                             required:
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - action
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     securityContext:
@@ -3123,6 +3480,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         capabilities:
                           properties:
                             add:
@@ -3136,6 +3494,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         privileged:
                           type: boolean
                         procMount:
@@ -3161,6 +3520,7 @@ spec:
                             user:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         seccompProfile:
                           properties:
                             localhostProfile:
@@ -3170,6 +3530,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         windowsOptions:
                           properties:
                             gmsaCredentialSpec:
@@ -3181,7 +3542,9 @@ spec:
                             runAsUserName:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     startupProbe:
                       properties:
                         exec:
@@ -3192,6 +3555,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -3208,6 +3572,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -3223,6 +3588,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -3239,6 +3605,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -3260,6 +3627,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -3267,6 +3635,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     stdin:
                       type: boolean
                     stdinOnce:
@@ -3288,6 +3657,7 @@ spec:
                         - devicePath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - devicePath
@@ -3318,6 +3688,7 @@ spec:
                         - mountPath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - mountPath
@@ -3327,12 +3698,13 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               exporter:
                 default:
                   enabled: true
-                description: Exporter configures the metrics sidecar, which runs when
-                  this whole object is absent.
+                description: Exporter configures the metrics sidecar, which runs unless
+                  enabled is false.
                 properties:
                   args:
                     description: Args are passed to the exporter.
@@ -3341,8 +3713,8 @@ spec:
                     type: array
                   enabled:
                     description: |-
-                      Enabled adds the sidecar, which serves metrics on port 9121. Once any exporter
-                      field is set, this must be set to true as well.
+                      Enabled adds the sidecar, which serves metrics on port 9121. When absent it is true
+                      in a ValkeyCluster and a Valkey, and false in a ValkeyNode.
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
@@ -3362,6 +3734,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -3383,6 +3756,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   securityContext:
                     description: SecurityContext replaces the exporter container's
                       restricted default.
@@ -3398,6 +3772,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       capabilities:
                         properties:
                           add:
@@ -3411,6 +3786,7 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       privileged:
                         type: boolean
                       procMount:
@@ -3436,6 +3812,7 @@ spec:
                           user:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       seccompProfile:
                         properties:
                           localhostProfile:
@@ -3445,6 +3822,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       windowsOptions:
                         properties:
                           gmsaCredentialSpec:
@@ -3456,8 +3834,11 @@ spec:
                           runAsUserName:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 description: Image is the Valkey image, 9.0 or newer. When absent
                   it is valkey/valkey:9.1.0.
@@ -3472,6 +3853,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               networking:
                 description: Networking says how clients and peers reach the servers.
@@ -3494,6 +3876,13 @@ spec:
                         - Hostname
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  perNodeServices:
+                    description: |-
+                      PerNodeServices, if present, gives each ValkeyNode a ClusterIP Service, valkey-NODE.
+                      It does not change the addresses that the servers give to clients.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   tls:
                     description: |-
                       TLS encrypts client, replication and cluster bus traffic on the usual ports.
@@ -3510,7 +3899,7 @@ spec:
                           server:
                             description: |-
                               Server is the certificate that servers show to clients and to each other. It must
-                              allow server and client authentication, and name valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+                              allow server and client authentication, and have serverName among its names.
                             properties:
                               issuerRef:
                                 description: IssuerRef has cert-manager issue and
@@ -3532,6 +3921,7 @@ spec:
                                 required:
                                 - name
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               secretName:
                                 description: |-
                                   SecretName names the Secret that holds ca.crt, tls.crt and tls.key. It is required
@@ -3540,13 +3930,70 @@ spec:
                                 minLength: 1
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - server
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      clientAuth:
+                        description: ClientAuth says whether clients must show a certificate,
+                          and whose certificates count.
+                        properties:
+                          ca:
+                            description: |-
+                              CA lists more authorities whose client certificates count, beside the one of the server's certificate.
+                              Adding the first or removing the last restarts the pods. Other changes apply live.
+                            items:
+                              properties:
+                                configMapName:
+                                  description: ConfigMapName names the ConfigMap that
+                                    holds them.
+                                  type: string
+                                key:
+                                  description: Key is the key that holds them. When
+                                    absent it is ca.crt.
+                                  type: string
+                                secretName:
+                                  description: SecretName names the Secret that holds
+                                    them.
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          certificateUser:
+                            description: |-
+                              CertificateUser logs a client in as the user that its certificate names: by its common name with CN,
+                              or by a URI among its names with URI, which needs Valkey 9.1. When absent it is Disabled.
+                            enum:
+                            - CN
+                            - URI
+                            - Disabled
+                            type: string
+                          mode:
+                            description: Mode is Required, Optional, the default,
+                              or Disabled, under which no client certificate is asked
+                              for.
+                            enum:
+                            - Required
+                            - Optional
+                            - Disabled
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      serverName:
+                        description: |-
+                          ServerName is the name that the operator and the agents check the certificate against.
+                          When absent it is valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+                        maxLength: 253
+                        type: string
                     required:
                     - certificates
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               nodeSelector:
                 description: Moved to spec.scheduling.nodeSelector. Setting it here
                   is refused.
@@ -3583,6 +4030,7 @@ spec:
                 required:
                 - size
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podAnnotations:
                 additionalProperties:
                   type: string
@@ -3601,6 +4049,7 @@ spec:
                     - Disabled
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podLabels:
                 additionalProperties:
                   type: string
@@ -3621,6 +4070,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fsGroup:
                     format: int64
                     type: integer
@@ -3647,6 +4097,7 @@ spec:
                       user:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   seccompProfile:
                     properties:
                       localhostProfile:
@@ -3656,6 +4107,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   supplementalGroups:
                     items:
                       format: int64
@@ -3675,6 +4127,7 @@ spec:
                       - name
                       - value
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-type: atomic
                   windowsOptions:
@@ -3688,7 +4141,9 @@ spec:
                       runAsUserName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
                 description: Moved to spec.scheduling.priorityClassName. Setting it
                   here is refused.
@@ -3714,6 +4169,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -3735,6 +4191,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               rollout:
                 description: Rollout says how fast pods are replaced after a change.
                 properties:
@@ -3747,6 +4204,7 @@ spec:
                       back healthy: a number, or a percentage rounded down, and at least 1. When absent it is 25%.
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               scheduling:
                 description: Scheduling says where the pods run.
                 properties:
@@ -3777,6 +4235,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -3795,10 +4254,12 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -3806,6 +4267,7 @@ spec:
                               - preference
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -3829,6 +4291,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -3847,17 +4310,21 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - nodeSelectorTerms
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -3883,6 +4350,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -3891,6 +4359,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -3919,6 +4388,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -3927,6 +4397,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -3937,6 +4408,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -3944,6 +4416,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -3967,6 +4440,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -3975,6 +4449,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -4003,6 +4478,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -4011,6 +4487,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -4021,9 +4498,11 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAntiAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -4049,6 +4528,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -4057,6 +4537,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -4085,6 +4566,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -4093,6 +4575,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -4103,6 +4586,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -4110,6 +4594,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -4133,6 +4618,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -4141,6 +4627,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -4169,6 +4656,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -4177,6 +4665,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -4187,10 +4676,13 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   node:
                     description: Node spreads the pods over Kubernetes nodes.
                     properties:
@@ -4211,6 +4703,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             description: Primaries spreads the first pod of every
                               shard, which starts as its primary.
@@ -4225,6 +4718,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             description: Shard keeps the pods of one shard apart.
                             properties:
@@ -4238,8 +4732,11 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -4266,6 +4763,7 @@ spec:
                         value:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   topologySpreadConstraints:
                     description: TopologySpreadConstraints spread the pods. One with
@@ -4290,6 +4788,7 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
@@ -4298,6 +4797,7 @@ spec:
                               type: object
                           type: object
                           x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
                         matchLabelKeys:
                           items:
                             type: string
@@ -4322,6 +4822,7 @@ spec:
                       - topologyKey
                       - whenUnsatisfiable
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   zone:
                     description: Zone spreads the pods over zones, or pins them to
@@ -4346,6 +4847,7 @@ spec:
                         required:
                         - zones
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       spread:
                         description: Spread says which pods spread evenly over zones.
                         properties:
@@ -4362,6 +4864,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             description: Primaries spreads the first pod of every
                               shard, which starts as its primary.
@@ -4376,6 +4879,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             description: Shard keeps the pods of one shard apart.
                             properties:
@@ -4389,9 +4893,13 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 description: ServiceAccountName is the pods' service account. Its
                   token is never mounted.
@@ -4437,6 +4945,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     commands:
                       description: Commands are the commands that the user may and
                         may not run.
@@ -4453,6 +4962,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     enabled:
                       default: true
                       description: Enabled lets the user log in. Setting it to false
@@ -4478,10 +4988,11 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       description: |-
                         Name is the user's name. Names that begin with an underscore are the operator's.
-                        The user "default" stays open to everyone unless it is declared here.
+                        The user "default" has a generated password unless it is declared here.
                       type: string
                     nopass:
                       default: false
@@ -4509,6 +5020,7 @@ spec:
                             NAME-users.
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     permissions:
                       description: Permissions are further rules in the syntax of
                         ACL SETUSER, applied last.
@@ -4521,6 +5033,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -4536,6 +5049,7 @@ spec:
             required:
             - shards
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1

@@ -1,7 +1,9 @@
 package nodeset
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
@@ -42,7 +45,13 @@ func (p *Pass) ensureCertificate(ctx context.Context) error {
 	if desired == nil {
 		return nil
 	}
-	return p.ownIssuedSecret(ctx, desired)
+	secret, err := p.secrets.Get(ctx, desired.Spec.SecretName)
+	if secret == nil && err == nil {
+		issuer := desired.Spec.IssuerRef
+		p.Fault(v1alpha2.ReasonSecretMissing, fmt.Sprintf("Certificate %s waits for the %s %s to issue Secret %s; if this lasts, check that this issuer exists and is ready",
+			desired.Name, cmp.Or(issuer.Kind, certmanagerv1.IssuerKind), issuer.Name, desired.Spec.SecretName))
+	}
+	return cmp.Or(err, p.ownIssuedSecret(ctx, desired))
 }
 
 // nodeNames are the names of the members that exist and of those that the spec asks for.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/internal/takeover"
 	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/render"
@@ -50,7 +52,7 @@ func (p *Pass) desiredNode(member render.Member) (*v1alpha2.ValkeyNode, string, 
 // memberInputs are all that updateMembers goes by for one member.
 type memberInputs struct {
 	generation               int64
-	restart                  string
+	restart, exporterOff     string
 	restarted, podReady      bool
 	peers                    int
 	nodeVersion, podRevision string
@@ -66,6 +68,7 @@ func (p *Pass) inputsOf(m *Member) memberInputs {
 	restart, restarted := p.Set.GetAnnotations()[v1alpha2.AnnotationRestart]
 	return memberInputs{
 		generation: p.Set.GetGeneration(), restart: restart, restarted: restarted, peers: p.peers(m.Position),
+		exporterOff: p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff],
 		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod),
 	}
 }
@@ -120,6 +123,19 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 		m.Node, m.revision = next, revision
 	}
 	return errors.Join(failures...)
+}
+
+// keepExporterOff marks a set that an earlier operator ran with no exporter, because exporter.enabled was absent.
+func (p *Pass) keepExporterOff(ctx context.Context) error {
+	_, marked := p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff]
+	if marked || p.spec.Exporter == nil || p.spec.Exporter.Enabled != nil || !slices.ContainsFunc(p.Members, func(m *Member) bool {
+		// This operator tells every member whether its exporter is enabled, and upstream may have written false.
+		exporter := m.Node.Spec.Exporter
+		return !exporter.IsEnabled() && (exporter == nil || exporter.Enabled == nil || takeover.Is(m.Pod))
+	}) {
+		return nil
+	}
+	return p.Mark(ctx, p.Set, v1alpha2.AnnotationExporterOff)
 }
 
 // RetainVolumes passes a change to Retain on to the members, even if the set is paused or its spec

@@ -161,7 +161,7 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 
 // problem is the pod's own, or else the one that keeps the node controller from making the pod.
 func (m *Member) problem() podstate.Cause {
-	if cause := podstate.Problem(m.Pod); cause.Reason != "" || !podstate.NeverStarted(m.Pod) {
+	if cause := podstate.Problem(m.Pod).OfClaim(m.claim); cause.Reason != "" || !podstate.NeverStarted(m.Pod) {
 		return cause
 	}
 	return m.obstacle()

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -51,7 +52,10 @@ type Pass struct {
 type notes struct {
 	certificate        string
 	certificateChecked time.Time
-	pace               pace
+	// configMaps are the sources of the trust bundle, as of configMapsRead.
+	configMaps     map[string]*corev1.ConfigMap
+	configMapsRead time.Time
+	pace           pace
 	// idle is true of each pod whose server served no writes when it last answered.
 	idle map[types.UID]bool
 	// current holds the members that were last found to have their spec, by name.
@@ -98,15 +102,19 @@ func (p *Pass) ReadUncached(ctx context.Context) error {
 // Paused reports whether the pass only observes and reports.
 func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
 
-// EnsureOwned writes the users, the Certificate, the budget and the members' specs. No failure here holds up a repair.
+// EnsureOwned writes the users, the Certificate, the trust bundle, the budget and the members' specs. No failure of those holds up a repair.
 func (p *Pass) EnsureOwned(ctx context.Context) error {
 	if p.Paused() {
 		return nil
+	}
+	if err := p.keepExporterOff(ctx); err != nil {
+		return err // without the mark, every pod would gain an exporter
 	}
 	users := p.ensureUsers(ctx)
 	p.foreignSecrets = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash
 	p.Note(users)
 	p.Note(p.ensureCertificate(ctx))
+	p.Note(p.ensureTrustBundle(ctx))
 	p.Note(p.ensureBudget(ctx))
 	p.Note(p.updateMembers(ctx))
 	return nil

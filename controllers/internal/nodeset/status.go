@@ -148,7 +148,8 @@ func (p *Pass) memberFindings() []plan.Finding {
 			case c == nil || c.Status == metav1.ConditionTrue || c.ObservedGeneration != m.Node.Generation:
 			case c.Reason == v1alpha2.ReasonRefused:
 				add(reasonSettingsRefused, c.Message, true)
-			case c.Reason == v1alpha2.ReasonResizeRefused:
+			// An issuer is about to add the name.
+			case c.Reason == v1alpha2.ReasonResizeRefused, c.Reason == v1alpha2.ReasonNameNotCovered && render.Certificate(p.Set, nil) == nil:
 				add(c.Reason, c.Message, true)
 			default:
 				add(reasonApplying, cmp.Or(c.Message, c.Reason), false)

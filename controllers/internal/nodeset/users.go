@@ -53,8 +53,17 @@ func (p *Pass) ensureLogin(ctx context.Context) (secrets.Login, error) {
 	if err != nil {
 		return secrets.Login{}, err
 	}
-	// Upstream's operator may have written no file.
-	user.RanOpen = ranOpen || (len(last) == 0 && slices.ContainsFunc(p.Members, func(m *Member) bool { return takeover.Is(m.Pod) }))
+	user.RanOpen = ranOpen
+	if i := slices.IndexFunc(p.Members, func(m *Member) bool { return takeover.Is(m.Pod) }); i >= 0 && len(last) == 0 {
+		// Upstream's operator may have written no file, or kept it under another name.
+		var mounted render.ACL
+		if name := takeover.ACLSecretOf(p.Members[i].Pod); name != "" {
+			if mounted, _, err = p.secrets.StoredACL(ctx, p.Set, name); err != nil {
+				return secrets.Login{}, err
+			}
+		}
+		user.RanOpen = mounted.Open()
+	}
 	user.IsOpen = len(last) > 0 && last.Open()
 	rules := map[string][]string{}
 	for _, declared := range p.spec.Users {

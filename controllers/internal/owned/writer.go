@@ -140,6 +140,18 @@ func (w *Writer) Remove(ctx context.Context, owner, live client.Object) error {
 	return client.IgnoreNotFound(w.Client.Delete(ctx, live, client.Preconditions{UID: new(live.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }
 
+// Mark sets an annotation of the owner to "true", unless the owner has changed since it was read.
+func (w *Writer) Mark(ctx context.Context, owner client.Object, annotation string) error {
+	marked := copyOf(owner)
+	marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), labels.Set{annotation: "true"}))
+	if err := w.Client.Patch(ctx, marked, client.MergeFromWithOptions(owner, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	owner.SetAnnotations(marked.GetAnnotations())
+	owner.SetResourceVersion(marked.GetResourceVersion())
+	return nil
+}
+
 // Forget drops what is remembered for a deleted owner.
 func (w *Writer) Forget(owner types.NamespacedName) {
 	w.mu.Lock()

@@ -2,9 +2,9 @@ package secrets
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -79,20 +79,14 @@ func staysOpen(ctx context.Context, writer *owned.Writer, user DefaultUser) (boo
 	if user.Declared.DeclaresDefault() || render.MarkedOpen(user.Owner) {
 		return render.MarkedOpen(user.Owner), nil
 	}
-	latest, _ := user.Owner.DeepCopyObject().(client.Object)
 	if user.RanOpen {
-		latest.SetAnnotations(labels.Merge(latest.GetAnnotations(), labels.Set{v1alpha2.AnnotationOpenDefaultUser: "true"}))
-		if err := writer.Client.Patch(ctx, latest, client.MergeFromWithOptions(user.Owner, client.MergeFromWithOptimisticLock{})); err != nil {
-			return false, err
-		}
-		user.Owner.SetAnnotations(latest.GetAnnotations())
-		user.Owner.SetResourceVersion(latest.GetResourceVersion())
-		return true, nil
+		return true, writer.Mark(ctx, user.Owner, v1alpha2.AnnotationOpenDefaultUser)
 	}
 	if !user.IsOpen {
 		return false, nil
 	}
 	// Closing cuts applications off, so it must not rest on a cache that has yet to see the mark.
+	latest, _ := user.Owner.DeepCopyObject().(client.Object)
 	err := writer.API.Get(ctx, client.ObjectKeyFromObject(latest), latest)
 	return render.MarkedOpen(latest), err
 }
@@ -124,12 +118,16 @@ func valueOf(secret *corev1.Secret, key string) []byte {
 }
 
 // StoredACL reads the ACL file that the operator last wrote for an owner. ranOpen means that
-// it is an earlier operator's, and open. A spoilt file is as none, since it is about to be replaced.
+// it is an earlier operator's, and open. Of a spoilt file, which is about to be replaced, it reads what it can,
+// since a default user that is off must not be taken for one that was never declared.
 func (r Reader) StoredACL(ctx context.Context, owner client.Object, name string) (last render.ACL, ranOpen bool, err error) {
 	live, err := r.Get(ctx, name)
 	if err != nil || live == nil {
 		return nil, false, err
 	}
-	last, _ = render.ParseACL(string(live.Data[agent.ACLFile]))
+	for line := range strings.Lines(string(live.Data[agent.ACLFile])) {
+		users, _ := render.ParseACL(line)
+		last = append(last, users...)
+	}
 	return last, len(last) > 0 && last.Open() && render.PredatesClosing(live) && owned.CheckOwner(owner, live) == nil, nil
 }

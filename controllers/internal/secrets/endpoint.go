@@ -70,16 +70,17 @@ func (r Reader) Endpoint(ctx context.Context, node *v1alpha2.ValkeyNode, pod *co
 	return endpoint, err
 }
 
-// CheckCertificate returns a MissingError unless a Secret holds a certificate that a server can start with.
-func (r Reader) CheckCertificate(ctx context.Context, name, serverName string) error {
+// Certificate returns a MissingError unless a Secret holds a certificate that a server can start with.
+func (r Reader) Certificate(ctx context.Context, name, serverName string) (servers.TLS, error) {
 	files, err := r.Require(ctx, name, agent.CAFile, agent.CertFile, agent.KeyFile)
 	if err != nil {
-		return err
+		return servers.TLS{}, err
 	}
-	if err := tlsOf(files, serverName).Check(); err != nil {
-		return &MissingError{Secret: name, Problem: "holds no usable certificate: " + err.Error()}
+	certificate := tlsOf(files, serverName)
+	if err := certificate.Check(); err != nil {
+		return servers.TLS{}, &MissingError{Secret: name, Problem: "holds no usable certificate: " + err.Error()}
 	}
-	return nil
+	return certificate, nil
 }
 
 func tlsOf(files map[string][]byte, serverName string) servers.TLS {

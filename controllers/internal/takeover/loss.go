@@ -14,7 +14,6 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/member/podstate"
-	"valkey.io/valkey-operator/controllers/render"
 )
 
 // ReasonWouldLoseData is the reason of a pod that is left running, since it holds the only copy and its successor would not find it.
@@ -38,12 +37,9 @@ func LossOnRestart(ctx context.Context, writer *owned.Writer, node *v1alpha2.Val
 		return "it has no volume", nil
 	}
 	// The spec may have changed since. Nobody writes the file that the pod booted from any more.
-	var server corev1.Container
-	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == render.ServerContainer }); i >= 0 {
-		server = pod.Spec.Containers[i]
-	}
 	var file string
-	if name := configMapOf(pod, server); name != "" {
+	if mounted := volumeAt(pod, agent.ConfigDir).ConfigMap; mounted != nil {
+		name := mounted.Name
 		found, err := writer.Find(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: name}})
 		if err != nil {
 			return "", err
@@ -54,18 +50,8 @@ func LossOnRestart(ctx context.Context, writer *owned.Writer, node *v1alpha2.Val
 		}
 		file = config.Data[agent.ConfigFile]
 	}
+	server := serverOf(pod)
 	return LossAtStop(file, slices.Concat(server.Command, server.Args)), nil
-}
-
-func configMapOf(pod *corev1.Pod, server corev1.Container) string {
-	for _, mount := range server.VolumeMounts {
-		for _, volume := range pod.Spec.Volumes {
-			if path.Clean(mount.MountPath) == agent.ConfigDir && volume.Name == mount.Name && volume.ConfigMap != nil {
-				return volume.ConfigMap.Name
-			}
-		}
-	}
-	return ""
 }
 
 // LossAtStop says why a server with this config file and command line would not leave its data

@@ -6,6 +6,7 @@ package takeover
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/member/podstate"
@@ -71,4 +73,29 @@ func inUse(ctx context.Context, reader client.Reader, config client.Object) (boo
 // remains are what an eviction leaves of a pod. They never run again, and may be kept for days.
 func remains(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && (pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded)
+}
+
+// ACLSecretOf names the Secret with the ACL file that upstream's pod mounts; empty if there is none.
+func ACLSecretOf(pod *corev1.Pod) string {
+	if secret := volumeAt(pod, agent.UsersDir).Secret; secret != nil {
+		return secret.SecretName
+	}
+	return ""
+}
+
+// volumeAt is the volume that the server mounts in a folder; zero if there is none.
+func volumeAt(pod *corev1.Pod, folder string) corev1.Volume {
+	for _, mount := range serverOf(pod).VolumeMounts {
+		if i := slices.IndexFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }); i >= 0 && path.Clean(mount.MountPath) == folder {
+			return pod.Spec.Volumes[i]
+		}
+	}
+	return corev1.Volume{}
+}
+
+func serverOf(pod *corev1.Pod) corev1.Container {
+	if i := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == render.ServerContainer }); i >= 0 {
+		return pod.Spec.Containers[i]
+	}
+	return corev1.Container{}
 }

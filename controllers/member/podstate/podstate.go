@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
@@ -123,6 +124,18 @@ func abandoned(pod *corev1.Pod) bool {
 type Cause struct {
 	Reason  string
 	Message string
+}
+
+// OfClaim names the storage class where an unbound claim may be what keeps a pod from being scheduled. claim may be nil.
+func (c Cause) OfClaim(claim *corev1.PersistentVolumeClaim) Cause {
+	if c.Reason != v1alpha2.ReasonUnschedulable || claim == nil || claim.Spec.VolumeName != "" {
+		return c
+	}
+	class := "names no storage class, and there is no default one; set persistence.storageClassName"
+	if name := ptr.Deref(claim.Spec.StorageClassName, ""); name != "" {
+		class = fmt.Sprintf("has no volume of the storage class %q yet; check that the class exists", name)
+	}
+	return Cause{c.Reason, fmt.Sprintf("claim %s %s: %s", claim.Name, class, c.Message)}
 }
 
 // Problem is why the pod will not come up without a person's help; zero if nothing is known.

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/catalog"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/config/confgrammar"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
@@ -33,7 +35,10 @@ func ForbiddenDirectives(setup *Setup, faults *fault.List) {
 // OwnedDirectives finds directives that the operator sets itself.
 func OwnedDirectives(setup *Setup, faults *fault.List) {
 	for _, entry := range setup.entries(entryOwned) {
-		faults.Append(entry.nameFault(setup.whyOwned(entry.name, "this directive")))
+		// A pasted valkey.conf has many of these, with the values that the server has anyway.
+		if value, known := render.ValueInForce(setup.Sample, entry.name); !known || value != entry.text {
+			faults.Append(entry.nameFault(setup.whyOwned(entry.name, "this directive")))
+		}
 	}
 }
 
@@ -112,8 +117,10 @@ func IneffectiveDirectives(setup *Setup, faults *fault.List) {
 		switch {
 		case entry.class == entryRetired:
 			faults.Append(entry.nameFault(fmt.Sprintf("is retired, and Valkey %s passes over it; remove it", setup.Release)))
-		case entry.name == "databases" && setup.Mode == agent.ModeCluster && !slices.Contains([]string{"1", entry.directive.Default}, entry.text):
+		case entry.name == "databases" && setup.Mode == agent.ModeCluster && entry.text != cmp.Or(setup.given("cluster-databases"), "1"):
 			faults.Append(entry.nameFault("has no effect in cluster mode; set cluster-databases"))
+		case setup.Spec.Persistence == nil && ((entry.name == "appendonly" && entry.normal == "yes") || (entry.name == "save" && entry.text != "")):
+			faults.Append(entry.nameFault("writes files that go with the pod, since there is no volume; add spec.persistence, or remove the directive"))
 		case entry.name == "replica-priority" && entry.text == "0" && setup.operatorFailsOver:
 			faults.Append(entry.nameFault("does not keep the operator from promoting a replica; remove it, and for that set spec.failover.mode to None"))
 		}

@@ -62,6 +62,14 @@ func (s *Setup) entries(classes ...entryClass) []configEntry {
 	return slices.DeleteFunc(slices.Clone(s.config), func(entry configEntry) bool { return !slices.Contains(classes, entry.class) })
 }
 
+// given is the value that spec.config gives a directive; empty if there is none.
+func (s *Setup) given(name string) string {
+	if i := slices.IndexFunc(s.config, func(entry configEntry) bool { return entry.name == name }); i >= 0 {
+		return s.config[i].text
+	}
+	return ""
+}
+
 func (s *Setup) classify(written string) configEntry {
 	entry := configEntry{written: written, name: strings.ToLower(written), class: entryUnknown}
 	directive, known := s.Release.Directive(written)

@@ -2,24 +2,11 @@
 package legacy
 
 import (
-	"maps"
-	"reflect"
-	"slices"
-
-	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
-	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
 const budgetPath = "spec.podDisruptionBudget"
-
-// isBudgetField follows the Go type, so that a field added there is accepted in v1alpha1 too.
-func isBudgetField(name string) bool {
-	return slices.ContainsFunc(reflect.VisibleFields(reflect.TypeFor[v1alpha2.PodDisruptionBudget]()), func(field reflect.StructField) bool {
-		return workload.JSONName(field) == name
-	})
-}
 
 // home is where a user should write what a legacy path holds.
 func home(spelling conversion.Spelling) string {
@@ -37,44 +24,41 @@ func MovedFields(object *conversion.Object, faults *fault.List) {
 	}
 	for _, spelling := range conversion.Spellings(object.Kind()) {
 		banned := spelling.Flat || spelling.Moved() && object.APIVersion() == conversion.V1alpha2
-		if value := object.Get(spelling.Legacy); banned && value != nil {
-			faults.Add(spelling.Legacy, value,
-				"%s; write it as %s", why, home(spelling))
+		switch value := object.Get(spelling.Legacy); {
+		case !banned || value == nil:
+		case spelling.Recent:
+			faults.Add(spelling.Legacy, nil, "only v1alpha1 has this spelling; write it as %s, as kubectl valkey migrate does", spelling.Current)
+		default:
+			faults.Add(spelling.Legacy, value, "%s; write it as %s", why, home(spelling))
 		}
 	}
 }
 
-// ConflictingSpellings finds a value that conversion would drop in favour of a newer spelling.
+// ConflictingSpellings finds a value that conversion would drop in favour of another spelling.
 func ConflictingSpellings(object *conversion.Object, faults *fault.List) {
-	if object.APIVersion() != conversion.V1alpha1 {
-		return
-	}
-	converted, err := object.In(conversion.V1alpha2)
-	if err != nil {
-		return
-	}
 	for _, spelling := range conversion.Spellings(object.Kind()) {
-		value, written := spelling.Value(*object)
-		if written && !reflect.DeepEqual(value, converted.Get(spelling.Current)) {
-			faults.Add(spelling.Legacy, object.Get(spelling.Legacy),
-				"%s is set too, with another value; put the whole value there and remove %s", spelling.Current, spelling.Legacy)
+		if object.APIVersion() != conversion.V1alpha1 || !spelling.Conflicts(*object) {
+			continue
 		}
+		if spelling.Recent {
+			// A list of users may hold a password.
+			faults.Append(fault.Fault{
+				Path: spelling.Legacy, Detail: spelling.Current + " is set too, with another value; put the whole value in one of them, and remove the other",
+				Identity: fault.JSON([]any{spelling.Legacy, object.Get(spelling.Legacy), object.Get(spelling.Current)}),
+			})
+			continue
+		}
+		faults.Add(spelling.Legacy, object.Get(spelling.Legacy),
+			"%s is set too, with another value; put the whole value there and remove %s", spelling.Current, spelling.Legacy)
 	}
 }
 
 // BudgetForm checks what v1alpha1's untyped schema lets through. The schema checks the string and the mode.
 func BudgetForm(object *conversion.Object, faults *fault.List) {
-	const fix = "write {mode: Cluster} or {mode: Disabled}"
 	switch budget := object.Get(budgetPath).(type) {
-	case nil, string:
-	case map[string]any:
-		for _, name := range slices.Sorted(maps.Keys(budget)) {
-			if !isBudgetField(name) {
-				faults.Add(budgetPath+"."+name, budget[name], "unknown field; %s", fix)
-			}
-		}
+	case nil, string, map[string]any:
 	default:
-		faults.Add(budgetPath, budget, "must be an object; %s", fix)
+		faults.Add(budgetPath, budget, "must be an object; write {mode: Cluster} or {mode: Disabled}")
 	}
 }
 
@@ -101,7 +85,7 @@ func DeprecatedSpellings(object *conversion.Object, faults *fault.List) {
 	for _, spelling := range conversion.Spellings(object.Kind()) {
 		value, written := spelling.Value(*object)
 		switch {
-		case !written || spelling.Flat:
+		case !written || spelling.Flat || spelling.Recent:
 		case spelling.Moved():
 			faults.Add(spelling.Legacy, nil, "deprecated; write it as %s", home(spelling))
 		default:

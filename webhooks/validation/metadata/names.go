@@ -59,7 +59,7 @@ func longestLabel(w *workload.Workload) (longest, what string) {
 		}
 		consider(service, "the Service name "+service)
 	}
-	if w.Sample.Spec.AnnounceHostname != "" {
+	if w.Sample.Spec.AnnounceHostname != "" || w.Sample.Spec.Service != nil {
 		consider(render.ObjectName(node), "the Service name "+render.ObjectName(node))
 	}
 	if workload.Type(w.Spec) == v1alpha2.WorkloadStatefulSet {
@@ -92,7 +92,7 @@ func NameTooLong(w *workload.Workload, faults *fault.List) {
 
 // NameUnfit finds a dot in a name that becomes part of a DNS label.
 func NameUnfit(w *workload.Workload, faults *fault.List) {
-	dotsAllowed := w.Node != nil && workload.Type(w.Spec) == v1alpha2.WorkloadDeployment && w.Node.Spec.AnnounceHostname == ""
+	dotsAllowed := w.Node != nil && workload.Type(w.Spec) == v1alpha2.WorkloadDeployment && w.Node.Spec.AnnounceHostname == "" && w.Node.Spec.Service == nil
 	if dotsAllowed || !strings.Contains(nameOf(w), ".") {
 		return
 	}
@@ -111,18 +111,21 @@ func isHostname(name string) bool {
 // InvalidHostnames checks the DNS names that servers announce and certificates hold.
 func InvalidHostnames(w *workload.Workload, faults *fault.List) {
 	const form = "must be a DNS name such as %s: parts of up to 63 letters, digits or inner '-', joined by single dots"
-	if w.Node != nil {
-		if name := w.Node.Spec.AnnounceHostname; name != "" && !isHostname(strings.TrimSuffix(name, ".")) {
-			faults.Add("spec.announceHostname", name, form, "cache.example.com")
+	check := func(path, name, example string) {
+		if name != "" && !isHostname(strings.TrimSuffix(name, ".")) {
+			faults.Add(path, name, form, example)
 		}
+	}
+	if w.Node != nil {
+		check("spec.announceHostname", w.Node.Spec.AnnounceHostname, "cache.example.com")
+		check("spec.clusterDomain", w.Node.Spec.ClusterDomain, v1alpha2.DefaultClusterDomain)
 		return
+	}
+	if tls := w.Set.TLS(); tls != nil && tls.ServerName != "" && !isHostname(tls.ServerName) {
+		faults.Add("spec.networking.tls.serverName", tls.ServerName, form, "cache.example.com")
 	}
 	networking := ptr.Deref(w.Set.Spec.Networking, v1alpha2.Networking{})
 	domain := cmp.Or(networking.ClusterDomain, v1alpha2.DefaultClusterDomain)
-	plain := domain
-	if networking.TLS == nil {
-		plain = strings.TrimSuffix(domain, ".") // only a certificate cannot hold an absolute name
-	}
 	host := render.ObjectName(nameOf(w))
 	if w.Set.Mode != agent.ModeCluster {
 		host = render.ReplicasServiceName(nameOf(w))
@@ -131,7 +134,7 @@ func InvalidHostnames(w *workload.Workload, faults *fault.List) {
 	}
 	used := networking.TLS != nil || w.Sample.Spec.AnnounceHostname != ""
 	prefix := host + "." + cmp.Or(w.Sample.Namespace, corev1.NamespaceDefault) + ".svc."
-	if !isHostname(plain) {
+	if !isHostname(strings.TrimSuffix(domain, ".")) {
 		faults.Add("spec.networking.clusterDomain", domain, form, v1alpha2.DefaultClusterDomain)
 	} else if used && networking.ClusterDomain != "" && len(prefix+domain) > validation.DNS1123SubdomainMaxLength {
 		faults.Add("spec.networking.clusterDomain", domain, "after %s it makes a DNS name of more than %d characters; shorten the domain or the name",

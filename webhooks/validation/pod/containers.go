@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
@@ -121,10 +122,15 @@ func ServerOverridden(w *workload.Workload, faults *fault.List) {
 // ExporterOff warns of settings that do nothing, where nobody asked for the exporter to be off.
 func ExporterOff(w *workload.Workload, faults *fault.List) {
 	exporter := w.Sample.Spec.Exporter
-	if exporter == nil || exporter.Enabled != nil {
-		return
+	if w.Set != nil {
+		exporter = w.Set.Spec.Exporter
 	}
-	if w.Set != nil || exporter.Image != "" || len(exporter.Args) > 0 || exporter.Resources != nil || exporter.SecurityContext != nil {
-		faults.Add("spec.exporter.enabled", nil, "spec.exporter is set without it, so the exporter is off; set it to true, or to false if that is meant")
+	switch {
+	case exporter == nil || exporter.Enabled != nil || w.Sample.Spec.Exporter.IsEnabled():
+	case w.Set != nil:
+		faults.Append(fault.Fault{Path: "spec.exporter.enabled", Identity: fault.JSON(exporter), Detail: "is absent, and the annotation " +
+			v1alpha2.AnnotationExporterOff + " keeps the exporter off as it was before the upgrade; set it to true, or to false if that is meant"})
+	case exporter.Image != "" || len(exporter.Args) > 0 || exporter.Resources != nil || exporter.SecurityContext != nil:
+		faults.Add("spec.exporter.enabled", nil, "spec.exporter is set without it, so a node's exporter is off; set it to true, or to false if that is meant")
 	}
 }

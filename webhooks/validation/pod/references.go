@@ -3,6 +3,7 @@ package pod
 import (
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
@@ -40,6 +41,7 @@ func ImpossibleReferences(w *workload.Workload, faults *fault.List) {
 	optionalName(faults, "spec.systemPasswordsSecretName", "Secret", spec.SystemPasswordsSecretName)
 	if spec.TLS != nil {
 		optionalName(faults, "spec.tls.certificates.server.secretName", "Secret", spec.TLS.Certificates.Server.SecretName)
+		optionalName(faults, "spec.tls.certificates.trustBundle.secretName", "Secret", render.TrustBundleOf(w.Node))
 	}
 	if spec.Peers != nil {
 		podspec.Into(faults).ShortName("spec.peers.serviceName", "Service", spec.Peers.ServiceName)

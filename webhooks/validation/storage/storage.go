@@ -38,10 +38,11 @@ func PersistenceToggled(before, after *v1alpha2.ServerSpec, faults *fault.List) 
 	}
 }
 
-// InvalidVolumeSize finds a size of zero or less.
+// InvalidVolumeSize finds a size that can only be a slip, such as one with no unit.
 func InvalidVolumeSize(spec *v1alpha2.ServerSpec, faults *fault.List) {
-	if spec.Persistence != nil && spec.Persistence.Size.Sign() <= 0 {
-		faults.Add("spec.persistence.size", spec.Persistence.Size.String(), "must be above zero, such as 10Gi")
+	const least = 1 << 20
+	if spec.Persistence != nil && spec.Persistence.Size.CmpInt64(least) < 0 {
+		faults.Add("spec.persistence.size", spec.Persistence.Size.String(), "must be at least 1Mi, and a number alone counts bytes; write a size such as 10Gi")
 	}
 }
 

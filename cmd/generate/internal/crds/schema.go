@@ -39,6 +39,9 @@ func finish(crd *apiextensionsv1.CustomResourceDefinition) error {
 		if err := defaultToUnobserved(served.Schema.OpenAPIV3Schema); err != nil {
 			return err
 		}
+		spec := served.Schema.OpenAPIV3Schema.Properties["spec"]
+		keepUnknownFields(&spec)
+		served.Schema.OpenAPIV3Schema.Properties["spec"] = spec
 	}
 
 	legacy := version(crd, v1alpha1.GroupVersion.Version)
@@ -78,11 +81,19 @@ func defaultToUnobserved(root *schema) error {
 	return err
 }
 
-// addTombstones declares each legacy path with no type. Otherwise the API server
-// would prune the value, in silence, before the webhook could refuse it.
+// keepUnknownFields lets the webhook see, and so refuse, what the API server would prune in silence.
+// The setting ends at each field that the schema declares, so every object needs its own.
+func keepUnknownFields(node *schema) {
+	if node.Type == "object" && node.AdditionalProperties == nil {
+		node.XPreserveUnknownFields = new(true)
+	}
+	eachChild(node, keepUnknownFields)
+}
+
+// addTombstones declares each legacy path with no type, so that kubectl explain says where the field is now.
 func addTombstones(root *schema, kind string) error {
 	for _, spelling := range conversion.Spellings(kind) {
-		if !spelling.Moved() {
+		if !spelling.Moved() || spelling.Recent {
 			continue
 		}
 		names := strings.Split(spelling.Legacy, ".")

@@ -25,6 +25,7 @@
     metadata: "annotations: {valkey.io/failover: valkey-c-0-1-0}"
   - {rule: ShardsMissing, about: "No `shards`, which the schema of v1alpha1 cannot require.", version: v1alpha1, spec: "shards: null"}
   - {rule: InvalidRollout, clusterOnly: true, about: "A `maxParallelShards` that is neither a positive number nor a percentage.", spec: "rollout: {maxParallelShards: 0%}"}
+  - {rule: UnknownField, about: "A field that the API does not have, at any depth of `spec`, whatever the client's `--validate`.", spec: "persistance: {size: 1Gi}"}
   - {rule: UnreadableSpec, about: "A value that passes the schema but cannot be decoded, or a quantity with an exponent of three digits or more.", spec: 'resources: {limits: {cpu: "1e999"}}'}
   - {rule: TopologyLabelsIncomplete, about: "Some but not all of a node's topology labels: three for a cluster, two for a Valkey.", kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0"}'}
   - {rule: TopologyLabelMalformed, about: "An empty topology label, or an index that is not a plain decimal.", kind: ValkeyNode, metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0", valkey.io/node-index: "01"}'}
@@ -62,11 +63,14 @@
     spec: "image: valkey/valkey:8.1.3"
   - {rule: InvalidReference, about: "A name of a service account, priority class or storage class that the API server would refuse.", spec: "serviceAccountName: Valkey"}
   - {rule: ImpossibleReference, about: "A Secret, ConfigMap, Service or issuer that can never exist. One that does not exist yet passes.", spec: "imagePullSecrets: [{name: pull_secret}]"}
-  - {rule: InvalidHostname, about: "A `clusterDomain` or `announceHostname` that is no DNS name, or makes one too long.", spec: "networking: {clusterDomain: .cluster.local}"}
+  - {rule: InvalidHostname, about: "A `clusterDomain`, `announceHostname` or `tls.serverName` that is no DNS name, or makes one too long.", spec: "networking: {clusterDomain: .cluster.local}"}
+  - rule: InvalidClientAuth
+    about: "`ca` or `certificateUser` with the mode `Disabled`, a `certificateUser` that the server lacks, an entry of `ca` that can never be read, or a directive that says otherwise."
+    spec: "networking: {tls: {certificates: {server: {secretName: tls}}, clientAuth: {mode: Disabled, certificateUser: CN}}}"
   - {rule: CertificateMissing, about: TLS with no certificate., spec: "networking: {tls: {certificates: {server: {}}}}"}
   - {rule: GracePeriodTooShort, about: "An explicit grace period that does not cover a hand-over, or `shutdown-timeout` + 5 where that is set.", spec: "terminationGracePeriodSeconds: 14"}
   - {rule: PersistenceOnDeployment, about: A volume on a Deployment., spec: "workloadType: Deployment, persistence: {size: 1Gi}"}
-  - {rule: InvalidVolumeSize, about: A size of zero or less., spec: "persistence: {size: 0Gi}"}
+  - {rule: InvalidVolumeSize, about: "A size below 1Mi, such as one with no unit.", spec: "persistence: {size: 8}"}
 - title: Placement
   rules:
   - {rule: InvalidPlacement, about: "What the API server would refuse in `nodeSelector`, `tolerations`, `affinity` or `topologySpreadConstraints`.", spec: "scheduling: {tolerations: [{key: dedicated, operator: Exists, value: cache}]}"}
@@ -86,7 +90,7 @@
       over 241 bytes. On an unknown version a wrong form is still refused, and a new choice or range only warns.
     spec: "config: {maxmemory: 1Gi}"
   - {rule: InvalidTimeout, clusterOnly: true, about: "A `cluster-manual-failover-timeout` or `shutdown-timeout` that the server would not parse.", spec: "config: {cluster-manual-failover-timeout: 5s}"}
-  - {rule: OwnedDirective, about: "A directive that the operator sets itself, under any alias or case. On a Valkey, also every `cluster-*` directive.", spec: "config: {requirepass: secret}"}
+  - {rule: OwnedDirective, about: "A directive that the operator sets itself, under any alias or case. On a Valkey, also every `cluster-*` directive. The value that is in force anyway, such as `port: 6379`, passes.", spec: "config: {requirepass: secret}"}
   - {rule: ForbiddenDirective, about: "`include`, `user` and `rename-command`. `loadmodule` passes.", spec: "config: {include: /more.conf}"}
   - {rule: ConflictingDirectives, about: "One setting given twice, by case or by alias, with different values.", spec: "config: {replica-priority: 1, slave-priority: 2}"}
   - rule: UnusableDirective
@@ -102,6 +106,7 @@
   - {rule: InvalidUserPattern, about: "A key or channel pattern with a space or a control character, or one that follows `*` or `acl-pubsub-default allchannels`.", spec: "users: [{name: app, keys: {readWrite: [a b]}}]"}
   - {rule: InvalidUserCommand, about: "A command, subcommand or category that the image's version does not have, or a first argument that is denied or has a quote.", spec: "users: [{name: app, commands: {allow: [gett]}}]"}
   - {rule: InvalidPermissions, about: "`permissions` that the server would not load, selectors included. Also refused: a quote inside a selector, and removing a password that no earlier word adds.", spec: 'users: [{name: app, permissions: "+get (~a:* +set"}]'}
+  - {rule: AllowedAndDenied, about: "An entry of `allow` that an entry of `deny` takes away whole.", spec: 'users: [{name: app, commands: {allow: [info], deny: ["@dangerous"]}}]'}
   - {rule: ConflictingPasswordFlags, about: "`nopass` together with `resetpass`.", spec: "users: [{name: app, nopass: true, resetpass: true}]"}
   - {rule: InvalidPasswordSecret, about: "A password Secret or key that can never exist, or `generate` into one of the operator's own Secrets.", spec: "users: [{name: app, passwordSecret: {name: App_Users}}]"}
 - title: Changes
@@ -133,7 +138,7 @@
   rules:
   - {rule: LegacyFields, about: "On a cluster or a Valkey, a flat `affinity`, `nodeSelector`, `tolerations`, `topologySpreadConstraints` or `priorityClassName`; in v1alpha2, also the older TLS spellings.", spec: "nodeSelector: {disk: ssd}"}
   - {rule: ConflictingSpellings, about: Two spellings of one setting with different values., version: v1alpha1, spec: "tls: {certificate: {secretName: a}}, networking: {tls: {certificate: {secretName: b}}}"}
-  - {rule: InvalidDisruptionBudget, about: "A v1alpha1 `podDisruptionBudget` of another type or with unknown keys.", version: v1alpha1, spec: "podDisruptionBudget: {maxUnavailable: 1}"}
+  - {rule: InvalidDisruptionBudget, about: "A v1alpha1 `podDisruptionBudget` that is neither a string nor an object.", version: v1alpha1, spec: "podDisruptionBudget: 1"}
   - rule: HiddenLegacyField
     about: A server-side apply that changes version and would lose an older spelling.
     metadata: 'managedFields: [{manager: helm, operation: Apply, apiVersion: valkey.io/v1alpha2, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:affinity": {}}}}]'
@@ -152,11 +157,13 @@
     spec: "users: [{name: default, nopass: true, permissions: +@all}]"
   - {rule: OpenService, about: "A Service of type `NodePort` or `LoadBalancer` while `default` needs no password.", kind: Valkey, spec: "users: [{name: default, nopass: true}], services: {primary: {type: LoadBalancer}}"}
   - {rule: IneffectiveSpread, about: "`spread.primaries` on a Valkey.", kind: Valkey, spec: "scheduling: {node: {spread: {primaries: {mode: Required}}}}"}
-  - {rule: ExporterOff, about: "`exporter` without `enabled`.", spec: "exporter: {args: [--debug]}"}
+  - {rule: ExporterOff, about: "`exporter` without `enabled`, on a node or on an object that [ran that way](../guides/pods.md) before an upgrade.", kind: ValkeyNode, spec: "exporter: {args: [--debug]}"}
   - {rule: SpreadWithoutSelector, about: "A spread constraint with no `labelSelector`.", spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule}]}"}
   - {rule: UnverifiedDirective, about: "A directive that cannot be checked: the version is unknown or newer, a module may claim it, or it depends on the machine.", spec: "image: example.com/valkey:nightly, config: {brand-new-thing: 1}"}
-  - {rule: IneffectiveDirective, clusterOnly: true, about: "A directive that the server passes over, or `replica-priority: 0` on a Valkey that the operator fails over.", spec: "config: {databases: 4}"}
+  - {rule: IneffectiveDirective, clusterOnly: true, about: "A directive that the server passes over, `appendonly` or `save` with no volume, or `replica-priority: 0` on a Valkey that the operator fails over.", spec: "config: {databases: 4}"}
   - {rule: UnverifiedUserRule, about: "A command or category that cannot be checked: the version is unknown or newer, or a module may add it.", spec: "image: example.com/valkey:nightly, users: [{name: app, commands: {allow: [json.get]}}]"}
+  - {rule: UserWithoutRights, about: "A user that can log in and has no commands, or has `@all`, `@read` or `@write` and no keys.", spec: "users: [{name: app}]"}
+  - {rule: PrefixInPattern, about: "A key pattern that begins with `~`, or a channel pattern that begins with `&`.", spec: 'users: [{name: app, commands: {allow: [get]}, keys: {readOnly: ["~app:*"]}}]'}
   - {rule: PasswordInSpec, about: "A plain password in `permissions`.", spec: 'users: [{name: app, permissions: ">secret"}]'}
   - {rule: UnusedPasswordSecret, about: "A `passwordSecret` beside `nopass` or `resetpass`.", spec: "users: [{name: app, nopass: true, passwordSecret: {name: app}}]"}
   - {rule: DeprecatedSpelling, about: "In v1alpha1, an older TLS spelling or the string form of `podDisruptionBudget`. It is repeated on every write.", version: v1alpha1, spec: "podDisruptionBudget: Managed"}

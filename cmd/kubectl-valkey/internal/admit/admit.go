@@ -84,7 +84,7 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		r.schemaError(err)
 	}
 	for _, path := range unknown {
-		r.unknownField(path, s.resources[validation.OtherKind(object.Kind())][conversion.V1alpha2])
+		r.prunedField(path)
 	}
 	for _, warning := range warnings {
 		path, message, _ := strings.Cut(warning, ": ")

@@ -20,12 +20,11 @@ const (
 
 // The names of the checks that come before the webhook's rules. Never rename one.
 const (
-	ruleUnknownKind  = "UnknownKind"
-	RuleUnknownField = "UnknownField"
-	RuleSchema       = "Schema"
-	ruleCannotApply  = "CannotApply"
-	ruleTooLarge     = "TooLarge"
-	ruleNotListed    = "NotListed"
+	ruleUnknownKind = "UnknownKind"
+	RuleSchema      = "Schema"
+	ruleCannotApply = "CannotApply"
+	ruleTooLarge    = "TooLarge"
+	ruleNotListed   = "NotListed"
 )
 
 const (

@@ -19,6 +19,8 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/utils/ptr"
 
+	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
+
 	"valkey.io/valkey-operator/config/crd"
 	"valkey.io/valkey-operator/conversion"
 )
@@ -115,4 +117,31 @@ func (r *resource) validate(ctx context.Context, object, old conversion.Object) 
 	}
 	r.strategy.PrepareForUpdate(ctx, after, before)
 	return rest.ValidateUpdate(ctx, after, before, r.strategy), r.strategy.WarningsOnUpdate(ctx, after, before)
+}
+
+func has(schema *structural.Structural, name string) bool {
+	if schema == nil {
+		return false
+	}
+	_, found := schema.Properties[name]
+	return found
+}
+
+// schemaAt returns the schema of the value at path, or nil.
+func schemaAt(schema *structural.Structural, path manifest.Path) *structural.Structural {
+	for _, step := range path {
+		switch {
+		case schema == nil:
+			return nil
+		case step.IsIndex:
+			schema = schema.Items
+		case has(schema, step.Key):
+			schema = new(schema.Properties[step.Key])
+		case schema.AdditionalProperties != nil:
+			schema = schema.AdditionalProperties.Structural
+		default:
+			return nil
+		}
+	}
+	return schema
 }

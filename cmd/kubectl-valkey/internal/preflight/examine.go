@@ -44,6 +44,8 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 			if slices.ContainsFunc(findings, func(f Finding) bool { return f.Rule == admit.RuleSchema }) {
 				continue // the schema has named the field
 			}
+		case validation.RuleUnknownField:
+			finding.Message = "the upgrade keeps it, and it has no effect: " + finding.Message
 		case validation.RuleOpenDefaultUser:
 			finding.Severity = admit.SeverityWarning
 		case validation.RuleLegacyFields:
@@ -82,12 +84,8 @@ func schemaFindings(ctx context.Context, server *admit.Server, object conversion
 	all, err := server.Apply(ctx, file.Documents[0].Objects[0], namespace, nil)
 	var findings []Finding
 	for _, f := range all {
-		switch {
-		case f.Severity != admit.SeverityError:
-		case f.Rule == admit.RuleSchema:
+		if f.Severity == admit.SeverityError && f.Rule == admit.RuleSchema {
 			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: f.Message})
-		case f.Rule == admit.RuleUnknownField:
-			findings = append(findings, Finding{Severity: f.Severity, Rule: f.Rule, Field: f.Field, Message: "the new CRDs would drop it: " + f.Message})
 		}
 	}
 	return findings, err
@@ -124,6 +122,8 @@ func pruned(object conversion.Object) []Finding {
 func lostMessage(spelling conversion.Spelling, path string, settingGone bool) string {
 	const lost = "the last applied manifest sets it, but the object does not hold it, so it is not in force; "
 	switch {
+	case spelling.Recent:
+		return lost + "the first apply after the upgrade puts it in force"
 	case !spelling.Flat && settingGone:
 		return lost + "TLS cannot be turned on in an existing object, so take it out, and create a second object if TLS is wanted"
 	case !spelling.Flat:

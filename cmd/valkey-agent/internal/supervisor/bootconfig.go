@@ -78,7 +78,7 @@ func (p *pod) bootConfig(rec decide.Record, holdReplication bool, users bootUser
 
 func (p *pod) certificateConfig() map[string]string {
 	return map[string]string{
-		"tls-ca-cert-file": p.path(agent.TLSDir, agent.CAFile),
+		"tls-ca-cert-file": p.trustedCAs(),
 		"tls-cert-file":    p.path(agent.TLSDir, agent.CertFile),
 		"tls-key-file":     p.path(agent.TLSDir, agent.KeyFile),
 	}

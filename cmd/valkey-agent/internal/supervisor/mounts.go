@@ -22,7 +22,7 @@ func (m *monitor) followMounts(ctx context.Context) error {
 
 // reloadCertificate loads a renewal. The server reads the files only when told to.
 func (m *monitor) reloadCertificate(ctx context.Context) error {
-	mounted, err := m.pod.tls()
+	mounted, err := m.pod.serverTLS()
 	if err != nil || mounted == m.loadedTLS {
 		return err
 	}

@@ -63,6 +63,25 @@ func (p *pod) tls() (servers.TLS, error) {
 	return servers.TLS{ServerName: p.settings.TLSServerName, CA: ca, Cert: cert, Key: key}, errors.Join(caErr, certErr, keyErr)
 }
 
+// trustedCAs is the file of the authorities that the server trusts. The settings may be ahead of the pod, so the mount decides.
+func (p *pod) trustedCAs() string {
+	if _, err := os.Stat(p.path(agent.TrustDir, agent.CAFile)); err == nil {
+		return p.path(agent.TrustDir, agent.CAFile)
+	}
+	return p.path(agent.TLSDir, agent.CAFile)
+}
+
+// serverTLS is what the server would load now.
+func (p *pod) serverTLS() (servers.TLS, error) {
+	files, err := p.tls()
+	if err != nil || files.ServerName == "" {
+		return files, err
+	}
+	trusted, err := os.ReadFile(p.trustedCAs())
+	files.CA = string(trusted)
+	return files, err
+}
+
 // localEndpoint is the Unix socket, so that a bad certificate never cuts the agent from its server.
 func (p *pod) localEndpoint() servers.Endpoint {
 	return servers.Endpoint{

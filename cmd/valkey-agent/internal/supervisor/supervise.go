@@ -81,7 +81,7 @@ func prepareBoot(stopping context.Context, p *pod, health *health, damaged decid
 		pod: p, health: health, record: rec, beforeBoot: beforeBoot, damaged: damaged, report: report, reported: report, replicationHeld: wasReplica,
 		startAppendOnly: (wantsAppendOnly(config) || hadAppendOnly) && !rec.AppendOnly, history: decide.HistoryTracker{Booted: own},
 	}
-	m.loadedTLS, _ = p.tls() // the server reports an unreadable certificate better
+	m.loadedTLS, _ = p.serverTLS() // the server reports an unreadable certificate better
 	if m.users, err = p.prepareUsers(rec); err != nil {
 		return nil, "", err
 	}

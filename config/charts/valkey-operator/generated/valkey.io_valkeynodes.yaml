@@ -75,6 +75,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -93,10 +94,12 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -104,6 +107,7 @@ spec:
                           - preference
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -127,6 +131,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -145,17 +150,21 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         required:
                         - nodeSelectorTerms
                         type: object
                         x-kubernetes-map-type: atomic
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -181,6 +190,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -189,6 +199,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -217,6 +228,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -225,6 +237,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -235,6 +248,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -242,6 +256,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -265,6 +280,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -273,6 +289,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -301,6 +318,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -309,6 +327,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -319,9 +338,11 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAntiAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -347,6 +368,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -355,6 +377,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -383,6 +406,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -391,6 +415,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -401,6 +426,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -408,6 +434,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -431,6 +458,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -439,6 +467,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -467,6 +496,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -475,6 +505,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -485,11 +516,17 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               announceHostname:
+                maxLength: 253
+                type: string
+              clusterDomain:
                 maxLength: 253
                 type: string
               config:
@@ -531,6 +568,7 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fieldRef:
                                 properties:
                                   apiVersion:
@@ -541,6 +579,7 @@ spec:
                                 - fieldPath
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fileKeyRef:
                                 properties:
                                   key:
@@ -558,6 +597,7 @@ spec:
                                 - volumeName
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               resourceFieldRef:
                                 properties:
                                   containerName:
@@ -574,6 +614,7 @@ spec:
                                 - resource
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               secretKeyRef:
                                 properties:
                                   key:
@@ -587,10 +628,13 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -607,6 +651,7 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                           prefix:
                             type: string
                           secretRef:
@@ -618,7 +663,9 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
@@ -637,6 +684,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -652,6 +700,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -668,6 +717,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -676,6 +726,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -688,7 +739,9 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         preStop:
                           properties:
                             exec:
@@ -699,6 +752,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -714,6 +768,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -730,6 +785,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -738,6 +794,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -750,10 +807,13 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         stopSignal:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     livenessProbe:
                       properties:
                         exec:
@@ -764,6 +824,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -780,6 +841,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -795,6 +857,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -811,6 +874,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -832,6 +896,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -839,6 +904,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     ports:
@@ -860,6 +926,7 @@ spec:
                         required:
                         - containerPort
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - containerPort
@@ -875,6 +942,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -891,6 +959,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -906,6 +975,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -922,6 +992,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -943,6 +1014,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -950,6 +1022,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     resizePolicy:
                       items:
                         properties:
@@ -961,6 +1034,7 @@ spec:
                         - resourceName
                         - restartPolicy
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     resources:
@@ -975,6 +1049,7 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -996,6 +1071,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           type: object
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     restartPolicy:
                       type: string
                     restartPolicyRules:
@@ -1016,9 +1092,11 @@ spec:
                             required:
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - action
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     securityContext:
@@ -1034,6 +1112,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         capabilities:
                           properties:
                             add:
@@ -1047,6 +1126,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         privileged:
                           type: boolean
                         procMount:
@@ -1072,6 +1152,7 @@ spec:
                             user:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         seccompProfile:
                           properties:
                             localhostProfile:
@@ -1081,6 +1162,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         windowsOptions:
                           properties:
                             gmsaCredentialSpec:
@@ -1092,7 +1174,9 @@ spec:
                             runAsUserName:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     startupProbe:
                       properties:
                         exec:
@@ -1103,6 +1187,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -1119,6 +1204,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -1134,6 +1220,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -1150,6 +1237,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -1171,6 +1259,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -1178,6 +1267,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     stdin:
                       type: boolean
                     stdinOnce:
@@ -1199,6 +1289,7 @@ spec:
                         - devicePath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - devicePath
@@ -1229,6 +1320,7 @@ spec:
                         - mountPath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - mountPath
@@ -1238,6 +1330,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               exporter:
                 properties:
@@ -1261,6 +1354,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -1282,6 +1376,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   securityContext:
                     properties:
                       allowPrivilegeEscalation:
@@ -1295,6 +1390,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       capabilities:
                         properties:
                           add:
@@ -1308,6 +1404,7 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       privileged:
                         type: boolean
                       procMount:
@@ -1333,6 +1430,7 @@ spec:
                           user:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       seccompProfile:
                         properties:
                           localhostProfile:
@@ -1342,6 +1440,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       windowsOptions:
                         properties:
                           gmsaCredentialSpec:
@@ -1353,8 +1452,11 @@ spec:
                           runAsUserName:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 type: string
               imagePullSecrets:
@@ -1365,6 +1467,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               nodeSelector:
                 additionalProperties:
@@ -1384,6 +1487,7 @@ spec:
                 - count
                 - serviceName
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               persistence:
                 properties:
                   reclaimPolicy:
@@ -1403,6 +1507,7 @@ spec:
                 required:
                 - size
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podAnnotations:
                 additionalProperties:
                   type: string
@@ -1411,6 +1516,18 @@ spec:
                 additionalProperties:
                   type: string
                 type: object
+              podMetadata:
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               podSecurityContext:
                 properties:
                   appArmorProfile:
@@ -1422,6 +1539,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fsGroup:
                     format: int64
                     type: integer
@@ -1448,6 +1566,7 @@ spec:
                       user:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   seccompProfile:
                     properties:
                       localhostProfile:
@@ -1457,6 +1576,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   supplementalGroups:
                     items:
                       format: int64
@@ -1476,6 +1596,7 @@ spec:
                       - name
                       - value
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-type: atomic
                   windowsOptions:
@@ -1489,7 +1610,9 @@ spec:
                       runAsUserName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
                 type: string
               resources:
@@ -1504,6 +1627,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -1525,10 +1649,14 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               serverConfigHash:
                 type: string
               serverConfigMapName:
                 type: string
+              service:
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 type: string
               systemPasswordsSecretName:
@@ -1545,6 +1673,7 @@ spec:
                       secretName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   certificates:
                     properties:
                       server:
@@ -1556,13 +1685,42 @@ spec:
                         required:
                         - secretName
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      trustBundle:
+                        properties:
+                          secretName:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     required:
                     - server
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  clientAuth:
+                    properties:
+                      certificateUser:
+                        enum:
+                        - CN
+                        - URI
+                        - Disabled
+                        type: string
+                      mode:
+                        enum:
+                        - Required
+                        - Optional
+                        - Disabled
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   serverName:
                     maxLength: 253
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               tolerations:
                 items:
                   properties:
@@ -1578,6 +1736,7 @@ spec:
                     value:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               topologySpreadConstraints:
                 items:
@@ -1600,6 +1759,7 @@ spec:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
@@ -1608,6 +1768,7 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
                     matchLabelKeys:
                       items:
                         type: string
@@ -1632,6 +1793,7 @@ spec:
                   - topologyKey
                   - whenUnsatisfiable
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               usersACLSecretName:
                 type: string
@@ -1644,6 +1806,7 @@ spec:
                 - Deployment
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1
@@ -1805,6 +1968,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -1823,10 +1987,12 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -1834,6 +2000,7 @@ spec:
                           - preference
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -1857,6 +2024,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchFields:
@@ -1875,17 +2043,21 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         required:
                         - nodeSelectorTerms
                         type: object
                         x-kubernetes-map-type: atomic
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -1911,6 +2083,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1919,6 +2092,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -1947,6 +2121,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1955,6 +2130,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -1965,6 +2141,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -1972,6 +2149,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -1995,6 +2173,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -2003,6 +2182,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -2031,6 +2211,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -2039,6 +2220,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -2049,9 +2231,11 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podAntiAffinity:
                     properties:
                       preferredDuringSchedulingIgnoredDuringExecution:
@@ -2077,6 +2261,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -2085,6 +2270,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -2113,6 +2299,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -2121,6 +2308,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -2131,6 +2319,7 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             weight:
                               format: int32
                               type: integer
@@ -2138,6 +2327,7 @@ spec:
                           - podAffinityTerm
                           - weight
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                       requiredDuringSchedulingIgnoredDuringExecution:
@@ -2161,6 +2351,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -2169,6 +2360,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             matchLabelKeys:
                               items:
                                 type: string
@@ -2197,6 +2389,7 @@ spec:
                                     - key
                                     - operator
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 matchLabels:
@@ -2205,6 +2398,7 @@ spec:
                                   type: object
                               type: object
                               x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
                             namespaces:
                               items:
                                 type: string
@@ -2215,14 +2409,22 @@ spec:
                           required:
                           - topologyKey
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-type: atomic
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               announceHostname:
                 description: |-
                   AnnounceHostname is the DNS name that the server gives to cluster clients in place
                   of its IP address. Setting it gives the node a headless Service, valkey-NAME.
+                maxLength: 253
+                type: string
+              clusterDomain:
+                description: ClusterDomain is the Kubernetes cluster's DNS suffix,
+                  for the default of tls.serverName. When absent it is cluster.local.
                 maxLength: 253
                 type: string
               config:
@@ -2272,6 +2474,7 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fieldRef:
                                 properties:
                                   apiVersion:
@@ -2282,6 +2485,7 @@ spec:
                                 - fieldPath
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fileKeyRef:
                                 properties:
                                   key:
@@ -2299,6 +2503,7 @@ spec:
                                 - volumeName
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               resourceFieldRef:
                                 properties:
                                   containerName:
@@ -2315,6 +2520,7 @@ spec:
                                 - resource
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               secretKeyRef:
                                 properties:
                                   key:
@@ -2328,10 +2534,13 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -2348,6 +2557,7 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                           prefix:
                             type: string
                           secretRef:
@@ -2359,7 +2569,9 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
@@ -2378,6 +2590,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -2393,6 +2606,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -2409,6 +2623,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -2417,6 +2632,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -2429,7 +2645,9 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         preStop:
                           properties:
                             exec:
@@ -2440,6 +2658,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -2455,6 +2674,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -2471,6 +2691,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -2479,6 +2700,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -2491,10 +2713,13 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         stopSignal:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     livenessProbe:
                       properties:
                         exec:
@@ -2505,6 +2730,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -2521,6 +2747,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -2536,6 +2763,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -2552,6 +2780,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -2573,6 +2802,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -2580,6 +2810,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     ports:
@@ -2601,6 +2832,7 @@ spec:
                         required:
                         - containerPort
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - containerPort
@@ -2616,6 +2848,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -2632,6 +2865,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -2647,6 +2881,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -2663,6 +2898,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -2684,6 +2920,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -2691,6 +2928,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     resizePolicy:
                       items:
                         properties:
@@ -2702,6 +2940,7 @@ spec:
                         - resourceName
                         - restartPolicy
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     resources:
@@ -2716,6 +2955,7 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -2737,6 +2977,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           type: object
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     restartPolicy:
                       type: string
                     restartPolicyRules:
@@ -2757,9 +2998,11 @@ spec:
                             required:
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - action
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     securityContext:
@@ -2775,6 +3018,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         capabilities:
                           properties:
                             add:
@@ -2788,6 +3032,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         privileged:
                           type: boolean
                         procMount:
@@ -2813,6 +3058,7 @@ spec:
                             user:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         seccompProfile:
                           properties:
                             localhostProfile:
@@ -2822,6 +3068,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         windowsOptions:
                           properties:
                             gmsaCredentialSpec:
@@ -2833,7 +3080,9 @@ spec:
                             runAsUserName:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     startupProbe:
                       properties:
                         exec:
@@ -2844,6 +3093,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -2860,6 +3110,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -2875,6 +3126,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -2891,6 +3143,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -2912,6 +3165,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -2919,6 +3173,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     stdin:
                       type: boolean
                     stdinOnce:
@@ -2940,6 +3195,7 @@ spec:
                         - devicePath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - devicePath
@@ -2970,6 +3226,7 @@ spec:
                         - mountPath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - mountPath
@@ -2979,6 +3236,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               exporter:
                 description: Exporter configures the metrics sidecar, which is off
@@ -2991,8 +3249,8 @@ spec:
                     type: array
                   enabled:
                     description: |-
-                      Enabled adds the sidecar, which serves metrics on port 9121. Once any exporter
-                      field is set, this must be set to true as well.
+                      Enabled adds the sidecar, which serves metrics on port 9121. When absent it is true
+                      in a ValkeyCluster and a Valkey, and false in a ValkeyNode.
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
@@ -3012,6 +3270,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -3033,6 +3292,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   securityContext:
                     description: SecurityContext replaces the exporter container's
                       restricted default.
@@ -3048,6 +3308,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       capabilities:
                         properties:
                           add:
@@ -3061,6 +3322,7 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       privileged:
                         type: boolean
                       procMount:
@@ -3086,6 +3348,7 @@ spec:
                           user:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       seccompProfile:
                         properties:
                           localhostProfile:
@@ -3095,6 +3358,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       windowsOptions:
                         properties:
                           gmsaCredentialSpec:
@@ -3106,8 +3370,11 @@ spec:
                           runAsUserName:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 description: Image is the Valkey image, 9.0 or newer. When absent
                   it is valkey/valkey:9.1.0.
@@ -3122,6 +3389,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               nodeSelector:
                 additionalProperties:
@@ -3148,6 +3416,7 @@ spec:
                 - count
                 - serviceName
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               persistence:
                 description: Persistence gives each server a volume. Without it, data
                   lasts as long as some pod holds a copy.
@@ -3175,6 +3444,7 @@ spec:
                 required:
                 - size
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podAnnotations:
                 additionalProperties:
                   type: string
@@ -3200,6 +3470,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fsGroup:
                     format: int64
                     type: integer
@@ -3226,6 +3497,7 @@ spec:
                       user:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   seccompProfile:
                     properties:
                       localhostProfile:
@@ -3235,6 +3507,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   supplementalGroups:
                     items:
                       format: int64
@@ -3254,6 +3527,7 @@ spec:
                       - name
                       - value
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-type: atomic
                   windowsOptions:
@@ -3267,7 +3541,9 @@ spec:
                       runAsUserName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
                 description: PriorityClassName is the pods' priority class.
                 type: string
@@ -3286,6 +3562,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -3307,10 +3584,16 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               serverConfigMapName:
                 description: ServerConfigMapName names a ConfigMap whose valkey.conf
                   is read at boot, beneath config.
                 type: string
+              service:
+                description: Service, if present, makes the node's Service, valkey-NAME,
+                  a ClusterIP one.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 description: ServiceAccountName is the pods' service account. Its
                   token is never mounted.
@@ -3345,26 +3628,66 @@ spec:
                           to clients and peers.
                         properties:
                           secretName:
-                            description: SecretName names the Secret that holds ca.crt,
-                              tls.crt and tls.key.
+                            description: SecretName names the Secret. That of a server's
+                              certificate holds ca.crt, tls.crt and tls.key.
                             maxLength: 253
                             minLength: 1
                             type: string
                         required:
                         - secretName
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      trustBundle:
+                        description: TrustBundle is a Secret whose ca.crt holds every
+                          authority that the server trusts, that of its own certificate
+                          included.
+                        properties:
+                          secretName:
+                            description: SecretName names the Secret. That of a server's
+                              certificate holds ca.crt, tls.crt and tls.key.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     required:
                     - server
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  clientAuth:
+                    description: ClientAuth says whether clients must show a certificate.
+                    properties:
+                      certificateUser:
+                        description: |-
+                          CertificateUser logs a client in as the user that its certificate names: by its common name with CN,
+                          or by a URI among its names with URI, which needs Valkey 9.1. When absent it is Disabled.
+                        enum:
+                        - CN
+                        - URI
+                        - Disabled
+                        type: string
+                      mode:
+                        description: Mode is Required, Optional, the default, or Disabled,
+                          under which no client certificate is asked for.
+                        enum:
+                        - Required
+                        - Optional
+                        - Disabled
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   serverName:
                     description: |-
                       ServerName is the name that the certificate is checked against.
-                      When absent it is valkey-NAME.NAMESPACE.svc.cluster.local, for this node's name.
+                      When absent it is valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN, for this node's name.
                     maxLength: 253
                     type: string
                 required:
                 - certificates
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               tolerations:
                 description: Tolerations let the pods run on tainted Kubernetes nodes.
                 items:
@@ -3381,6 +3704,7 @@ spec:
                     value:
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               topologySpreadConstraints:
                 description: TopologySpreadConstraints spread the pods. One with no
@@ -3405,6 +3729,7 @@ spec:
                             - key
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-type: atomic
                         matchLabels:
@@ -3413,6 +3738,7 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
                     matchLabelKeys:
                       items:
                         type: string
@@ -3437,11 +3763,12 @@ spec:
                   - topologyKey
                   - whenUnsatisfiable
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               usersACLSecretName:
                 description: |-
                   UsersACLSecretName names a Secret whose key users.acl holds an ACL file.
-                  When absent, the user "default" is open to everyone.
+                  Unless that declares the user "default", it has a generated password.
                 type: string
               workloadRevision:
                 description: |-
@@ -3458,6 +3785,7 @@ spec:
                 - Deployment
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1

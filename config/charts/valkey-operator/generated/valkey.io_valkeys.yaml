@@ -119,6 +119,7 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fieldRef:
                                 properties:
                                   apiVersion:
@@ -129,6 +130,7 @@ spec:
                                 - fieldPath
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               fileKeyRef:
                                 properties:
                                   key:
@@ -146,6 +148,7 @@ spec:
                                 - volumeName
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               resourceFieldRef:
                                 properties:
                                   containerName:
@@ -162,6 +165,7 @@ spec:
                                 - resource
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                               secretKeyRef:
                                 properties:
                                   key:
@@ -175,10 +179,13 @@ spec:
                                 - key
                                 type: object
                                 x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -195,6 +202,7 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                           prefix:
                             type: string
                           secretRef:
@@ -206,7 +214,9 @@ spec:
                                 type: boolean
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     image:
@@ -225,6 +235,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -240,6 +251,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -256,6 +268,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -264,6 +277,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -276,7 +290,9 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         preStop:
                           properties:
                             exec:
@@ -287,6 +303,7 @@ spec:
                                   type: array
                                   x-kubernetes-list-type: atomic
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             httpGet:
                               properties:
                                 host:
@@ -302,6 +319,7 @@ spec:
                                     - name
                                     - value
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                   type: array
                                   x-kubernetes-list-type: atomic
                                 path:
@@ -318,6 +336,7 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             sleep:
                               properties:
                                 seconds:
@@ -326,6 +345,7 @@ spec:
                               required:
                               - seconds
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             tcpSocket:
                               properties:
                                 host:
@@ -338,10 +358,13 @@ spec:
                               required:
                               - port
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         stopSignal:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     livenessProbe:
                       properties:
                         exec:
@@ -352,6 +375,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -368,6 +392,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -383,6 +408,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -399,6 +425,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -420,6 +447,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -427,6 +455,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       type: string
                     ports:
@@ -448,6 +477,7 @@ spec:
                         required:
                         - containerPort
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - containerPort
@@ -463,6 +493,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -479,6 +510,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -494,6 +526,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -510,6 +543,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -531,6 +565,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -538,6 +573,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     resizePolicy:
                       items:
                         properties:
@@ -549,6 +585,7 @@ spec:
                         - resourceName
                         - restartPolicy
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     resources:
@@ -563,6 +600,7 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           type: array
                           x-kubernetes-list-map-keys:
                           - name
@@ -584,6 +622,7 @@ spec:
                             x-kubernetes-int-or-string: true
                           type: object
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     restartPolicy:
                       type: string
                     restartPolicyRules:
@@ -604,9 +643,11 @@ spec:
                             required:
                             - operator
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - action
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-type: atomic
                     securityContext:
@@ -622,6 +663,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         capabilities:
                           properties:
                             add:
@@ -635,6 +677,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         privileged:
                           type: boolean
                         procMount:
@@ -660,6 +703,7 @@ spec:
                             user:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         seccompProfile:
                           properties:
                             localhostProfile:
@@ -669,6 +713,7 @@ spec:
                           required:
                           - type
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         windowsOptions:
                           properties:
                             gmsaCredentialSpec:
@@ -680,7 +725,9 @@ spec:
                             runAsUserName:
                               type: string
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     startupProbe:
                       properties:
                         exec:
@@ -691,6 +738,7 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         failureThreshold:
                           format: int32
                           type: integer
@@ -707,6 +755,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         httpGet:
                           properties:
                             host:
@@ -722,6 +771,7 @@ spec:
                                 - name
                                 - value
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             path:
@@ -738,6 +788,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         initialDelaySeconds:
                           format: int32
                           type: integer
@@ -759,6 +810,7 @@ spec:
                           required:
                           - port
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         terminationGracePeriodSeconds:
                           format: int64
                           type: integer
@@ -766,6 +818,7 @@ spec:
                           format: int32
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     stdin:
                       type: boolean
                     stdinOnce:
@@ -787,6 +840,7 @@ spec:
                         - devicePath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - devicePath
@@ -817,6 +871,7 @@ spec:
                         - mountPath
                         - name
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       type: array
                       x-kubernetes-list-map-keys:
                       - mountPath
@@ -826,12 +881,13 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               exporter:
                 default:
                   enabled: true
-                description: Exporter configures the metrics sidecar, which runs when
-                  this whole object is absent.
+                description: Exporter configures the metrics sidecar, which runs unless
+                  enabled is false.
                 properties:
                   args:
                     description: Args are passed to the exporter.
@@ -840,8 +896,8 @@ spec:
                     type: array
                   enabled:
                     description: |-
-                      Enabled adds the sidecar, which serves metrics on port 9121. Once any exporter
-                      field is set, this must be set to true as well.
+                      Enabled adds the sidecar, which serves metrics on port 9121. When absent it is true
+                      in a ValkeyCluster and a Valkey, and false in a ValkeyNode.
                     type: boolean
                   image:
                     description: Image is the exporter's image. When absent it is
@@ -861,6 +917,7 @@ spec:
                           required:
                           - name
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
@@ -882,6 +939,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   securityContext:
                     description: SecurityContext replaces the exporter container's
                       restricted default.
@@ -897,6 +955,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       capabilities:
                         properties:
                           add:
@@ -910,6 +969,7 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       privileged:
                         type: boolean
                       procMount:
@@ -935,6 +995,7 @@ spec:
                           user:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       seccompProfile:
                         properties:
                           localhostProfile:
@@ -944,6 +1005,7 @@ spec:
                         required:
                         - type
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       windowsOptions:
                         properties:
                           gmsaCredentialSpec:
@@ -955,8 +1017,11 @@ spec:
                           runAsUserName:
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               failover:
                 description: Failover says what happens when the primary fails.
                 properties:
@@ -970,6 +1035,7 @@ spec:
                     - None
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 description: Image is the Valkey image, 9.0 or newer. When absent
                   it is valkey/valkey:9.1.0.
@@ -984,6 +1050,7 @@ spec:
                       type: string
                   type: object
                   x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               networking:
                 description: Networking says how clients and peers reach the servers.
@@ -1006,6 +1073,13 @@ spec:
                         - Hostname
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  perNodeServices:
+                    description: |-
+                      PerNodeServices, if present, gives each ValkeyNode a ClusterIP Service, valkey-NODE.
+                      It does not change the addresses that the servers give to clients.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   tls:
                     description: |-
                       TLS encrypts client, replication and cluster bus traffic on the usual ports.
@@ -1022,7 +1096,7 @@ spec:
                           server:
                             description: |-
                               Server is the certificate that servers show to clients and to each other. It must
-                              allow server and client authentication, and name valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+                              allow server and client authentication, and have serverName among its names.
                             properties:
                               issuerRef:
                                 description: IssuerRef has cert-manager issue and
@@ -1044,6 +1118,7 @@ spec:
                                 required:
                                 - name
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               secretName:
                                 description: |-
                                   SecretName names the Secret that holds ca.crt, tls.crt and tls.key. It is required
@@ -1052,13 +1127,70 @@ spec:
                                 minLength: 1
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         required:
                         - server
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      clientAuth:
+                        description: ClientAuth says whether clients must show a certificate,
+                          and whose certificates count.
+                        properties:
+                          ca:
+                            description: |-
+                              CA lists more authorities whose client certificates count, beside the one of the server's certificate.
+                              Adding the first or removing the last restarts the pods. Other changes apply live.
+                            items:
+                              properties:
+                                configMapName:
+                                  description: ConfigMapName names the ConfigMap that
+                                    holds them.
+                                  type: string
+                                key:
+                                  description: Key is the key that holds them. When
+                                    absent it is ca.crt.
+                                  type: string
+                                secretName:
+                                  description: SecretName names the Secret that holds
+                                    them.
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          certificateUser:
+                            description: |-
+                              CertificateUser logs a client in as the user that its certificate names: by its common name with CN,
+                              or by a URI among its names with URI, which needs Valkey 9.1. When absent it is Disabled.
+                            enum:
+                            - CN
+                            - URI
+                            - Disabled
+                            type: string
+                          mode:
+                            description: Mode is Required, Optional, the default,
+                              or Disabled, under which no client certificate is asked
+                              for.
+                            enum:
+                            - Required
+                            - Optional
+                            - Disabled
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      serverName:
+                        description: |-
+                          ServerName is the name that the operator and the agents check the certificate against.
+                          When absent it is valkey-NAME.NAMESPACE.svc.CLUSTERDOMAIN.
+                        maxLength: 253
+                        type: string
                     required:
                     - certificates
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               nodeSelector:
                 description: Belongs at spec.scheduling.nodeSelector. Setting it here
                   is refused.
@@ -1094,6 +1226,7 @@ spec:
                 required:
                 - size
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podAnnotations:
                 additionalProperties:
                   type: string
@@ -1112,6 +1245,7 @@ spec:
                     - Disabled
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               podLabels:
                 additionalProperties:
                   type: string
@@ -1132,6 +1266,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   fsGroup:
                     format: int64
                     type: integer
@@ -1158,6 +1293,7 @@ spec:
                       user:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   seccompProfile:
                     properties:
                       localhostProfile:
@@ -1167,6 +1303,7 @@ spec:
                     required:
                     - type
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   supplementalGroups:
                     items:
                       format: int64
@@ -1186,6 +1323,7 @@ spec:
                       - name
                       - value
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-type: atomic
                   windowsOptions:
@@ -1199,7 +1337,9 @@ spec:
                       runAsUserName:
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               priorityClassName:
                 description: Belongs at spec.scheduling.priorityClassName. Setting
                   it here is refused.
@@ -1226,6 +1366,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
@@ -1247,6 +1388,7 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               scheduling:
                 description: Scheduling says where the pods run. All of them count
                   as one shard.
@@ -1278,6 +1420,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -1296,10 +1439,12 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1307,6 +1452,7 @@ spec:
                               - preference
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1330,6 +1476,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchFields:
@@ -1348,17 +1495,21 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 type: array
                                 x-kubernetes-list-type: atomic
                             required:
                             - nodeSelectorTerms
                             type: object
                             x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -1384,6 +1535,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1392,6 +1544,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1420,6 +1573,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1428,6 +1582,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1438,6 +1593,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1445,6 +1601,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1468,6 +1625,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1476,6 +1634,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -1504,6 +1663,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1512,6 +1672,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -1522,9 +1683,11 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       podAntiAffinity:
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
@@ -1550,6 +1713,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1558,6 +1722,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     matchLabelKeys:
                                       items:
                                         type: string
@@ -1586,6 +1751,7 @@ spec:
                                             - key
                                             - operator
                                             type: object
+                                            x-kubernetes-preserve-unknown-fields: true
                                           type: array
                                           x-kubernetes-list-type: atomic
                                         matchLabels:
@@ -1594,6 +1760,7 @@ spec:
                                           type: object
                                       type: object
                                       x-kubernetes-map-type: atomic
+                                      x-kubernetes-preserve-unknown-fields: true
                                     namespaces:
                                       items:
                                         type: string
@@ -1604,6 +1771,7 @@ spec:
                                   required:
                                   - topologyKey
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
                                 weight:
                                   format: int32
                                   type: integer
@@ -1611,6 +1779,7 @@ spec:
                               - podAffinityTerm
                               - weight
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                           requiredDuringSchedulingIgnoredDuringExecution:
@@ -1634,6 +1803,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1642,6 +1812,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 matchLabelKeys:
                                   items:
                                     type: string
@@ -1670,6 +1841,7 @@ spec:
                                         - key
                                         - operator
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
                                       type: array
                                       x-kubernetes-list-type: atomic
                                     matchLabels:
@@ -1678,6 +1850,7 @@ spec:
                                       type: object
                                   type: object
                                   x-kubernetes-map-type: atomic
+                                  x-kubernetes-preserve-unknown-fields: true
                                 namespaces:
                                   items:
                                     type: string
@@ -1688,10 +1861,13 @@ spec:
                               required:
                               - topologyKey
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   node:
                     description: Node spreads the pods over Kubernetes nodes.
                     properties:
@@ -1712,6 +1888,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             description: Primaries spreads the first pod of every
                               shard, which starts as its primary.
@@ -1726,6 +1903,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             description: Shard keeps the pods of one shard apart.
                             properties:
@@ -1739,8 +1917,11 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -1767,6 +1948,7 @@ spec:
                         value:
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   topologySpreadConstraints:
                     description: TopologySpreadConstraints spread the pods. One with
@@ -1791,6 +1973,7 @@ spec:
                                 - key
                                 - operator
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                               type: array
                               x-kubernetes-list-type: atomic
                             matchLabels:
@@ -1799,6 +1982,7 @@ spec:
                               type: object
                           type: object
                           x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
                         matchLabelKeys:
                           items:
                             type: string
@@ -1823,6 +2007,7 @@ spec:
                       - topologyKey
                       - whenUnsatisfiable
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   zone:
                     description: Zone spreads the pods over zones, or pins them to
@@ -1847,6 +2032,7 @@ spec:
                         required:
                         - zones
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       spread:
                         description: Spread says which pods spread evenly over zones.
                         properties:
@@ -1863,6 +2049,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           primaries:
                             description: Primaries spreads the first pod of every
                               shard, which starts as its primary.
@@ -1877,6 +2064,7 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           shard:
                             description: Shard keeps the pods of one shard apart.
                             properties:
@@ -1890,9 +2078,13 @@ spec:
                                 - Required
                                 type: string
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               serviceAccountName:
                 description: ServiceAccountName is the pods' service account. Its
                   token is never mounted.
@@ -1919,6 +2111,7 @@ spec:
                         - LoadBalancer
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   replicas:
                     description: Replicas is the Service valkey-NAME-replicas, which
                       reaches the replicas that are in sync.
@@ -1937,7 +2130,9 @@ spec:
                         - LoadBalancer
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               terminationGracePeriodSeconds:
                 description: |-
                   TerminationGracePeriodSeconds is the time a stopping pod has to hand over and save.
@@ -1973,6 +2168,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     commands:
                       description: Commands are the commands that the user may and
                         may not run.
@@ -1989,6 +2185,7 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     enabled:
                       default: true
                       description: Enabled lets the user log in. Setting it to false
@@ -2014,10 +2211,11 @@ spec:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     name:
                       description: |-
                         Name is the user's name. Names that begin with an underscore are the operator's.
-                        The user "default" stays open to everyone unless it is declared here.
+                        The user "default" has a generated password unless it is declared here.
                       type: string
                     nopass:
                       default: false
@@ -2045,6 +2243,7 @@ spec:
                             NAME-users.
                           type: string
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     permissions:
                       description: Permissions are further rules in the syntax of
                         ACL SETUSER, applied last.
@@ -2057,6 +2256,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
@@ -2070,6 +2270,7 @@ spec:
                 - Deployment
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             default:
               observedGeneration: -1

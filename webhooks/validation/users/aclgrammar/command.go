@@ -25,7 +25,7 @@ func (s Server) command(name string, allow bool) *Problem {
 		return problem("names no command; give a command such as get, a subcommand such as config|get, or a category such as @read")
 	case hasArgument && (argument == "" || strings.Contains(argument, "|")):
 		return problem("a subcommand is two names with one bar between them, such as config|get")
-	case hasArgument && parentKnown && !hasSubcommands(s.Release, parent):
+	case hasArgument && parentKnown && !HasSubcommands(s.Release, parent):
 		return firstArgument(argument, allow)
 	}
 	kind := "command"
@@ -65,7 +65,8 @@ func known(release *catalog.Release, name string) bool {
 	return found
 }
 
-func hasSubcommands(release *catalog.Release, name string) bool {
+// HasSubcommands reports a command such as config.
+func HasSubcommands(release *catalog.Release, name string) bool {
 	prefix := name + "|"
 	i, _ := slices.BinarySearchFunc(release.Commands, prefix, func(c catalog.Command, name string) int { return strings.Compare(c.Name, name) })
 	return i < len(release.Commands) && strings.HasPrefix(release.Commands[i].Name, prefix)
