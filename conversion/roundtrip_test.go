@@ -95,7 +95,14 @@ func convert(trip int, object conversion.Object, apiVersion string, typed any) c
 		return must(object.In(apiVersion))
 	}
 	data := must(conversion.Convert(must(json.Marshal(object)), apiVersion))
-	strict := json.NewDecoder(bytes.NewReader(data))
+	fitting := must(conversion.Decode(data))
+	for _, path := range []string{"spec.acl", "spec.podMetadata"} {
+		// One that was written empty holds no setting, and the CRD keeps it as it is.
+		if members, isObject := fitting.Get(path).(map[string]any); isObject && len(members) == 0 {
+			fitting.Remove(path)
+		}
+	}
+	strict := json.NewDecoder(bytes.NewReader(must(json.Marshal(fitting))))
 	strict.DisallowUnknownFields()
 	Expect(strict.Decode(typed)).To(Succeed(), "trip %d: %s", trip, data)
 	return must(conversion.Decode(data))

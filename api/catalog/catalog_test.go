@@ -64,7 +64,7 @@ var _ = Describe("ForVersion", func() {
 
 	It("takes the newest of a major for the bare major, and for a minor that it lacks", func() {
 		bare, known := catalog.ForVersion("9-alpine")
-		Expect(known).To(BeTrue())
+		Expect(known).To(BeFalse(), "that tag moves on to releases that the catalog lacks")
 		later, known := catalog.ForVersion("9.99.0")
 		Expect(known).To(BeFalse())
 		Expect(bare).To(BeIdenticalTo(later))

@@ -52,6 +52,9 @@ func Stored(stored runtime.Object, skipSpec bool) ([]Fault, error) {
 	return faults, nil
 }
 
+// UnknownFields returns that part of Stored's faults which an object loses when it is decoded into its Go type.
+func UnknownFields(object conversion.Object) []Fault { return fieldRules.judge(nil, &object).Refused }
+
 // OpenDefaultUser reports an object that is open although its spec does not say so. With
 // unmarked, it also reports one that the operator has not seen yet, and so will mark.
 func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {

@@ -71,9 +71,9 @@ var _ = Describe("A Valkey", func() {
 		Entry(nil, "services: {primary: {annotations: {valkey.io/managed-annotations: a}}}", "refuses InvalidServiceAnnotation: .*operator owns"),
 		Entry(nil, closed+"services: {primary: {type: LoadBalancer, annotations: {"+ranges+": '10.0.0.0/8, ::1/128'}}}", ""),
 		Entry(nil, closed+"services: {primary: {type: LoadBalancer, annotations: {"+ranges+": 10.0.0.1}}}", "refuses InvalidServiceAnnotation: .*address ranges"),
-		Entry(nil, "services: {replicas: {type: NodePort}}, users: [{name: default, nopass: true}]", "warns OpenService: spec.services.replicas.type"),
+		Entry(nil, "services: {replicas: {type: NodePort}}, users: [{name: default, nopass: true, permissions: +ping}]", "warns OpenService: spec.services.replicas.type"),
 		Entry(nil, "services: {replicas: {type: NodePort}}", ""),
-		Entry(nil, "users: [{name: default}], services: {replicas: {type: NodePort}}", ""),
+		Entry(nil, "users: [{name: default, permissions: +ping}], services: {replicas: {type: NodePort}}", ""),
 
 		Entry(nil, oldTLS, "refuses LegacyFields: spec.tls: .*a Valkey has no such field; write it as spec.networking.tls"),
 	)
@@ -99,7 +99,7 @@ var _ = Describe("A Valkey", func() {
 		}
 		Expect(names).To(ContainElement("cluster-node-timeout"))
 		for _, name := range names {
-			spec := fmt.Sprintf("config: {%s: 1}, containers: [{name: server, args: [--%s, '1']}]", strings.ToUpper(name), name)
+			spec := fmt.Sprintf("config: {%s: 2}, containers: [{name: server, args: [--%s, '1']}]", strings.ToUpper(name), name)
 			member := admission.Object("v1alpha2", "ValkeyNode", `labels: {valkey.io/instance: v, valkey.io/instance-index: "0"}`, spec)
 			for _, sent := range []conversion.Object{build(spec), member} {
 				Expect(admission.RulesOf(admission.Review(nil, sent).Refused)).To(ConsistOf("OwnedDirective", "InvalidServerArgument"), name)

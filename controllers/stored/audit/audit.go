@@ -5,12 +5,15 @@ package audit
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,7 +33,7 @@ func Setup(mgr ctrl.Manager) error {
 	for kind, empty := range map[string]client.Object{
 		v1alpha2.KindValkeyCluster: &v1alpha2.ValkeyCluster{}, v1alpha2.KindValkey: &v1alpha2.Valkey{}, v1alpha2.KindValkeyNode: &v1alpha2.ValkeyNode{},
 	} {
-		a := &auditor{client: mgr.GetClient(), reader: mgr.GetAPIReader(), kind: kind, empty: empty}
+		a := &auditor{client: mgr.GetClient(), reader: mgr.GetAPIReader(), kind: kind, empty: empty, specs: map[client.ObjectKey]specRead{}}
 		if err := ctrl.NewControllerManagedBy(mgr).Named("audit-" + strings.ToLower(a.kind)).For(empty).Complete(a); err != nil {
 			return fmt.Errorf("add the audit of %s: %w", a.kind, err)
 		}
@@ -44,6 +47,8 @@ type auditor struct {
 	reader client.Reader
 	kind   string
 	empty  client.Object
+	// specs needs no lock, since an auditor has one worker.
+	specs map[client.ObjectKey]specRead
 }
 
 func conditionsOf(object client.Object) []metav1.Condition {
@@ -56,6 +61,9 @@ func conditionsOf(object client.Object) []metav1.Condition {
 // Reconcile makes the condition say what the rules find.
 func (a *auditor) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	err := a.audit(ctx, request.NamespacedName)
+	if apierrors.IsNotFound(err) {
+		delete(a.specs, request.NamespacedName)
+	}
 	if apierrors.IsConflict(err) {
 		return ctrl.Result{}, nil // the newer object is on its way through the watch
 	}
@@ -67,12 +75,12 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 	if err := a.client.Get(ctx, key, object); err != nil || object.GetDeletionTimestamp() != nil {
 		return err
 	}
-	found, err := a.findings(object)
+	found, err := a.findings(ctx, object)
 	if err == nil && found.has(validation.RuleLegacyFields) && len(object.GetManagedFields()) == 0 {
 		// A cache may strip managedFields, which show whether the manifest has moved on.
 		object = a.empty.DeepCopyObject().(client.Object)
 		if err = a.reader.Get(ctx, key, object); err == nil {
-			found, err = a.findings(object)
+			found, err = a.findings(ctx, object)
 		}
 	}
 	if err != nil {
@@ -100,14 +108,40 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 	return err
 }
 
-func (a *auditor) findings(object client.Object) (findings, error) {
+func (a *auditor) findings(ctx context.Context, object client.Object) (findings, error) {
 	object.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(a.kind))
 	faults, err := validation.Stored(object, specIsDerived(object))
 	if err != nil || specIsDerived(object) {
 		return describe(faults), err
 	}
+	unknown, err := a.unknownFields(ctx, object)
+	if err != nil {
+		return nil, err
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	return describe(append(faults, validation.OpenDefaultUser(fields, false)...)), err
+	return describe(slices.Concat(unknown, faults, validation.OpenDefaultUser(fields, false))), err
+}
+
+// specRead is what one generation of an object had.
+type specRead struct {
+	uid        types.UID
+	generation int64
+	unknown    []validation.Fault
+}
+
+// unknownFields asks the API server, once for each generation, since the cache holds only the fields that the Go types have.
+func (a *auditor) unknownFields(ctx context.Context, object client.Object) ([]validation.Fault, error) {
+	key := client.ObjectKeyFromObject(object)
+	if read := a.specs[key]; read.uid == object.GetUID() && read.generation == object.GetGeneration() {
+		return read.unknown, nil
+	}
+	whole := &unstructured.Unstructured{}
+	whole.SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(a.kind))
+	if err := a.reader.Get(ctx, key, whole); err != nil {
+		return nil, err
+	}
+	a.specs[key] = specRead{whole.GetUID(), whole.GetGeneration(), validation.UnknownFields(whole.Object)}
+	return a.specs[key].unknown, nil
 }
 
 // specIsDerived holds for the node of a cluster or a Valkey. Its faults are reported once, on the owner, where they can be fixed.

@@ -87,10 +87,6 @@ func (s *subject) patch(spec string) {
 	}).Should(ContainSubstring("patched"))
 }
 
-func (s *subject) host() string {
-	return fmt.Sprintf("valkey-%s.%s.svc.cluster.local", s.Name, s.Namespace)
-}
-
 func (s *subject) systemPasswords() map[string][]byte {
 	GinkgoHelper()
 	return must(clientset.CoreV1().Secrets(s.Namespace).Get(ctx, "internal-db-system-passwords", metav1.GetOptions{})).Data
@@ -107,9 +103,12 @@ func (s *subject) create() {
 		s.Config["cluster-node-timeout"] = "15000"
 	}
 	if s.tls {
-		s.TLS = must(loopback.NewCertificate(s.host()))
-		s.client.TLS = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: s.host()}
+		s.TLS = must(loopback.NewCertificate(s.Host(), func(leaf *x509.Certificate) { leaf.DNSNames = append(leaf.DNSNames, "*."+s.Host()) }))
+		s.client.TLS = &tls.Config{RootCAs: x509.NewCertPool(), ServerName: s.Host()}
 		Expect(s.client.TLS.RootCAs.AppendCertsFromPEM([]byte(s.TLS["ca.crt"]))).To(BeTrue())
+	}
+	if s.V09 {
+		s.client.TLS.Certificates = []tls.Certificate{must(tls.X509KeyPair([]byte(s.TLS["tls.crt"]), []byte(s.TLS["tls.key"])))}
 	}
 	if password, ok := s.Passwords["app"]; ok {
 		s.client.Username, s.client.Password = "app", password
@@ -182,7 +181,7 @@ func (s *subject) join() {
 func (s *subject) run() {
 	GinkgoHelper()
 	options := ledger.Options{
-		Seeds: []string{s.host() + ":6379"}, Username: s.client.Username, Password: s.client.Password, TLS: s.client.TLS,
+		Seeds: []string{s.Host() + ":6379"}, Username: s.client.Username, Password: s.client.Password, TLS: s.client.TLS,
 		Preload: topology.SlotCount, Writers: 2, Interval: 40 * time.Millisecond, MaxDuration: time.Hour,
 	}
 	if s.Bare() {

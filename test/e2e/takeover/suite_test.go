@@ -6,6 +6,7 @@ package takeover_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -56,6 +57,11 @@ var _ = BeforeSuite(func() {
 	removeOperator()
 	testbed.OfferExporterAs(upstreamExporter)
 	kubectl("create", "-f", "../../fixtures/legacy-crds")
+	// Those are in the shape of v0.3.0, and must hold the fields of later releases too.
+	const open = `{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec%s/x-kubernetes-preserve-unknown-fields", "value": true}`
+	for _, name := range []string{"valkeyclusters.valkey.io", "valkeynodes.valkey.io"} {
+		kubectl("patch", "crd", name, "--type", "json", "-p", fmt.Sprintf("["+open+","+open+"]", "", "/properties/tls"))
+	}
 	kubectl("wait", "--for", "condition=Established", "-f", "../../fixtures/legacy-crds")
 	api, clientset = must(client.New(config, client.Options{})), must(kubernetes.NewForConfig(config))
 })

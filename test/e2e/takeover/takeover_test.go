@@ -82,6 +82,26 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 		Expect(testbed.Login{TLS: s.client.TLS}.Ask(s.pods()[0], "PING")).Error().To(MatchError(ContainSubstring("NOAUTH")))
 	})
 
+	about("adopts a closed cluster of v0.9.0 with mutual TLS and host names", &subject{label: "recent", short: true, tls: true, Install: upstream.Install{
+		Shards: 1, Replicas: 1, V09: true, Passwords: map[string]string{"app": "secret"},
+	}}, func(s *subject) {
+		s.expectTakenOver()
+		Expect(s.kubectl("get", "valkeycluster", s.Name, "-o", "jsonpath={.metadata.annotations}")).NotTo(ContainSubstring(v1alpha2.AnnotationOpenDefaultUser))
+		for _, pod := range s.pods() {
+			Expect(pod.Labels).To(HaveKeyWithValue("team", "pay"))
+			Expect(s.kubectl("get", "service", "valkey-"+nodeOf(&pod), "-o", "jsonpath={.spec.clusterIP}")).To(HavePrefix("10."))
+			Expect(testbed.Login{TLS: s.client.TLS}.Ask(pod, "PING")).Error().To(MatchError(ContainSubstring("NOAUTH")))
+
+			By("dialling the announced name, and checking the certificate against it")
+			named := s.client
+			named.TLS = s.client.TLS.Clone()
+			named.TLS.ServerName = pod.Name + "." + s.Host()
+			Eventually(named.Converse).WithArguments(named.TLS.ServerName+":6379", []string{"CLUSTER", "NODES"}).Should(ConsistOf(ContainSubstring("," + named.TLS.ServerName)))
+			named.TLS.Certificates = nil
+			Expect(named.Ask(pod, "PING")).Error().To(HaveOccurred())
+		}
+	})
+
 	about("carries a sole copy with no volume through a temporary replica", &subject{label: "sole", short: true, Install: upstream.Install{
 		Shards: 1, Exporter: true,
 	}}, func(s *subject) {

@@ -118,6 +118,11 @@ var _ = Describe("the audit", func() {
 		Eventually(conditions).Should(ConsistOf(HaveField("Type", "Ready")))
 	})
 
+	It("reports a stored field that is unknown", func(ctx SpecContext) {
+		Eventually(conditionsOf).WithArguments(ctx, "stored", "later").Should(ConsistOf(And(
+			warning("UnknownField", 1), HaveField("Message", HavePrefix("spec.exporter.colour: unknown field")))))
+	})
+
 	It("reports a node's labels", func(ctx SpecContext) {
 		Eventually(func() (*metav1.Condition, error) {
 			var node v1alpha2.ValkeyNode

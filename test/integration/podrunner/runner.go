@@ -134,6 +134,7 @@ func (r *Runner) createPod(ctx context.Context, key types.NamespacedName) error 
 	}
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 	pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, set.Name+"-0", nodeName
+	pod.Spec.Subdomain = set.Spec.ServiceName
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
 	refusal := client.IgnoreAlreadyExists(r.api.Create(ctx, pod))
 	if !apierrors.IsForbidden(refusal) && !apierrors.IsInvalid(refusal) {

@@ -1,6 +1,7 @@
 package users_test
 
 import (
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -22,9 +23,11 @@ var _ = Describe("Users", func() {
 	user := func(fields string) string { return "users: [{name: a, " + fields + "}]" }
 
 	DescribeTable("in both versions", func(spec, pattern string) {
-		admission.ExpectSaid(said("v1alpha1", spec), pattern)
-		admission.ExpectSaid(said("v1alpha2", spec), pattern)
-		admission.ExpectSaid(admission.SaidUnder("spec.users[", admission.Review(nil, admission.Valkey("", spec))), pattern)
+		ofValkey := admission.SaidUnder("spec.users[", admission.Review(nil, admission.Valkey("", spec)))
+		for _, lines := range [][]string{said("v1alpha1", spec), said("v1alpha2", spec), ofValkey} {
+			// Most of these users are too short to have rights, which the next table is about.
+			admission.ExpectSaid(slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "warns UserWithoutRights") }), pattern)
+		}
 	}, admission.DescribeSaid,
 		Entry(nil, user(`keys: {readWrite: [a, "*"]}, commands: {allow: ["@Read", "CONFIG|get", "select|0"]}, permissions: "( %R~b +get ) db=0,1"`), ""),
 		Entry(nil, `users: [{name: "a on\nuser b"}]`, `refuses InvalidUserName`),
@@ -58,6 +61,25 @@ var _ = Describe("Users", func() {
 		Entry(nil, `users: [{name: "a@b", enabled: false, passwordSecret: {generate: true}}]`, `refuses InvalidPasswordSecret`),
 		Entry(nil, `users: [{name: "a@b", passwordSecret: {generate: true, keys: [ab]}}]`, ""),
 		Entry(nil, `users: [{name: "a@b", permissions: "#`+hash+`"}]`, ""),
+	)
+
+	DescribeTable("that would not do what was meant", func(spec, pattern string) {
+		admission.ExpectSaid(said("v1alpha2", spec), pattern)
+	}, admission.DescribeSaid,
+		Entry(nil, user(`passwordSecret: {name: s}`), `warns UserWithoutRights: .*commands.allow.*PING`),
+		Entry(nil, user(`commands: {allow: ["@all"]}`), `warns UserWithoutRights: .*keys`),
+		Entry(nil, user(`commands: {allow: ["@all"]}, permissions: allkeys`), ""),
+		Entry(nil, user(`permissions: +ping`), ""),
+		Entry(nil, user(`enabled: false`), ""),
+		Entry(nil, user(`commands: {allow: [INFO], deny: ["@dangerous"]}`), `refuses AllowedAndDenied: .*allow\[0\].*@dangerous.*"\+INFO" in permissions`),
+		Entry(nil, user(`commands: {allow: ["config|get"], deny: [config]}`), `refuses AllowedAndDenied`),
+		Entry(nil, user(`commands: {allow: ["@pubsub"], deny: ["@all"]}`), `refuses AllowedAndDenied`),
+		Entry(nil, user(`commands: {allow: [config], deny: ["config|set", "@slow"]}`), ""),
+		Entry(nil, user(`commands: {allow: ["@pubsub"], deny: [publish]}`), ""),
+		Entry(nil, user(`commands: {allow: [get]}, keys: {readOnly: ["~app:*"]}`), `warns PrefixInPattern: .*remove the ~`),
+		Entry(nil, user(`commands: {allow: [get]}, keys: {readOnly: ["%R~app:*"]}`), `warns PrefixInPattern: .*remove the %R~`),
+		Entry(nil, user(`commands: {allow: [publish]}, channels: {patterns: ["&*"]}`), `warns PrefixInPattern: .*remove the &`),
+		Entry(nil, `image: "valkey/valkey:9.2.0", `+user(`commands: {allow: [newcommand]}`), `warns UnverifiedUserRule`),
 	)
 
 	DescribeTable("on update", func(old, sent string, rules ...string) {

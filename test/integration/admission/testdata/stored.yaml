@@ -42,3 +42,5 @@ metadata:
   labels: {valkey.io/instance: reported, valkey.io/instance-index: "00"}
   ownerReferences: [{apiVersion: valkey.io/v1alpha2, kind: Valkey, name: reported, uid: "1", controller: true}]
 spec: {terminationGracePeriodSeconds: 10}
+---
+{apiVersion: valkey.io/v1alpha2, kind: ValkeyCluster, metadata: {name: later, namespace: stored}, spec: {shards: 3, exporter: {colour: red}}}
