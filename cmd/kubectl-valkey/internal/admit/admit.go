@@ -190,6 +190,13 @@ func (r *review) runRules(object, stored conversion.Object, otherKindExists bool
 	for _, path := range r.malformed {
 		removeAt(object, path)
 	}
+	// Conversion would drop every user for one that is null.
+	users, _ := object.Get(conversion.ACLUsers).([]any)
+	for i, user := range users {
+		if user == nil {
+			users[i] = map[string]any{}
+		}
+	}
 	write := validation.Write{OtherKindExists: otherKindExists}
 	var err error
 	if write.Object, err = conversion.From(object); err != nil {

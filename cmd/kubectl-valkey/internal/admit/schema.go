@@ -20,7 +20,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/manifest"
-
 	"valkey.io/valkey-operator/config/crd"
 	"valkey.io/valkey-operator/conversion"
 )

@@ -40,7 +40,7 @@ var _ = DescribeTable("validate lists 100 errors of an object", func(spec string
 	Entry("from the types in a list", "users: [{name: a, keys: {readOnly: ["+entries(40_000, "%d")+"]}}]"),
 	Entry("from the types in a map", "podLabels: {"+entries(40_000, "a%d: 1")+"}"),
 	Entry("from missing fields", "containers: ["+entries(40_000, "{image: a%d}")+"]"),
-	Entry("from unknown fields", entries(1000, "a%d: 1")),
+	Entry("from unknown fields", entries(40_000, "a%d: 1")),
 )
 
 var _ = Describe("validate", func() {

@@ -68,6 +68,25 @@ var _ = Describe("validate", func() {
 		Expect(result.Objects[0].Findings).To(ContainElement(And(HaveField("Rule", "CertificateMissing"), HaveField("Line", 7))))
 	})
 
+	It("finds each fault inside acl.users on its line", func() {
+		_, result := validateJSON(cluster("v1alpha1", "name: c", `
+  shards: 3
+  acl:
+    users:
+    - a
+    - name: _b
+      state: "off"
+      password:
+        tpye: Any
+        secret:
+          name: Not_A_Name`))
+		at := func(line int, field, says string) OmegaMatcher {
+			return And(HaveField("Line", line), HaveField("Field", "spec.acl.users"+field), HaveField("Message", ContainSubstring(says)))
+		}
+		Expect(result.Objects[0].Findings).To(ContainElements(at(8, "[0]", "must be a mapping"), at(9, "[1].name", "_b"), at(10, "[1].state", "Disabled"),
+			at(12, "[1].password.tpye", "did you mean type?"), at(14, "[1].password.secret.name", "Not_A_Name")))
+	})
+
 	It("keeps the warnings that a schema error does not cause", func() {
 		_, result := validateJSON(cluster("v1alpha1", "name: c", `{shards: 3, replicas: "1", podDisruptionBudget: Managed}`))
 		Expect(result.Objects[0].Findings).To(HaveExactElements(HaveField("Rule", "Schema"), HaveField("Rule", "DeprecatedSpelling")))

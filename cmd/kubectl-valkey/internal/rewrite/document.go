@@ -47,10 +47,11 @@ func newTask(object manifest.Object) (*task, []manifest.Problem) {
 
 	var problems []manifest.Problem
 	for _, spelling := range conversion.Spellings(object.Content.Kind()) {
-		value, written := spelling.Value(object.Content)
-		switch kept := t.goal.Get(spelling.Current); {
-		case !written || reflect.DeepEqual(value, kept):
-		case kept == nil:
+		switch _, written := spelling.Value(object.Content); {
+		case !written && spelling.Legacy == conversion.ACLUsers && object.Content.Get(spelling.Legacy) != nil:
+			problems = append(problems, *t.problem(spelling.Legacy, "is not a list of mappings; correct that first"))
+		case !written || !spelling.Conflicts(object.Content):
+		case t.goal.Get(spelling.Current) == nil:
 			problems = append(problems, *t.problem(spelling.Legacy, "cannot move to %s, whose parent is not a mapping; correct that first", spelling.Current))
 		default:
 			problems = append(problems, *t.problem(spelling.Legacy,
@@ -154,8 +155,8 @@ func verify(document *manifest.Document, tasks []*task, text string) *manifest.P
 			}
 		}
 		actual, _ := t.object.Path.In(got).(map[string]any)
-		dropEmptyAnnotations(expected)
-		dropEmptyAnnotations(actual)
+		dropUnwritten(expected)
+		dropUnwritten(actual)
 	}
 	path, differs := difference(want, got)
 	if !differs {
@@ -164,15 +165,6 @@ func verify(document *manifest.Document, tasks []*task, text string) *manifest.P
 	at, _ := document.Root.Find(path)
 	return &manifest.Problem{Position: document.Position(at.Key.Offset), Message: fmt.Sprintf(
 		"%s: rewriting the document would change what this field means; %s", path, byHand)}
-}
-
-// dropEmptyAnnotations hides that conversion adds metadata.annotations for its marker.
-func dropEmptyAnnotations(object conversion.Object) {
-	for _, field := range []string{"metadata.annotations", "metadata"} {
-		if members, isMapping := object.Get(field).(map[string]any); object.Get(field) == nil || isMapping && len(members) == 0 {
-			object.Remove(field)
-		}
-	}
 }
 
 // difference returns the path of the first place where two decoded values differ.

@@ -115,7 +115,7 @@ func (e editor) insert(mapping *manifest.Node, names []string, p piece, needsBlo
 	case !exists:
 		return e.extend(mapping, names, p), true, nil
 	case entry.Holder != mapping || entry.Value.Kind == manifest.Alias:
-		return nil, false, fmt.Errorf("%s comes from an anchor", names[0])
+		return nil, false, fromAnchor(names[0])
 	case len(names) == 1 || isNull(entry.Value) && mapping.Flow:
 		edits, err = e.remove(entry)
 		return edits, false, err
@@ -196,6 +196,9 @@ func (e editor) remove(entry manifest.Entry) ([]edit, error) {
 		}
 		return e.cutFlow(entry, kept), nil
 	}
+	if before := e.source[e.lineStart(entry.Key.Offset):entry.Key.Offset]; strings.TrimSpace(string(before)) == "-" && len(entry.Holder.Entries) > 1 {
+		return []edit{e.cutFirst(entry)}, nil
+	}
 	if _, _, _, err := e.lift(entry); err != nil {
 		return nil, err
 	}
@@ -211,6 +214,16 @@ func (e editor) remove(entry manifest.Entry) ([]edit, error) {
 		return []edit{e.cutLines(start, end)}, nil
 	}
 	return []edit{{start, end, kept.String()}}, nil
+}
+
+// cutFirst removes the entry that follows a list's dash, and keeps its comments. What comes next takes its place.
+func (e editor) cutFirst(entry manifest.Entry) edit {
+	end := e.blockEnd(entry)
+	var kept strings.Builder
+	for _, comment := range e.commentsIn(entry, end) {
+		kept.WriteString(comment + e.eol + e.margin(entry.Key.Offset))
+	}
+	return edit{entry.Key.Offset, len(e.source) - len(strings.TrimLeft(string(e.source[end:]), blanks)), kept.String()}
 }
 
 // commentsIn finds the comments between an entry's key and end, by looking between its scalars.
@@ -270,11 +283,12 @@ func (e editor) replace(entry manifest.Entry, value any) ([]edit, error) {
 	return []edit{{start, end, text}}, nil
 }
 
-// inline writes words that need no quotes, and mappings of them, on one line.
+// inline writes booleans, words that need no quotes, and mappings of them, on one line.
 func inline(value any, quoted bool) string {
 	members, isMapping := value.(map[string]any)
 	if !isMapping {
-		return keyText(fmt.Sprint(value), quoted)
+		_, isWord := value.(string)
+		return keyText(fmt.Sprint(value), quoted && isWord)
 	}
 	var entries []string
 	for _, name := range slices.Sorted(maps.Keys(members)) {

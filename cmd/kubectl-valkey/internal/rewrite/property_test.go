@@ -28,8 +28,35 @@ type typist struct {
 
 func (t *typist) pick(choices ...any) any { return choices[t.IntN(len(choices))] }
 
+type members = map[string]any
+
+// some keeps about two of three options.
+func (t *typist) some(options members) members {
+	kept := members{}
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if t.IntN(3) > 0 {
+			kept[name] = options[name]
+		}
+	}
+	return kept
+}
+
+func (t *typist) users() []any {
+	users := []any{}
+	for i := range t.IntN(4) {
+		password := t.some(members{"type": t.pick("Secret", "Any", "Disabled"), "secret": members{"name": "s", "keys": []any{"a"}}})
+		if t.IntN(8) == 0 {
+			password["other"] = "x"
+		}
+		user := t.some(members{"state": t.pick("Enabled", "Disabled"), "password": t.pick(password, password, password, nil), "permissions": "+get"})
+		user["name"] = fmt.Sprint("u", i)
+		users = append(users, user)
+	}
+	return users
+}
+
 func (t *typist) object() map[string]any {
-	type members = map[string]any
+	podMetadata := t.some(members{"labels": t.pick(nil, members{"a": "b"}), "annotations": t.pick(members{}, members{"c": "# d"})})
 	certificate := members{"certificate": members{"secretName": "s"}}
 	kind, options := "ValkeyCluster", members{
 		"shards":              3,
@@ -41,19 +68,20 @@ func (t *typist) object() map[string]any {
 		"podDisruptionBudget": t.pick("Managed", "Disabled", members{"mode": "Cluster"}),
 		"tls":                 t.pick(certificate, members{"certificate": nil}, members{}),
 		"networking":          t.pick(nil, members{}, members{"other": "x"}),
+		"replicasPerShard":    t.pick(1, nil),
+		"replicas":            t.pick(1, nil),
+		"podMetadata":         t.pick(podMetadata, podMetadata, nil),
+		"podLabels":           t.pick(nil, members{"a": "b"}),
+		"acl":                 t.pick(members{"users": t.users()}, t.some(members{"users": t.users(), "other": "x"})),
+		"users":               t.pick(nil, []any{}),
 	}
 	switch t.IntN(5) {
 	case 0:
 		options["tls"], options["networking"] = certificate, members{"tls": certificate}
 	case 1:
-		kind, options = "ValkeyNode", members{"tls": certificate, "serverConfigHash": "a: b", "nodeSelector": members{"a": "b"}}
+		kind, options = "ValkeyNode", members{"tls": certificate, "serverConfigHash": "a: b", "nodeSelector": members{"a": "b"}, "podMetadata": podMetadata}
 	}
-	spec := members{}
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if t.IntN(3) > 0 {
-			spec[name] = options[name]
-		}
-	}
+	spec := t.some(options)
 	metadata := members{"name": "c", "annotations": t.pick(nil, members{}, members{"a": "b"})}
 	return members{"apiVersion": conversion.V1alpha1, "kind": kind, "metadata": t.pick(metadata, members{"name": "c"}), "spec": spec}
 }
@@ -88,12 +116,23 @@ func (t *typist) block(value any, margin string) string {
 	}
 	margin += t.pick("", t.unit).(string)
 	for _, item := range items {
-		text += "\n" + margin + "-" + t.block(item, margin)
+		written := t.block(item, margin)
+		if rest, found := strings.CutPrefix(written, "\n"+margin+t.unit); found && len(t.unit) > 1 && t.IntN(3) > 0 {
+			written = t.unit[1:] + rest // on the line of the dash
+		}
+		text += "\n" + margin + "-" + written
 	}
 	return text
 }
 
 func (t *typist) flow(value any, margin string) string {
+	if items, isList := value.([]any); isList && t.IntN(2) == 0 {
+		var written []string
+		for _, item := range items {
+			written = append(written, t.flow(item, margin))
+		}
+		return "[" + strings.Join(written, ", ") + "]"
+	}
 	members, isMapping := value.(map[string]any)
 	if !isMapping {
 		data, err := json.Marshal(value)
@@ -144,6 +183,19 @@ func meaning(text string) conversion.Object {
 	return object
 }
 
+// lean takes out what a migration must not write: empty mappings that v1alpha2 lacks, and flags at their default.
+func lean(object conversion.Object) conversion.Object {
+	spec, _ := object["spec"].(members)
+	users, _ := spec["users"].([]any)
+	for _, holder := range append([]any{spec}, users...) {
+		maps.DeleteFunc(holder.(members), func(name string, value any) bool {
+			inner, _ := value.(members)
+			return value == false && name != "enabled" || len(inner) == 0 && slices.Contains([]string{"acl", "podMetadata", "password"}, name)
+		})
+	}
+	return object
+}
+
 var _ = It("migrates any manifest without anchors, and keeps its meaning and every comment", func() {
 	comment := regexp.MustCompile(`# comment \d+\.`)
 	for seed := range uint64(1000) {
@@ -156,7 +208,7 @@ var _ = It("migrates any manifest without anchors, and keeps its meaning and eve
 		story := fmt.Sprintf("seed %d:\n%s\nbecame:\n%s", seed, before, result.Text)
 		Expect(result.Refusals).To(BeEmpty(), story)
 		Expect(result.Text).NotTo(ContainSubstring("v1alpha1"), story)
-		Expect(meaning(result.Text)).To(Equal(meaning(before)), story)
+		Expect(meaning(result.Text)).To(Equal(lean(meaning(before))), story)
 		Expect(comment.FindAllString(result.Text, -1)).To(ConsistOf(comment.FindAllString(before, -1)), story)
 		Expect(json.Valid([]byte(result.Text))).To(Equal(isJSON), story)
 		if strings.Contains(before, "\r\n") {
@@ -170,6 +222,7 @@ func FuzzFile(f *testing.F) {
 	for _, seed := range []string{
 		cluster + "spec:\n  # c\n  tolerations: &a\n  - {key: a}\n  scheduling: {zone: *a}\n  tls: !!map\n    certificate: {secretName: 's'}\n",
 		cluster + "spec: {affinity, scheduling: , ? nodeSelector : {}, podDisruptionBudget: Managed}",
+		cluster + "spec:\n  podMetadata: {labels: {a: b}}\n  acl:\n    users:\n    - password: {type: Any, secret: {name: s}}\n      state: Enabled\n",
 		node + "metadata:\nspec:\n  <<: {serverConfigHash: \"a\"}\n  tls:\n    certificate: |\n      x\n",
 		`{"apiVersion": "valkey.io/v1alpha1", "kind": "ValkeyClusterList", "items": [{"spec": {"affinity": {}, "tolerations": []}}]}`,
 	} {

@@ -78,13 +78,17 @@ func warnings(object manifest.Object) []manifest.Problem {
 	current := content.APIVersion() == conversion.V1alpha2
 	var problems []manifest.Problem
 	for _, spelling := range conversion.Spellings(content.Kind()) {
+		field := spelling.Legacy
+		if parent := field[:strings.LastIndexByte(field, '.')]; slices.Contains(wrappers, parent) && content.Get(parent) == nil {
+			field = parent
+		}
 		switch _, written := spelling.Value(content); {
 		case current && written:
 			// As after a change of apiVersion alone.
 			problems = append(problems, *t.problem(spelling.Legacy, "v1alpha2 refuses this older form; %s", fix))
-		case !current && spelling.Moved() && content.Has(spelling.Legacy) && content.Get(spelling.Legacy) == nil:
+		case !current && spelling.Moved() && content.Has(field) && content.Get(field) == nil:
 			// Null means absent in a manifest, but "delete" in a patch.
-			problems = append(problems, *t.problem(spelling.Legacy,
+			problems = append(problems, *t.problem(field,
 				"is null, and so is left out; if this is a patch that deletes the field, set %s to null instead", spelling.Current))
 		}
 	}

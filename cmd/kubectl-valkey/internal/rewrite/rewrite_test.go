@@ -82,6 +82,51 @@ var _ = DescribeTable("the text of a migrated manifest", func(before, after stri
 	Entry("rewrites a typed list",
 		"apiVersion: valkey.io/v1alpha1\nkind: ValkeyClusterList\nitems:\n- spec: {tolerations: []}\n",
 		"apiVersion: valkey.io/v1alpha1\nkind: ValkeyClusterList\nitems:\n- spec: {scheduling: {tolerations: []}}\n"),
+	Entry("renames replicasPerShard, and takes labels and annotations out of podMetadata in their order",
+		cluster+"spec:\n  replicasPerShard: 1 # each\n  # pods\n  podMetadata:\n    # ours\n    labels:\n      a: b\n    annotations: {c: d} # theirs\n\n  shards: 1\n",
+		cluster+"spec:\n  replicas: 1 # each\n  # pods\n  # ours\n  podLabels:\n    a: b\n  podAnnotations: {c: d} # theirs\n\n  shards: 1\n"),
+	Entry("opens a node's podMetadata in brackets", node+"spec:\n  podMetadata: {labels: {a: b}}\n", node+"spec:\n  podLabels: {a: b}\n"),
+	Entry("gives users today's shape, with no flag at its default",
+		cluster+"spec:\n  acl: # who\n    users:\n    - state: 'Disabled' # off\n      name: a\n      password:\n        type: Any # open\n"+
+			"    - password:\n        type: Secret\n        secret:\n          name: s\n      name: b\n    - name: c\n      password: {type: Disabled}\n",
+		cluster+"spec:\n  # who\n  users:\n  - enabled: false # off\n    name: a\n    nopass: true # open\n"+
+			"  - passwordSecret:\n      name: s\n    name: b\n  - name: c\n    resetpass: true\n"),
+	Entry("keeps users on one line",
+		cluster+"spec: {acl: {users: [{name: a, password: {type: Any, secret: {name: s}}, state: Enabled}, {name: b, password: {}}]}, shards: 1}\n",
+		cluster+"spec: {users: [{name: a, nopass: true, passwordSecret: {name: s}, enabled: true}, {name: b}], shards: 1}\n"),
+	Entry("keeps users in JSON as JSON",
+		`{"apiVersion": "valkey.io/v1alpha1", "kind": "ValkeyCluster", "spec": {
+  "acl": {
+    "users": [
+      {
+        "state": "Enabled",
+        "password": {
+          "type": "Any"
+        }
+      }
+    ]
+  }
+}}`, `{"apiVersion": "valkey.io/v1alpha1", "kind": "ValkeyCluster", "spec": {
+  "users": [
+    {
+      "enabled": true,
+      "nopass": true
+    }
+  ]
+}}`),
+	Entry("leaves unknown fields and values where they are",
+		cluster+"spec:\n  acl:\n    x: 1\n    users:\n    - state: Gone\n      password:\n        secret: {name: s}\n        type: Other\n",
+		cluster+"spec:\n  acl:\n    x: 1\n  users:\n  - state: Gone\n    password:\n      type: Other\n    passwordSecret: {name: s}\n"),
+	Entry("drops a repeated value, and an empty list of today's",
+		cluster+"spec:\n  replicas: 1\n  users: []\n  replicasPerShard: 1\n  acl: {users: [{name: a}]}\n", cluster+"spec:\n  replicas: 1\n  users: [{name: a}]\n"),
+	Entry("drops an empty acl.users and an empty podMetadata",
+		cluster+"spec:\n  users: [{name: a}]\n  acl: {users: []}\n  podMetadata: {}\n", cluster+"spec:\n  users: [{name: a}]\n"),
+	Entry("rewrites what two users share once",
+		cluster+"spec: {acl: {users: [&a {name: a, state: Disabled, password: {type: Any}}, {<<: *a, name: b}]}}\n",
+		cluster+"spec: {users: [&a {name: a, enabled: false, nopass: true}, {<<: *a, name: b}]}\n"),
+	Entry("takes more users than there are rounds",
+		cluster+"spec:\n  acl:\n    users:\n"+strings.Repeat("    - state: Enabled\n      password: {type: Any}\n", 200),
+		cluster+"spec:\n  users:\n"+strings.Repeat("  - enabled: true\n    nopass: true\n", 200)),
 	Entry("keeps bytes that are not UTF-8",
 		cluster+"# caf\xe9\nspec: {a: \"\xe9é\", tolerations: []}\n", cluster+"# caf\xe9\nspec: {a: \"\xe9é\", scheduling: {tolerations: []}}\n"),
 )
@@ -91,6 +136,11 @@ var _ = DescribeTable("a manifest that would change its meaning is refused", fun
 },
 	Entry("both spellings", cluster+"spec:\n  nodeSelector: {a: b}\n  scheduling: {nodeSelector: {a: c}}\n", 4, "spec.scheduling.nodeSelector is set too"),
 	Entry("two older spellings", cluster+"spec:\n  tls: {certificate: {secretName: a}}\n  networking: {tls: {certificate: {secretName: b}}}\n", 4, "is set too"),
+	Entry("two counts of replicas", cluster+"spec:\n  replicas: 1\n  replicasPerShard: 2\n", 5, "spec.replicas is set too"),
+	Entry("two lists of users", cluster+"spec:\n  users: [{name: a}]\n  acl: {users: [{name: b}]}\n", 5, "spec.users is set too"),
+	Entry("a user in both shapes", cluster+"spec:\n  acl: {users: [{state: Enabled, enabled: false}]}\n", 4, "enabled is set too"),
+	Entry("users that conversion would drop", cluster+"spec:\n  acl: {users: [{name: a}, b]}\n", 4, "not a list of mappings"),
+	Entry("a password that is an alias", cluster+"spec:\n  acl: {users: [{password: &p {type: Any}}, {password: *p}]}\n", 4, "password comes from an anchor"),
 	Entry("a parent of another type", cluster+"spec:\n  scheduling: 1\n  tolerations: []\n", 5, "not a mapping"),
 	Entry("a parent that is an alias", cluster+"a: &a {}\nspec:\n  scheduling: *a\n  tolerations: []\n", 6, "scheduling comes from an anchor"),
 	Entry("an anchor that another kind uses", "kind: List\nitems:\n- {kind: Pod, spec: &s {tolerations: []}}\n- {apiVersion: valkey.io/v1alpha1, kind: ValkeyCluster, spec: *s}\n",
@@ -116,4 +166,5 @@ var _ = It("warns that a null, which deletes a field in a patch, is left out", f
 	patch := "apiVersion: valkey.io/v1alpha1\nkind: ValkeyCluster\nmetadata: {name: c}\nspec:\n  shards: 1\n  nodeSelector: null\n"
 	Expect(rewrite.File(manifest.Parse("patch.yaml", []byte(patch))).Warnings).To(ConsistOf(
 		HaveField("Message", ContainSubstring("set spec.scheduling.nodeSelector to null"))))
+	Expect(migrate(cluster + "spec:\n  acl: null\n").Warnings).To(ConsistOf(HaveField("Message", ContainSubstring("set spec.users to null"))))
 })

@@ -34,6 +34,9 @@ func (p progress) next() (field string, edits []edit, err error) {
 		edits, err = p.respell(spelling)
 		return spelling.Legacy, edits, err
 	}
+	if field, edits, err = p.nextRecent(); len(edits) > 0 || err != nil {
+		return field, edits, err
+	}
 	for _, name := range []string{conversion.AnnotationMarker, conversion.AnnotationServerConfigHash} {
 		if edits, err = p.annotate(name); len(edits) > 0 || err != nil {
 			return "metadata.annotations", edits, err
@@ -53,7 +56,7 @@ func (p progress) next() (field string, edits []edit, err error) {
 func (p progress) firstLegacy() (first conversion.Spelling, found bool) {
 	lowest := math.MaxInt
 	for _, spelling := range conversion.Spellings(p.goal.Kind()) {
-		if _, written := spelling.Value(p.content); !written && (!spelling.Moved() || !p.content.Has(spelling.Legacy)) {
+		if _, written := spelling.Value(p.content); spelling.Recent || !written && (!spelling.Moved() || !p.content.Has(spelling.Legacy)) {
 			continue
 		}
 		if offset := p.entry(keys(spelling.Legacy)...).Key.Offset; offset < lowest {
