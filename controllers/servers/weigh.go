@@ -75,7 +75,7 @@ func (c *Conn) keyCounts(ctx context.Context) (map[int]int64, error) {
 
 // sampleSizes measures up to perSlot keys in each of the slots.
 func (c *Conn) sampleSizes(ctx context.Context, slots []int, perSlot int) (map[int][]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	var listings, usages []valkeygo.Completed
 	for _, slot := range slots {
