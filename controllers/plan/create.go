@@ -10,7 +10,7 @@ func (c *Set) FindWanted(s *Shard, lastPrimary string) {
 	count := 1 + c.Replicas + OneIf(s.TemporaryReplica)
 	if s.Leaving {
 		// Slots cannot leave without a server to give them away.
-		count = OneIf(len(s.Members) == 0 && s.HasData() && lastPrimary == "")
+		count = OneIf(len(s.Members) == 0 && s.HasData() && (lastPrimary == "" || slices.Contains(c.Strays, lastPrimary)))
 	}
 	var wanted []int
 	for index := 0; len(wanted) < count; index++ {

@@ -63,6 +63,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 	server := &topology.ClusterServer{
 		Server: info.server(config), ViewStamp: viewStamp(info, state), ClusterOK: state["cluster_state"] == "ok",
 		CurrentEpoch: uint64(state.Int("cluster_current_epoch")),
+		Stream:       topology.Stream{ID: info["master_replid"], FormerID: info["master_replid2"]},
 		PromotedAt:   max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
 		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
 	}

@@ -18,6 +18,8 @@ type ClusterServer struct {
 	CurrentEpoch uint64
 	// PromotedAt is the first offset that the server did not get from its former primary; 0 if it had none.
 	PromotedAt int64
+	// Stream names the replication stream that Offset counts in.
+	Stream Stream
 	// UsedMemory and DatasetMemory are bytes.
 	UsedMemory, DatasetMemory int64
 	// Migrations are the server's slot migration jobs, newest first.
@@ -50,6 +52,14 @@ func (s *ClusterServer) Migrating() bool {
 	return slices.ContainsFunc(s.Migrations, func(job Migration) bool { return job.State == MigrationRunning })
 }
 
+// Stream is a server's replication IDs: the present one, and the one from before its last failover, if any.
+type Stream struct{ ID, FormerID string }
+
+// continues is false of a stream that began at offset 0 after the other, as when a primary restarts from an append-only file.
+func (s Stream) continues(other Stream) bool {
+	return s.ID == other.ID || s.FormerID == other.ID || s.ID == other.FormerID
+}
+
 // NewerThan orders copies of one shard, best first. The agent and the operator both use
 // it, so that they pick the same replica when they act at the same time.
 func (s *ClusterServer) NewerThan(other *ClusterServer) bool { //sim:newest-replica
@@ -58,10 +68,10 @@ func (s *ClusterServer) NewerThan(other *ClusterServer) bool { //sim:newest-repl
 		return s.Electable
 	case (s.Keys > 0) != (other.Keys > 0) && !s.Electable:
 		return s.Keys > 0
-	case s.Offset != other.Offset && (s.Electable || min(s.Offset, other.Offset) > 0):
+	case s.Offset != other.Offset && (s.Electable || (min(s.Offset, other.Offset) > 0 && s.Stream.continues(other.Stream))):
 		return s.Offset > other.Offset
 	case s.Keys != other.Keys && !s.Electable:
-		// A server that loaded an append-only file has no offset, which leaves only its size to go by.
+		// A server that loaded an append-only file has no offset, and those of two streams do not compare. That leaves only size to go by.
 		return s.Keys > other.Keys
 	case s.Offset != other.Offset:
 		return s.Offset > other.Offset

@@ -24,7 +24,7 @@ func (w *world) save(s *server) {
 	if d := s.pod.disk; w.appendOnly {
 		d.logged, d.data = true, s.data
 	} else if w.desired.Volumes {
-		d.snapshot, d.data, d.offset = true, s.data, s.offset
+		d.snapshot, d.data, d.offset, d.stream = true, s.data, s.offset, s.stream
 	}
 }
 
@@ -61,8 +61,8 @@ func (w *world) boot(p *pod) {
 	own := d.ownCopy()
 	s := &server{nodesFile: d.nodes, pod: p, runID: strconv.Itoa(w.rand.IntN(1e8)), data: d.data, banned: map[nodeID]int{}}
 	s.noFailover, s.report = true, decide.BootReport(d.used, own, damage)
-	if !d.record.ChooseFile(d.clusterFiles()).AppendOnly {
-		s.offset = d.offset
+	if s.stream.ID = s.runID; !d.record.ChooseFile(d.clusterFiles()).AppendOnly && d.snapshot {
+		s.offset, s.stream.ID = d.offset, d.stream.ID
 	}
 	if own.Exists {
 		s.loadedAt = w.now + w.rand.IntN(3)
@@ -228,7 +228,7 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 		w.save(s)
 	}
 	if clean && w.desired.Volumes {
-		d.snapshot, d.data, d.offset = true, s.data, s.offset
+		d.snapshot, d.data, d.offset, d.stream = true, s.data, s.offset, s.stream
 		d.record = d.record.AtStop(agent.ModeCluster, s.link(), s.candidacy.Joined)
 		d.record.Clean = true
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 
 	"valkey.io/valkey-operator/controllers/topology"
@@ -266,6 +267,7 @@ func (w *world) promote(s *server, how string, by actor) {
 	} else if w.offsetsRestartedUnseen(s) {
 		w.tookOverBehind[s.runID] = true
 	}
+	s.stream = topology.Stream{ID: fmt.Sprint(s.runID, w.now), FormerID: s.stream.ID}
 	s.currentEpoch++
 	s.me.primary, s.me.follows, s.me.epoch = true, 0, s.currentEpoch
 	s.upstream, s.failover, s.promotedAt, s.missedTicks = nil, "", s.offset+1, 0

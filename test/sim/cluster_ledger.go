@@ -319,7 +319,10 @@ func (w *world) inDoubt(next plan.Plan, shard int) bool {
 		}
 		promoted := slices.ContainsFunc(next.Actions, func(a plan.Action) bool { _, ok := a.Step.(cluster.Failover); return ok && a.Member == m.Name })
 		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable)
-		return (promoted && w.tookOverBehind[server.RunID]) || (server.Primary && (server.Health.Behind || w.tookOverBehind[server.RunID])) || server.Health.LostNewest
+		deposed := server.TakesWrites() && slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool {
+			return slot.shard == shard && slot.owner > 0 && w.ids[slot.owner] != server.ID && !w.exists(slot.owner)
+		})
+		return deposed || (promoted && w.tookOverBehind[server.RunID]) || (server.Primary && (server.Health.Behind || w.tookOverBehind[server.RunID])) || server.Health.LostNewest
 	})
 }
 

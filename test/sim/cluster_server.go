@@ -68,6 +68,7 @@ type server struct {
 	runID  string
 	data   dataset
 	offset int64
+	stream topology.Stream
 	// loadedAt is when it stops answering LOADING.
 	loadedAt int
 	clusterAgent
@@ -181,7 +182,7 @@ func (w *world) observe(s *server) *topology.ClusterServer {
 			Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
 		View: view, ClusterOK: w.clusterOK(s), CurrentEpoch: s.currentEpoch,
-		PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
+		Stream: s.stream, PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
 	}
 	observed.SetRole(view[w.ids[s.me.id]])
 	return observed
@@ -248,7 +249,7 @@ func (w *world) replicate() {
 
 func (w *world) stream(s *server) {
 	if up := s.upstream; up != nil && up.running() && connected(s.pod, up.pod) {
-		s.data, s.offset, s.linkHeard = up.data, up.offset, w.now
+		s.data, s.offset, s.stream, s.linkHeard = up.data, up.offset, up.stream, w.now
 	}
 }
 

@@ -107,6 +107,7 @@ type disk struct {
 	logged, snapshot bool
 	data             dataset
 	offset           int64
+	stream           topology.Stream
 	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
 	abandoned bool
 	// files is all that a Valkey's server and agent keep here.

@@ -36,7 +36,7 @@ var _ = Describe("A ValkeyCluster", func() {
 		By("having needed a person in at most one run of 500")
 		Expect(tally["a person deleted the strays"]).To(BeNumerically("<=", *seeds/500))
 		By("having excused the agent for a second primary in at most one run of 100")
-		Expect(tally["a deposed primary resumed"]).To(BeNumerically("<=", *seeds/100))
+		Expect(tally["a deposed primary resumed"] + tally["a deposed primary resumed with no majority to stop it"]).To(BeNumerically("<=", *seeds/100))
 		By("having met every kind of trouble on the way")
 		for _, kind := range []string{
 			"shards", "replicas", "revision", "bad revision", "stray", "operator restart",
@@ -86,6 +86,18 @@ var _ = Describe("A Valkey", func() {
 		}
 	})
 })
+
+var _ = DescribeTable("A seed that once broke a rule upholds them all", func(run func(uint64, sim.Tally) *sim.Violation, seeds []uint64) {
+	for _, seed := range seeds {
+		Expect(run(seed, sim.Tally{})).To(BeNil())
+	}
+},
+	Entry("in a ValkeyCluster", sim.Run, []uint64{
+		10, 36, 178, 235, 285, 356, 868, 1131, 2037, 2256, 2351, 3946, 4413, 4416, 4843, 6063, 7507, 7817,
+		11050, 11365, 11383, 13861, 19953, 38021, 42173, 48456, 52266, 54644, 55044, 55174,
+	}),
+	Entry("in a Valkey", sim.RunInstance, []uint64{3930, 3996, 21845, 23963, 29385, 29544}),
+)
 
 var _ = Describe("A seed", func() {
 	It("always tells the same story", func() {

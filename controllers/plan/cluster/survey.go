@@ -209,10 +209,12 @@ func (c *cluster) updateIDs(s *shard) {
 		}
 	}
 	s.memory.IDs = ids
+	// A silent member may still list a retired ID, and so may the volume of one that was deleted.
+	allHeard := len(c.answering) == len(c.Observed.Members) && len(c.answering) > 0 &&
+		(!c.Volumes || !slices.ContainsFunc(c.shards, func(other *shard) bool { return len(other.members) < len(other.memory.IDs) }))
 	s.memory.Retired = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(s.memory.Retired))), func(id string) bool {
 		_, listed := c.listed[id]
-		// A silent member may still list it.
-		return c.byID[id] != nil || (!listed && len(c.answering) == len(c.Observed.Members) && len(c.answering) > 0)
+		return c.byID[id] != nil || (!listed && allHeard)
 	})
 }
 
