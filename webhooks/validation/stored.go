@@ -66,7 +66,9 @@ func OpenDefaultUser(object conversion.Object, unmarked bool) []Fault {
 	mark, _ := object.Annotation(v1alpha2.AnnotationOpenDefaultUser)
 	// From v0.9.0 on upstream turns an undeclared default user off, and only those releases have these fields.
 	closed := object.Has(conversion.ACLUsers) || object.Has("spec.replicasPerShard") || object.Has("spec.networking.perNodeServices")
-	willBeMarked := unmarked && !closed && object.Get("status") != nil && object.Get("status.connectionSecretName") == nil
+	// The CRDs give an object that no operator has seen this status.
+	ran := object.Get("status") != nil && fmt.Sprint(object.Get("status.observedGeneration")) != "-1"
+	willBeMarked := unmarked && !closed && ran && object.Get("status.connectionSecretName") == nil
 	if declared || (mark != "true" && !willBeMarked) {
 		return nil
 	}

@@ -30,7 +30,7 @@ import (
 
 // policies may refuse a spec whose objects the API server would take. No other rule may.
 var policies = []string{
-	"OwnedPodMetadata", "UnmatchablePlacement", "ImpossibleReference", "InvalidHostname", "InvalidImage", "ImageTooOld",
+	"UnknownField", "OwnedPodMetadata", "UnmatchablePlacement", "ImpossibleReference", "InvalidHostname", "InvalidImage", "ImageTooOld",
 	"ContainerCannotStart", "ServerOverridden", "MaxMemoryAboveLimit", "PinningConflict", "PersistenceOnDeployment",
 	"GracePeriodTooShort", "CertificateMissing", "LimitExceeded", "InvalidDirectiveValue", "InvalidUserName", "InvalidPasswordSecret",
 	"InvalidServerArgument", "ProcessCannotStart",

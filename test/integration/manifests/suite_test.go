@@ -84,9 +84,9 @@ var _ = DescribeTable("the check finds", func(ctx SpecContext, page, says string
 	}
 	Expect(err).To(MatchError(ContainSubstring(says)))
 },
-	Entry("an unknown field", "'''yaml\nspec: {shardz: 3}\n'''", `unknown field "spec.shardz"`),
+	Entry("an unknown field", "'''yaml\nspec: {shardz: 3}\n'''", "spec.shardz: unknown field"),
 	Entry("a broken rule", "'''yaml\nspec: {config: {maxmemory: 1Gi}}\n'''", "denied the request"),
-	Entry("a field of another kind", "'''yaml\n# Valkey\nspec: {shards: 3}\n'''", `unknown field "spec.shards"`),
+	Entry("a field of another kind", "'''yaml\n# Valkey\nspec: {shards: 3}\n'''", "spec.shards: unknown field"),
 	Entry("a fault in a later document", "'''yaml\nspec: {}\n---\nspec: {shards: 0}\n'''", "spec.shards"),
 	Entry("a fault in a list", "1. Step\n\n   '''yaml\n   spec: {shards: 0}\n   '''", "spec.shards"),
 	Entry("a fault in a built-in kind", "'''yaml\n{apiVersion: v1, kind: Secret, metadata: {name: a}, dta: {}}\n'''", `unknown field "dta"`),

@@ -22,8 +22,9 @@ func NewCertificate(name string, edits ...func(*x509.Certificate)) (map[string]s
 		return nil, err
 	}
 	from, until := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
+	// OpenSSL finds an authority by its name, so two in one bundle need different ones.
 	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "authority"}, NotBefore: from, NotAfter: until,
+		Subject: pkix.Name{CommonName: "authority " + rand.Text()}, NotBefore: from, NotAfter: until,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	leaf := &x509.Certificate{
