@@ -56,11 +56,11 @@ func (a Action) Verb() string { return reflect.TypeOf(a.Step).Name() }
 // Step is one of the types below, or one of a kind's own. Each embeds Safe or Disruption.
 type Step interface{ Disruptive() bool }
 
-// Safe marks a step that does no harm if it rests on a stale read of Kubernetes, and Disruption one that may.
-type (
-	Safe       struct{}
-	Disruption struct{}
-)
+// Safe marks a step that does no harm if it rests on a stale read of Kubernetes.
+type Safe struct{}
+
+// Disruption marks a step that may.
+type Disruption struct{}
 
 // Disruptive implements Step.
 func (Safe) Disruptive() bool { return false }

@@ -42,6 +42,7 @@ func (p *pass) announceCoveredName(certificate servers.TLS) {
 	case podName == "" || !certificate.Covers(podName):
 		p.uncovered = fmt.Sprintf("the certificate does not cover %s, which the server announces, so clients that check names cannot connect; add that name", name)
 	case p.pod != nil && p.pod.Spec.Subdomain != render.Subdomain(p.node):
+		p.lacksSubdomain = true
 		p.uncovered = fmt.Sprintf("the certificate does not cover %s, and only a new pod can have the name %s; change the annotation %s to roll the pods",
 			name, podName, v1alpha2.AnnotationRestart)
 	default:

@@ -50,7 +50,7 @@ func (p *pass) awaitsMemoryLimit(name string) bool {
 // withholdVolumeDefaults takes those defaults out of the rendered config that a node from an earlier operator
 // has not taken on yet, and returns them. Its volume and its limit were not chosen with them in mind.
 func (p *pass) withholdVolumeDefaults() map[string]string {
-	isNew := p.workload == nil || (p.node.Status.ObservedGeneration == 0 && render.HasDefaults(specOf(p.workload).annotations))
+	isNew := (p.workload == nil && len(p.node.Status.ManagedDirectives) == 0) || (p.node.Status.ObservedGeneration == 0 && render.HasDefaults(specOf(p.workload).annotations))
 	withheld, directives := map[string]string{}, p.rendered.Directives
 	if isNew || p.node.Spec.Persistence == nil {
 		return withheld

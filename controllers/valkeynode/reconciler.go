@@ -107,6 +107,8 @@ type pass struct {
 
 	// uncovered says which announced name the certificate lacks; empty if it lacks none.
 	uncovered string
+	// lacksSubdomain means that the certificate covers the pod's name, which the present pod does not have.
+	lacksSubdomain bool
 	// loss is why a bare node's inherited pod is left running; empty if it is not.
 	loss string
 	// obstacle is why the node cannot be brought to its spec, where the pod does not show it.

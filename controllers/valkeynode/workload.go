@@ -96,9 +96,15 @@ func (p *pass) ensureWorkload(ctx context.Context) error {
 	desired := p.desiredWorkload()
 	// Both are immutable. A selector changes when topology labels are added or repaired, and a serviceName waits for the pod's next restart.
 	if live, want := specOf(p.workload), specOf(desired); p.workload != nil && (!maps.Equal(live.selector.MatchLabels, want.selector.MatchLabels) ||
-		(outdated && render.PodHostname(p.node) != "" && live.serviceName != want.serviceName)) {
+		(outdated && p.lacksSubdomain && live.serviceName != want.serviceName)) {
 		if err := owned.CheckOwner(p.node, p.workload); err != nil {
 			return err
+		}
+		// Garbage collection would not give the pod the time for its last snapshot.
+		if p.pod != nil {
+			if err := p.deletePod(ctx); err != nil {
+				return err
+			}
 		}
 		p.retryWithin(time.Second)
 		return p.Remove(ctx, p.node, p.workload)

@@ -97,6 +97,14 @@ func (w *instance) strike(m *member) {
 		p.process.frozen = true
 	case roll < 35:
 		w.partition(p)
+	default:
+		w.strikeControlPlane(m, roll)
+	}
+	w.forfeitVanished()
+}
+
+func (w *instance) strikeControlPlane(m *member, roll int) {
+	switch {
 	case roll < 38:
 		w.restartOperator(w.rand.IntN(20 * second))
 	case roll < 39 && !slices.Contains(w.strays, m.name) && !m.deleting && w.memory.Primary != "":
@@ -107,9 +115,8 @@ func (w *instance) strike(m *member) {
 	case roll < 41:
 		w.loseAPI(w.rand.IntN(20 * second))
 	default:
-		w.promoteByHand(p.process)
+		w.promoteByHand(m.pod.process)
 	}
-	w.forfeitVanished()
 }
 
 func (w *instance) partition(p *pod) {

@@ -306,9 +306,13 @@ func (w *instance) judgePlan(next replication.Plan) {
 		}
 		w.mandate = w.mandate || action.Verb() == "SwitchOver" || (action.Verb() == "Promote" && action.Member != former)
 	}
-	if len(next.Losses) == 0 {
-		return
+	if len(next.Losses) > 0 {
+		w.judgeLoss(former, successor)
 	}
+}
+
+// judgeLoss checks a report of a loss. successor is nil unless the plan promotes one.
+func (w *instance) judgeLoss(former string, successor *process) {
 	w.event("loss reported", successor)
 	// Nothing can show what a replica lacks that was out of sync when its primary last answered.
 	wasBehind := successor != nil && successor.pod.member.name != former && !slices.Contains(w.memory.InSync, successor.pod.member.name)

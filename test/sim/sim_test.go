@@ -89,12 +89,14 @@ var _ = Describe("A Valkey", func() {
 
 var _ = DescribeTable("A seed that once broke a rule upholds them all", func(run func(uint64, sim.Tally) *sim.Violation, seeds []uint64) {
 	for _, seed := range seeds {
-		Expect(run(seed, sim.Tally{})).To(BeNil())
+		if violation := run(seed, sim.Tally{}); violation != nil {
+			Fail(violation.Error())
+		}
 	}
 },
 	Entry("in a ValkeyCluster", sim.Run, []uint64{
 		10, 36, 178, 235, 285, 356, 868, 1131, 2037, 2256, 2351, 3946, 4413, 4416, 4843, 6063, 7507, 7817,
-		11050, 11365, 11383, 13861, 19953, 38021, 42173, 48456, 52266, 54644, 55044, 55174,
+		11050, 11365, 11383, 13861, 19953, 38021, 42173, 48456, 52266, 54644, 55044, 55174, 69564,
 	}),
 	Entry("in a Valkey", sim.RunInstance, []uint64{3930, 3996, 21845, 23963, 29385, 29544}),
 )

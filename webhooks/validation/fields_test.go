@@ -23,7 +23,7 @@ var _ = Describe("A cluster", func() {
 		stored := admission.Cluster(version, spec)
 		Expect(admission.Review(stored, stored).Refused).To(BeEmpty(), "what is stored stays writable")
 	}, EntryDescription("%s {%s}: %q"),
-		Entry(nil, "v1alpha2", "persistance: {size: 1Gi}", `refuses UnknownField: spec.persistance: unknown field; did you mean persistence\?$`),
+		Entry(nil, "v1alpha2", "persistense: {size: 1Gi}", `refuses UnknownField: spec.persistense: unknown field; did you mean persistence\?$`),
 		Entry(nil, "v1alpha2", "Paused: true", `refuses UnknownField: .*did you mean paused`),
 		Entry(nil, "v1alpha2", "containers: [{name: server, resources: {limit: {}}}]", `refuses UnknownField: spec.containers\[0\].resources.limit: .*limits`),
 		Entry(nil, "v1alpha2", "users: [{name: a, permissions: +ping, pasword: hunter2}]", `refuses UnknownField: spec.users\[0\].pasword: unknown field; [a-z ,]*$`),
@@ -34,6 +34,7 @@ var _ = Describe("A cluster", func() {
 		Entry(nil, "v1alpha1", "replicasPerShard: 1, podMetadata: {labels: {a: b}}, acl: {users: "+users+"}", ""),
 		Entry(nil, "v1alpha2", "replicasPerShard: 1", `refuses LegacyFields: spec.replicasPerShard: .*write it as spec.replicas`),
 		Entry(nil, "v1alpha2", "acl: {users: "+users+"}", `refuses LegacyFields: spec.acl.users: .*write it as spec.users`),
+		Entry(nil, "v1alpha2", "acl: "+users, `refuses UnknownField: spec.acl: `),
 		Entry(nil, "v1alpha1", "replicasPerShard: 1, replicas: 0", `refuses ConflictingSpellings: spec.replicasPerShard`),
 		Entry(nil, "v1alpha1", "podMetadata: {labels: {a: b}}, podLabels: {a: c}", `refuses ConflictingSpellings: spec.podMetadata.labels`),
 		Entry(nil, "v1alpha1", "acl: {users: "+users+"}, users: [{name: b}]", `refuses ConflictingSpellings: spec.acl.users`),

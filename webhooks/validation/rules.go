@@ -149,7 +149,7 @@ var userRules = ruleSet[workload.Set]{
 	refuse("InvalidPermissions", users.InvalidPermissions),
 	refuse("ConflictingPasswordFlags", users.ConflictingPasswordFlags),
 	refuse("InvalidPasswordSecret", users.InvalidPasswordSecrets),
-	refuse("AllowedAndDenied", users.AllowedAndDenied),
+	warn("AllowedAndDenied", users.AllowedAndDenied),
 	warn("UserWithoutRights", users.WithoutRights),
 	warn("PrefixInPattern", users.PrefixedPatterns),
 	warn("UnverifiedUserRule", users.UnverifiedRules),

@@ -24,13 +24,13 @@ type Peer struct {
 type VerdictKind int
 
 const (
-	// Wait: a copy that may be newer has not answered.
+	// Wait means that a copy that may be newer has not answered.
 	Wait VerdictKind = iota
-	// Resume: no copy is newer, so it starts as the primary.
+	// Resume means that no copy is newer, so it starts as the primary.
 	Resume
-	// Promote: a replica has data that is at least as new.
+	// Promote means that a replica has data that is at least as new.
 	Promote
-	// Follow: another server has taken the shard over.
+	// Follow means that another server has taken the shard over.
 	Follow
 )
 

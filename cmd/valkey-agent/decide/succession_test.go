@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -168,7 +169,8 @@ var _ = Describe("A former primary", func() {
 		remembered := topology.View{
 			"me": {ID: "me", Myself: true, Primary: true, Epoch: 5}, "replica": {ID: "replica", PrimaryID: "me"}, "deposed": {ID: "deposed", Primary: true},
 		}
-		Expect(len(Succession{Remembered: remembered, Name: "db-0-0", Held: []agent.HeldPrimary{held}}.outranked()) > 0).To(Equal(want))
+		outranked := Succession{Remembered: remembered, Name: "db-0-0", Held: []agent.HeldPrimary{held}}.outranked()
+		Expect(slices.Contains(outranked, held.ID)).To(Equal(want))
 	},
 		Entry("if that is its replica", agent.HeldPrimary{ID: "replica", Epoch: 4}, true),
 		Entry("if that was deposed while it was down", agent.HeldPrimary{ID: "deposed", Epoch: 4, Name: "db-0-1"}, true),

@@ -21,7 +21,11 @@ import (
 // ensureUsers writes the connection Secret, the system passwords and the ACL file. The nodes apply the file to their servers.
 func (p *Pass) ensureUsers(ctx context.Context) error {
 	name := render.SystemPasswordsName(p.Set.GetName())
-	passwords, err := p.secrets.SystemPasswords(ctx, name)
+	source, err := p.systemPasswordsSource(ctx, name)
+	if err != nil {
+		return err
+	}
+	passwords, err := p.secrets.SystemPasswords(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -54,15 +58,15 @@ func (p *Pass) ensureLogin(ctx context.Context) (secrets.Login, error) {
 		return secrets.Login{}, err
 	}
 	user.RanOpen = ranOpen
-	if i := slices.IndexFunc(p.Members, func(m *Member) bool { return takeover.Is(m.Pod) }); i >= 0 && len(last) == 0 {
-		// Upstream's operator may have written no file, or kept it under another name.
-		var mounted render.ACL
-		if name := takeover.ACLSecretOf(p.Members[i].Pod); name != "" {
-			if mounted, _, err = p.secrets.StoredACL(ctx, p.Set, name); err != nil {
-				return secrets.Login{}, err
-			}
+	if pod := p.inheritedPod(); pod != nil && len(last) == 0 {
+		// Upstream's operator may have written no file, or kept it under another name. One that is gone may have been closed.
+		name, err := p.inheritedSecret(ctx, pod, agent.ACLFile)
+		if user.RanOpen = !takeover.MountsUsers(pod); name != "" {
+			_, user.RanOpen, err = p.secrets.StoredACL(ctx, p.Set, name)
 		}
-		user.RanOpen = mounted.Open()
+		if err != nil {
+			return secrets.Login{}, err
+		}
 	}
 	user.IsOpen = len(last) > 0 && last.Open()
 	rules := map[string][]string{}

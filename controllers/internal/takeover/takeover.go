@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -75,13 +76,28 @@ func remains(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && (pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded)
 }
 
-// ACLSecretOf names the Secret with the ACL file that upstream's pod mounts; empty if there is none.
-func ACLSecretOf(pod *corev1.Pod) string {
-	if secret := volumeAt(pod, agent.UsersDir).Secret; secret != nil {
-		return secret.SecretName
+// SecretsOf names the Secrets that upstream's pod mounts or takes variables from. Their names differ between releases.
+func SecretsOf(pod *corev1.Pod) (names []string) {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Secret != nil {
+			names = append(names, volume.Secret.SecretName)
+		}
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.Secret != nil {
+				names = append(names, source.Secret.Name)
+			}
+		}
 	}
-	return ""
+	for _, variable := range serverOf(pod).Env {
+		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+			names = append(names, variable.ValueFrom.SecretKeyRef.Name)
+		}
+	}
+	return names
 }
+
+// MountsUsers reports a pod of upstream's that has an ACL file.
+func MountsUsers(pod *corev1.Pod) bool { return volumeAt(pod, agent.UsersDir).Name != "" }
 
 // volumeAt is the volume that the server mounts in a folder; zero if there is none.
 func volumeAt(pod *corev1.Pod, folder string) corev1.Volume {

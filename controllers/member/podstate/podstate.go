@@ -131,6 +131,9 @@ func (c Cause) OfClaim(claim *corev1.PersistentVolumeClaim) Cause {
 	if c.Reason != v1alpha2.ReasonUnschedulable || claim == nil || claim.Spec.VolumeName != "" {
 		return c
 	}
+	if !strings.Contains(strings.ToLower(c.Message), "volume") {
+		return c // some classes bind only once the pod is scheduled
+	}
 	class := "names no storage class, and there is no default one; set persistence.storageClassName"
 	if name := ptr.Deref(claim.Spec.StorageClassName, ""); name != "" {
 		class = fmt.Sprintf("has no volume of the storage class %q yet; check that the class exists", name)

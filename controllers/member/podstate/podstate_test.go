@@ -118,3 +118,11 @@ var _ = Describe("Current", func() {
 		expect("old", true, *aged("new", 1, "Running"), *aged("old", 9, "Running"))
 	})
 })
+
+var _ = It("A pod that waits for its claim names the storage class", func() {
+	claim := &corev1.PersistentVolumeClaim{Spec: corev1.PersistentVolumeClaimSpec{StorageClassName: new("fats")}}
+	unbound := podstate.Cause{Reason: "Unschedulable", Message: "pod has unbound immediate PersistentVolumeClaims"}
+	Expect(unbound.OfClaim(claim).Message).To(ContainSubstring(`storage class "fats"`))
+	tooLarge := podstate.Cause{Reason: "Unschedulable", Message: "Insufficient memory"}
+	Expect(tooLarge.OfClaim(claim)).To(Equal(tooLarge))
+})

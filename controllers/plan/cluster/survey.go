@@ -77,7 +77,7 @@ func (c *cluster) groupIntoShards(memory Memory) {
 	for index := range memory.Shards {
 		get(index)
 	}
-	for _, m := range plan.InOrder(c.Observed.Members) {
+	for _, m := range plan.InOrder(c.Members) {
 		c.join(get(m.Shard), m)
 	}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
@@ -210,7 +210,7 @@ func (c *cluster) updateIDs(s *shard) {
 	}
 	s.memory.IDs = ids
 	// A silent member may still list a retired ID, and so may the volume of one that was deleted.
-	allHeard := len(c.answering) == len(c.Observed.Members) && len(c.answering) > 0 &&
+	allHeard := len(c.answering) == len(c.Members) && len(c.answering) > 0 &&
 		(!c.Volumes || !slices.ContainsFunc(c.shards, func(other *shard) bool { return len(other.members) < len(other.memory.IDs) }))
 	s.memory.Retired = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(s.memory.Retired))), func(id string) bool {
 		_, listed := c.listed[id]

@@ -112,9 +112,14 @@ func (s *Setup) obstacle(name string, values map[string]string) obstacle {
 			return mayStop("the server reserves memory for every database and may not start with this many; ask for as many as you use")
 		}
 	case "shutdown-on-sigterm":
-		if flags := strings.Fields(value); s.Mode == agent.ModeCluster && slices.Contains(flags, "safe") && !slices.Contains(flags, "force") {
-			return mayStop(`with "safe", a primary that cannot hand over its slots refuses to stop, and is killed without saving; remove that word`)
-		}
+		return s.shutdownObstacle(strings.Fields(value))
+	}
+	return obstacle{}
+}
+
+func (s *Setup) shutdownObstacle(flags []string) obstacle {
+	if s.Mode == agent.ModeCluster && slices.Contains(flags, "safe") && !slices.Contains(flags, "force") {
+		return mayStop(`with "safe", a primary that cannot hand over its slots refuses to stop, and is killed without saving; remove that word`)
 	}
 	return obstacle{}
 }

@@ -31,7 +31,11 @@ func Fields(object *conversion.Object, faults *fault.List) {
 		}
 		members, _ := value.(map[string]any)
 		for _, name := range slices.Sorted(maps.Keys(members)) {
-			if _, foreign := known.foreign[name]; known.fields == nil || foreign || known.has(name) {
+			inner, foreign := known.foreign[name]
+			if _, isObject := members[name].(map[string]any); inner != nil && !isObject && members[name] != nil {
+				foreign = false // no rule on spellings would see what it holds
+			}
+			if known.fields == nil || foreign || known.has(name) {
 				visit(members[name], known.child(name), path+"."+name, append(names, name))
 				continue
 			}

@@ -35,7 +35,7 @@ func WithoutRights(set *workload.Set, faults *fault.List) {
 	}
 }
 
-// AllowedAndDenied finds an entry of allow that deny, which comes later, takes away whole.
+// AllowedAndDenied warns of an entry of allow that deny, which comes later, takes away whole.
 func AllowedAndDenied(set *workload.Set, faults *fault.List) {
 	for i, user := range set.Spec.Users {
 		commands, denied := ptr.Deref(user.Commands, v1alpha2.CommandRules{}), map[string]bool{}
@@ -44,7 +44,7 @@ func AllowedAndDenied(set *workload.Set, faults *fault.List) {
 		}
 		for j, entry := range commands.Allow {
 			covering := rulesCovering(set.Server.Release, catalog.FoldCase(entry))
-			if k := slices.IndexFunc(covering, func(rule string) bool { return denied[rule] }); k >= 0 {
+			if k := slices.IndexFunc(covering, func(rule string) bool { return denied[rule] }); k >= 0 && !slices.Contains(strings.Fields(user.Permissions), "+"+entry) {
 				faults.Append(userFault(i, user, fmt.Sprintf("commands.allow[%d]", j), entry, fmt.Sprintf(
 					`deny has %s, which applies later and takes it away again; remove one of the two or, to make an exception, write "+%s" in permissions`,
 					covering[k], entry)))

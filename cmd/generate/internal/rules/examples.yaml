@@ -106,7 +106,6 @@
   - {rule: InvalidUserPattern, about: "A key or channel pattern with a space or a control character, or one that follows `*` or `acl-pubsub-default allchannels`.", spec: "users: [{name: app, keys: {readWrite: [a b]}}]"}
   - {rule: InvalidUserCommand, about: "A command, subcommand or category that the image's version does not have, or a first argument that is denied or has a quote.", spec: "users: [{name: app, commands: {allow: [gett]}}]"}
   - {rule: InvalidPermissions, about: "`permissions` that the server would not load, selectors included. Also refused: a quote inside a selector, and removing a password that no earlier word adds.", spec: 'users: [{name: app, permissions: "+get (~a:* +set"}]'}
-  - {rule: AllowedAndDenied, about: "An entry of `allow` that an entry of `deny` takes away whole.", spec: 'users: [{name: app, commands: {allow: [info], deny: ["@dangerous"]}}]'}
   - {rule: ConflictingPasswordFlags, about: "`nopass` together with `resetpass`.", spec: "users: [{name: app, nopass: true, resetpass: true}]"}
   - {rule: InvalidPasswordSecret, about: "A password Secret or key that can never exist, or `generate` into one of the operator's own Secrets.", spec: "users: [{name: app, passwordSecret: {name: App_Users}}]"}
 - title: Changes
@@ -163,6 +162,7 @@
   - {rule: IneffectiveDirective, clusterOnly: true, about: "A directive that the server passes over, `appendonly` or `save` with no volume, or `replica-priority: 0` on a Valkey that the operator fails over.", spec: "config: {databases: 4}"}
   - {rule: UnverifiedUserRule, about: "A command or category that cannot be checked: the version is unknown or newer, or a module may add it.", spec: "image: example.com/valkey:nightly, users: [{name: app, commands: {allow: [json.get]}}]"}
   - {rule: UserWithoutRights, about: "A user that can log in and has no commands, or has `@all`, `@read` or `@write` and no keys.", spec: "users: [{name: app}]"}
+  - {rule: AllowedAndDenied, about: "An entry of `allow` that an entry of `deny` takes away whole.", spec: 'users: [{name: app, commands: {allow: [info], deny: ["@dangerous"]}}]'}
   - {rule: PrefixInPattern, about: "A key pattern that begins with `~`, or a channel pattern that begins with `&`.", spec: 'users: [{name: app, commands: {allow: [get]}, keys: {readOnly: ["~app:*"]}}]'}
   - {rule: PasswordInSpec, about: "A plain password in `permissions`.", spec: 'users: [{name: app, permissions: ">secret"}]'}
   - {rule: UnusedPasswordSecret, about: "A `passwordSecret` beside `nopass` or `resetpass`.", spec: "users: [{name: app, nopass: true, passwordSecret: {name: app}}]"}

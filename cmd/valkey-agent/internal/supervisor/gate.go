@@ -53,3 +53,20 @@ func (m *monitor) primaryIsAt(ctx context.Context, ip string) bool {
 	id, err := conn.ID(ctx)
 	return err == nil && id == view.Myself().PrimaryID
 }
+
+// restoreReplicationLogin undoes a change by hand, with which a replica would try for ever to log in to its primary.
+func (m *monitor) restoreReplicationLogin(ctx context.Context, info servers.Info) error {
+	if m.pod.settings.Mode() == agent.ModeStandalone || info.Primary() || info.LinkUp() {
+		return nil
+	}
+	login := map[string]string{"primaryuser": replicationUser(m.replicationHeld), "primaryauth": m.pod.replicationPassword}
+	for name, wanted := range login {
+		if value, err := m.conn.Config(ctx, name); err != nil {
+			return err
+		} else if value != wanted {
+			slog.Warn("restoring the login for replication, which was changed", "directive", name)
+			return m.conn.SetConfig(ctx, login)
+		}
+	}
+	return nil
+}

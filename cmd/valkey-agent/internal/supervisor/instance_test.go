@@ -255,3 +255,11 @@ func switchOver(ctx context.Context, from, to *servers.Conn, config agent.Primar
 	conns := map[string]execute.ReplicatedConn{"from": from, "to": to}
 	return executor.Perform(ctx, conns, plan.Action{Member: "to", Step: replication.SwitchOver{From: "from", Config: config}})
 }
+
+var _ = It("A replica syncs although its login for replication was changed by hand", func() {
+	primary, replica := startInInstance(0, nil), startInInstance(1, nil)
+	primary.lead(agent.PrimaryConfig{Term: 1})
+	Expect(replica.ask("CONFIG", "SET", "primaryuser", "", "primaryauth", "wrong")).To(Equal("OK"))
+	replica.copyFrom(primary)
+	Eventually(replica.replication).Should(follow(primary.ip))
+})

@@ -107,7 +107,7 @@ func (m *monitor) poll(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(err, reportErr, m.trackAppendOnly(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info),
+	return errors.Join(err, reportErr, m.trackAppendOnly(ctx, info), m.restoreReplicationLogin(ctx, info), m.gateReplication(ctx, info), m.trackReadiness(ctx, info),
 		m.makeRoom(ctx, info), m.followMounts(ctx))
 }
 
