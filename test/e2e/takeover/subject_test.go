@@ -157,7 +157,7 @@ func (s *subject) join() {
 	if s.Bare() {
 		return
 	}
-	Expect(s.operator.Ask(pods[0], "CONFIG", "GET", "port")).Error().To(MatchError(ContainSubstring("NOPERM")))
+	Expect(s.operator.Ask(pods[0], "ACL", "SETUSER", "other")).Error().To(MatchError(ContainSubstring("NOPERM")))
 	for shard := range s.Shards {
 		primary := s.pod(s.NodeName(shard, 0))
 		first, last := shard*topology.SlotCount/s.Shards, (shard+1)*topology.SlotCount/s.Shards-1
