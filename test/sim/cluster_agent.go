@@ -230,7 +230,7 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 	if clean && w.desired.Volumes {
 		d.snapshot, d.data, d.offset, d.stream = true, s.data, s.offset, s.stream
 		d.record = d.record.AtStop(agent.ModeCluster, s.link(), s.candidacy.Joined)
-		d.record.Clean = true
+		d.record = d.record.Saved(agent.ModeCluster, s.report)
 	}
 	p.server = nil
 	w.servers = slices.DeleteFunc(w.servers, func(other *server) bool { return other == s })

@@ -224,7 +224,7 @@ func (w *instance) stopPod(p *pod) {
 		}
 		if w.desired.Volumes && w.now >= s.loadedAt {
 			w.saveSnapshot(s)
-			p.disk.record.Clean = true
+			p.disk.record = p.disk.record.Saved(agent.ModeReplication, s.report)
 		}
 		w.exit(s)
 	}

@@ -95,6 +95,13 @@ func (r Record) AtStop(mode agent.Mode, link Link, joined bool) Record {
 	return r
 }
 
+// Saved is the record of a server that saved and exited. A Valkey's server that is still behind has saved
+// less than it once had, so its next start must say so again, in case the operator has not seen this one.
+func (r Record) Saved(mode agent.Mode, report agent.Report) Record {
+	r.Clean = mode != agent.ModeReplication || !report.Behind
+	return r
+}
+
 // BootReport says what the server starts without. used means that a server has run on this data folder before.
 func BootReport(used bool, own OwnCopy, damage Damage) agent.Report {
 	return agent.Report{Behind: damage.SetAside || (used && !own.Complete), LostNewest: damage.LostNewest}

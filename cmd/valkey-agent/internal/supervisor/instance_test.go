@@ -263,3 +263,16 @@ var _ = It("A replica syncs although its login for replication was changed by ha
 	replica.copyFrom(primary)
 	Eventually(replica.replication).Should(follow(primary.ip))
 })
+
+var _ = It("A Valkey's server that started from an older snapshot says so again after a clean stop", func() {
+	p := startInInstance(0, appendOnly("no"))
+	p.lead(agent.PrimaryConfig{Term: 1})
+	Expect(p.ask("SAVE")).To(Equal("OK"))
+	p.fill(0, 10)
+	for _, end := range []func(){p.crash, p.stop} {
+		end()
+		p.start()
+		Eventually(p.health).Should(HaveField("Behind", true))
+		Eventually(p.observe).ShouldNot(BeNil())
+	}
+})

@@ -132,7 +132,9 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 			return err
 		}
 		<-running.Done()
-		m.record.Clean = exitErr == nil && p.settings.Volume && offsetKnown && p.snapshotStamp() != unsaved
+		if exitErr == nil && p.settings.Volume && offsetKnown && p.snapshotStamp() != unsaved {
+			m.record = m.record.Saved(p.settings.Mode(), m.report)
+		}
 		if err := p.writeRecord(m.record); err != nil {
 			slog.Error("could not record the stop", "error", err)
 		}
