@@ -5,6 +5,7 @@ package operations_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,12 +16,13 @@ import (
 	"valkey.io/valkey-operator/controllers/plan"
 )
 
-// smallVolumes offers file systems that a spec can fill, and returns the persistence field that claims them.
-func smallVolumes(count int) string {
+// smallVolumes offers file systems that a spec can fill, and returns the fields that claim them, with these directives.
+func smallVolumes(count int, directives ...string) string {
 	GinkgoHelper()
-	size := "64m"
+	size, limit := "64m", ""
 	if full {
-		size = "1g"
+		// What a server writes to a tmpfs counts as its memory, so its limit must hold the volume too.
+		size, limit, directives = "1g", ", resources: {limits: {memory: 1280Mi}}", append(directives, "maxmemory: 192mb")
 	}
 	for _, node := range kubeNodes[:count] {
 		name := namespace + "-" + node
@@ -33,7 +35,7 @@ func smallVolumes(count int) string {
 			onNode(node, "umount", "--lazy", "/tmp/"+name)
 		})
 	}
-	return fmt.Sprintf("persistence: {size: 1Gi, storageClassName: %s, reclaimPolicy: Delete}", namespace)
+	return fmt.Sprintf("persistence: {size: 1Gi, storageClassName: %s, reclaimPolicy: Delete}, config: {%s}%s", namespace, strings.Join(directives, ", "), limit)
 }
 
 // fillVolume writes from the node, so that the pages are not charged to the pod.
@@ -46,7 +48,7 @@ func fillVolume(pod corev1.Pod) (empty func()) {
 
 var _ = forBothKinds("A disk", func(form func(string) *cluster, short Labels) {
 	It("that is full holds back the restart of a sole copy", func() {
-		c := form("replicas: 0, config: {appendonly: no, save: ''}, " + smallVolumes(1))
+		c := form("replicas: 0, " + smallVolumes(1, "appendonly: no", "save: ''"))
 		b, before := c.write(), c.processes()
 		empty := fillVolume(c.primary(0))
 		Eventually(c.condition).WithArguments(v1alpha2.ConditionVolumeFilling).Should(ContainSubstring("100%"))
