@@ -35,15 +35,24 @@ type memoryWatch struct {
 	pod       atomic.Pointer[pod]
 	endedFork atomic.Pointer[time.Time]
 
-	own, primary *servers.Conn
+	own *servers.Conn
+	// primaryPauses leads to pausePrimary, so that a slow primary cannot let the pause of this server lapse.
+	primaryPauses chan primaryPause
 	// waitingSince is when writes began to wait at waitingAt progress; zero while they do not.
 	waitingSince time.Time
 	waitingAt    float64
 	announced    bool
 }
 
+type primaryPause struct {
+	ip     string
+	length time.Duration
+}
+
 func (w *memoryWatch) run(ctx context.Context) {
 	defer w.disconnect()
+	w.primaryPauses = make(chan primaryPause, 1)
+	go w.pausePrimary(ctx)
 	for {
 		now, limited := w.pod.Load().containerMemory()
 		wait := time.Minute
@@ -79,7 +88,6 @@ func (w *memoryWatch) look(ctx context.Context, now decide.Memory) (err error) {
 		return w.relieve(ctx, now)
 	}
 	w.waitingSince, w.announced = time.Time{}, false
-	w.leavePrimary()
 	return nil
 }
 
@@ -153,7 +161,7 @@ func (w *memoryWatch) replicaBufferLimit(ctx context.Context) (int64, error) {
 }
 
 // pauseWrites also pauses a replica's primary, whose writes would otherwise pile up in the replica's buffer.
-func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info, pause time.Duration) (err error) {
+func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info, pause time.Duration) error {
 	if !w.announced {
 		slog.Info("slowing writes, so that a fork or a full sync fits in memory")
 		w.announced = true
@@ -161,25 +169,49 @@ func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info, pause 
 	if err := w.own.PauseWrites(ctx, pause); err != nil || !info.LinkUp() {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, pollInterval)
-	defer cancel()
-	if w.primary == nil {
-		if w.primary, err = w.pod.Load().dialPeer(ctx, info["master_host"]); err != nil {
-			return err
-		}
+	select {
+	case w.primaryPauses <- primaryPause{info["master_host"], pause}:
+	default: // an earlier one still waits
 	}
-	return w.primary.PauseWrites(ctx, pause)
+	return nil
 }
 
-func (w *memoryWatch) leavePrimary() {
-	if w.primary != nil {
-		w.primary.Close()
-		w.primary = nil
+// pausePrimary keeps its connection only while pauses keep coming.
+func (w *memoryWatch) pausePrimary(ctx context.Context) {
+	var conn *servers.Conn
+	var connectedTo string
+	leave := func() {
+		if conn != nil {
+			conn.Close()
+			conn = nil
+		}
+	}
+	defer leave()
+	for {
+		var idle <-chan time.Time
+		if conn != nil {
+			idle = time.After(stallLimit)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-idle:
+			leave()
+		case pause := <-w.primaryPauses:
+			var err error
+			if conn == nil || connectedTo != pause.ip {
+				leave()
+				conn, err = w.pod.Load().dialPeer(ctx, pause.ip)
+				connectedTo = pause.ip
+			}
+			if err != nil || conn.PauseWrites(ctx, pause.length) != nil {
+				leave() // the next pause dials again
+			}
+		}
 	}
 }
 
 func (w *memoryWatch) disconnect() {
-	w.leavePrimary()
 	if w.own != nil {
 		w.own.Close()
 		w.own = nil
