@@ -23,7 +23,7 @@ var _ = Describe("A cluster", func() {
 		stored := admission.Cluster(version, spec)
 		Expect(admission.Review(stored, stored).Refused).To(BeEmpty(), "what is stored stays writable")
 	}, EntryDescription("%s {%s}: %q"),
-		Entry(nil, "v1alpha2", "persistense: {size: 1Gi}", `refuses UnknownField: spec.persistense: unknown field; did you mean persistence\?$`),
+		Entry(nil, "v1alpha2", "persistenec: {size: 1Gi}", `refuses UnknownField: spec.persistenec: unknown field; did you mean persistence\?$`),
 		Entry(nil, "v1alpha2", "Paused: true", `refuses UnknownField: .*did you mean paused`),
 		Entry(nil, "v1alpha2", "containers: [{name: server, resources: {limit: {}}}]", `refuses UnknownField: spec.containers\[0\].resources.limit: .*limits`),
 		Entry(nil, "v1alpha2", "users: [{name: a, permissions: +ping, pasword: hunter2}]", `refuses UnknownField: spec.users\[0\].pasword: unknown field; [a-z ,]*$`),

@@ -48,7 +48,7 @@ var _ = Describe("with an API server", Ordered, ContinueOnFailure, func() {
 		}
 	}, EntryDescription("%s %s {%s}: %s"),
 		Entry(nil, v1, cluster, shards+", replicaz: 1", "did you mean replicas?"),
-		Entry(nil, v2, "Valkey", "persistense: {size: 1Gi}", "did you mean persistence?"),
+		Entry(nil, v2, "Valkey", "persistenec: {size: 1Gi}", "did you mean persistence?"),
 		Entry(nil, v1, node, "containers: [{name: server, env: [{name: A, valueFrom: {secretKeyRef: {name: a, key: b, optinal: true}}}]}]", "did you mean optional?"),
 		Entry(nil, v2, cluster, shards+", networking: {perNodeServices: {type: NodePort}}", "spec.networking.perNodeServices.type"),
 	)
