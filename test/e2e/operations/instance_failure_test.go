@@ -167,16 +167,18 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 		v := formInstance("replicas: 2" + withAdmin)
 		v.watchWritable()
 		b, primary, killed := v.writeAWhile(), v.primary(), time.Now()
-		// With this right gone from the replicas, the failover sticks right after its intent is stored.
+		// Without these rights on the replicas, the failover sticks right after its intent is stored, and the operator cannot mend that.
 		replicas := slices.DeleteFunc(v.pods(), func(pod corev1.Pod) bool { return pod.Name == primary.Name })
 		for _, pod := range replicas {
-			Expect(v.admin().Ask(pod, "ACL", "SETUSER", "_operator", "-replicaof")).To(Equal("OK"))
+			Expect(v.admin().Ask(pod, "ACL", "SETUSER", "_operator", "-replicaof", "-acl|setuser")).To(Equal("OK"))
 		}
 		until := v.killServer(primary)
 		Eventually(v.status).Should(HaveField("Replication.Successor", BeElementOf("v-1", "v-2")))
 		Expect(v.status().Primary).To(Equal("v-0"))
-		// The next operator applies the users anew, and so gives the right back.
 		killOperator()
+		for _, pod := range replicas {
+			Expect(v.admin().Ask(pod, "ACL", "SETUSER", "_operator", "+replicaof", "+acl|setuser")).To(Equal("OK"))
+		}
 		Eventually(v.status).Should(HaveField("Primary", BeElementOf("v-1", "v-2")))
 		v.awaitReady()
 		b.expectOnlyTailLost(killed, until)

@@ -51,7 +51,7 @@ var _ = Describe("The operator", func() {
 				c.awaitReady()
 				all = slices.Concat(all, c.processes(), c.epochs())
 			}
-			return append(all, kubectl("get", "statefulsets,deployments,valkeynodes", "-l", "valkey.io/cluster in (a, b)", "-o", "jsonpath={.items[*].metadata.generation}"))
+			return append(all, kubectl("get", "deployments,valkeynodes", "-l", "valkey.io/cluster in (a, b)", "-o", "jsonpath={.items[*].metadata.generation}"))
 		}
 		before := snapshot()
 		b := fleet[0].write()
@@ -71,6 +71,7 @@ var _ = Describe("The operator", func() {
 		probe := declare("probe", "shards: 1")
 		probe.awaitReady()
 		Expect(probe.pods()[0].Spec.InitContainers[0].Image).To(Equal(next))
+		Eventually(kubectl).WithArguments("get", "statefulset", "valkey-a-0-0", "-o", "jsonpath={.spec.template.spec.initContainers[0].image}").Should(Equal(next))
 		Consistently(snapshot).WithTimeout(10 * time.Second).Should(Equal(before))
 		b.expectNothingLost()
 	})
