@@ -80,7 +80,8 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 	checked := p.notes.current
 	p.notes.current = make(map[string]memberCheck, len(p.Members))
 	for _, m := range p.Members {
-		if m.Node.DeletionTimestamp != nil {
+		// Our spec names Secrets that upstream's does not, so a member that got it before them would report a fault.
+		if m.Node.DeletionTimestamp != nil || (p.usersPending && m.Node.Spec.SystemPasswordsSecretName == "") {
 			continue
 		}
 		inputs := p.inputsOf(m)

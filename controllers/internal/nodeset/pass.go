@@ -40,6 +40,8 @@ type Pass struct {
 	connectionSecret string
 	// foreignSecrets means that another owner holds the name of the ACL file or of the system passwords.
 	foreignSecrets bool
+	// usersPending means that those Secrets could not be written, and a retry will do it.
+	usersPending bool
 	// stalls are what only a person can mend, and findings what else the planner does not see.
 	stalls   []plan.Finding
 	findings []plan.Finding
@@ -111,7 +113,7 @@ func (p *Pass) EnsureOwned(ctx context.Context) error {
 		return err // without the mark, every pod would gain an exporter
 	}
 	users := p.ensureUsers(ctx)
-	p.foreignSecrets = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash
+	p.foreignSecrets, p.usersPending = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash, users != nil && owned.Stalled(users) == ""
 	p.Note(users)
 	p.Note(p.ensureCertificate(ctx))
 	p.Note(p.ensureTrustBundle(ctx))

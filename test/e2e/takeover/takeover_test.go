@@ -184,6 +184,16 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 		s.expectSamePasswords()
 	})
 
+	refuseUsers := func(s *subject) { s.admitOnly("", "secrets", "object.metadata.name != 'internal-db-acl'") }
+	about("leaves the members as they are until the users have been written", &subject{label: "delayed", prepare: refuseUsers, Install: upstream.Install{
+		Shards: 1, Replicas: 1,
+	}}, func(s *subject) {
+		Eventually(s.status).Should(HaveField("Message", ContainSubstring("updating Secret internal-db-acl")))
+		Expect(s.kubectl("get", "valkeynodes", "-o", "jsonpath={.items[*].spec.systemPasswordsSecretName}")).To(BeEmpty())
+		s.admitAll()
+		s.expectTakenOver()
+	})
+
 	about("keeps a shard whole while old and new pods in it are evicted", &subject{label: "mixed", prepare: holdAfterFirstPod, Install: upstream.Install{
 		Shards: 1, Replicas: 2, Volume: &upstream.Volume{},
 	}}, evictMidway)
@@ -191,6 +201,11 @@ var _ = Describe("Installing over upstream", Ordered, ContinueOnFailure, func() 
 
 // holdAfterFirstPod lets the operator restart node 1 and no other.
 func holdAfterFirstPod(s *subject) {
+	s.admitOnly("valkey.io", "valkeynodes", "object.metadata.name == 'db-0-1' || !has(object.spec.workloadRevision)")
+}
+
+// admitOnly refuses the updates of a resource in the subject's namespace that fail the expression, until admitAll.
+func (s *subject) admitOnly(group, resource, expression string) {
 	create(fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -198,14 +213,18 @@ metadata: {name: %[1]s, labels: {%[2]s: ""}}
 spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
-    resourceRules: [{apiGroups: [valkey.io], apiVersions: [v1alpha2], resources: [valkeynodes], operations: [UPDATE]}]
-  validations: [{expression: "object.metadata.name == 'db-0-1' || !has(object.spec.workloadRevision)", reason: Forbidden}]
+    resourceRules: [{apiGroups: [%[3]q], apiVersions: [v1, v1alpha2], resources: [%[4]s], operations: [UPDATE]}]
+  validations: [{expression: %[5]q, reason: Forbidden}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: %[1]s, labels: {%[2]s: ""}}
 spec: {policyName: %[1]s, validationActions: [Deny]}
-`, s.Namespace, suiteLabel))
+`, s.Namespace, suiteLabel, group, resource, expression))
+}
+
+func (s *subject) admitAll() {
+	kubectl("delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", s.Namespace)
 }
 
 func evictMidway(s *subject) {
@@ -242,7 +261,7 @@ func evictMidway(s *subject) {
 	Expect(s.history.summary()).To(HaveField("OldLeft", 2))
 	probesPass("valkey-" + replica + "-0")
 
-	kubectl("delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", s.Namespace)
+	s.admitAll()
 	s.patch(`{"paused": false}`)
 	s.awaitAdopted()
 	s.expectNothingLost()
