@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -33,6 +34,8 @@ import (
 type Options struct {
 	// AgentImage holds /valkey-agent. New pods copy their agent from it.
 	AgentImage string
+	// Namespace is the operator's own, from which a NetworkPolicy admits it.
+	Namespace string
 	// WatchNamespaces limits the reconcilers to these namespaces; empty means all.
 	WatchNamespaces []string
 }
@@ -46,7 +49,7 @@ func CacheOptions(namespaces []string) cache.Options {
 	options := cache.Options{ByObject: map[client.Object]cache.ByObject{}}
 	for _, kind := range []client.Object{
 		&corev1.Pod{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.PersistentVolumeClaim{},
-		&appsv1.StatefulSet{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{},
+		&appsv1.StatefulSet{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
 	} {
 		options.ByObject[kind] = ours
 	}
@@ -86,11 +89,14 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 			return err
 		}
 	}
+	forKind := func(kind string) nodeset.Options {
+		return nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[kind], Observer: observer, OperatorNamespace: opts.Namespace}
+	}
 	return errors.Join(
 		mgr.Add(pool),
 		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
-		valkeycluster.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[v1alpha2.KindValkeyCluster], Observer: observer}),
-		valkey.Setup(mgr, nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[v1alpha2.KindValkey], Observer: observer}),
+		valkeycluster.Setup(mgr, forKind(v1alpha2.KindValkeyCluster)),
+		valkey.Setup(mgr, forKind(v1alpha2.KindValkey)),
 		metrics.Setup(mgr),
 	)
 }

@@ -14,12 +14,14 @@ import (
 
 // The paths that the API server calls.
 const (
-	PathConvert             = "/convert"
-	PathValidateCluster     = "/validate-valkeycluster"
-	PathValidateNode        = "/validate-valkeynode"
-	PathValidateValkey      = "/validate-valkey"
-	PathValidateValkeyScale = "/validate-valkey-scale"
-	PathValidateEviction    = "/validate-eviction"
+	PathConvert                   = "/convert"
+	PathValidateCluster           = "/validate-valkeycluster"
+	PathValidateNode              = "/validate-valkeynode"
+	PathValidateValkey            = "/validate-valkey"
+	PathValidateValkeyScale       = "/validate-valkey-scale"
+	PathValidateEviction          = "/validate-eviction"
+	PathValidateDeletion          = "/validate-deletion"
+	PathValidateNamespaceDeletion = "/validate-namespace-deletion"
 )
 
 // Both versions are listed so that each request arrives in its own spelling.
@@ -32,15 +34,15 @@ const (
 // +kubebuilder:webhook:name=valkey.valkey.io,path=/validate-valkey,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=valkey-scale.valkey.io,path=/validate-valkey-scale,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys/scale,verbs=update,versions=v1alpha2,admissionReviewVersions=v1
 
-// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeys,verbs=get
+// +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeys,verbs=get;list
 
 // Options configures the webhooks.
 type Options struct {
 	// OperatorUsername is the operator's own user, system:serviceaccount:NAMESPACE:NAME.
 	// Its ValkeyNode writes skip the spec rules. When empty, nobody's do.
 	OperatorUsername string
-	// Reader must read from the API server, not from a cache. It finds the Valkey behind a write to /scale, and
-	// the object of the other kind whose name a new one would take. When nil, /scale is refused and names are not compared.
+	// Reader must read from the API server, not from a cache. It finds the Valkey behind a write to /scale, the object of the
+	// other kind whose name a new one would take, and a namespace's protected objects. When nil, /scale is refused and the rest is not checked.
 	Reader client.Reader
 	// Pods reads and annotates the pods that are to be evicted, with no cache. When nil, every eviction is admitted.
 	Pods client.Client
@@ -58,4 +60,6 @@ func Register(server webhook.Server, opts Options) {
 	admit(PathValidateValkey, of(v1alpha2.KindValkey).Handle)
 	admit(PathValidateValkeyScale, of(v1alpha2.KindValkey).handleScale)
 	admit(PathValidateEviction, evictionGate{opts.Pods}.Handle)
+	admit(PathValidateDeletion, admitDeletion)
+	admit(PathValidateNamespaceDeletion, namespaceGuard{opts.Reader}.Handle)
 }

@@ -11,6 +11,9 @@ const (
 	ExporterPort = 9121
 )
 
+// Bind is the value of the directive bind, which is Valkey's default.
+const Bind = "* -::*"
+
 // The paths of the agent's probes.
 const (
 	LivenessPath  = "/livez"
@@ -64,6 +67,9 @@ const (
 	DirectiveNodeName = "cluster-announce-human-nodename"
 	// DirectivePrimaryConfig holds the PrimaryConfig in ModeReplication, where the server ignores its cluster directives.
 	DirectivePrimaryConfig = "cluster-announce-hostname"
+	// DirectiveRelayIPv4 and DirectiveRelayIPv6 hold, in ModeReplication, where the agent is to pass new connections during a switchover.
+	DirectiveRelayIPv4 = "cluster-announce-client-ipv4"
+	DirectiveRelayIPv6 = "cluster-announce-client-ipv6"
 )
 
 // PodIPVariable is the environment variable that holds the pod's address.

@@ -17,6 +17,12 @@ const (
 	StaleLink = 3 * time.Second
 )
 
+// ProxyLag is how long after a Service has moved some machine's proxy may still use the old address.
+const ProxyLag = 5 * time.Second
+
+// RelayHold is the address with which the operator has new connections wait, since there is no successor to pass them to yet.
+const RelayHold = "0.0.0.0"
+
 // A server that follows port 0 follows nobody. It refuses writes, and refuses to be copied.
 const (
 	NobodyHost = "127.0.0.1"
@@ -50,6 +56,8 @@ type DataStatus struct {
 	Stopping bool
 	// PowerCut means that the machine went down under the server, so its append-only file may lack what was not synced.
 	PowerCut bool
+	// Relays means that the agent heeds DirectiveRelayIPv4 and DirectiveRelayIPv6, which an earlier one does not.
+	Relays bool
 }
 
 // Electable reports a server that is fit to lead.
@@ -65,7 +73,7 @@ type flag struct {
 func (c *PrimaryConfig) flags() []flag { return []flag{{"f", &c.Fence}, {"a", &c.Alone}} }
 
 func (s *DataStatus) flags() []flag {
-	return []flag{{"l", &s.Live}, {"f", &s.Final}, {"a", &s.Alone}, {"e", &s.Emptied}, {"s", &s.Stopping}, {"p", &s.PowerCut}}
+	return []flag{{"l", &s.Live}, {"f", &s.Final}, {"a", &s.Alone}, {"e", &s.Emptied}, {"s", &s.Stopping}, {"p", &s.PowerCut}, {"r", &s.Relays}}
 }
 
 func (c PrimaryConfig) String() string { return fmt.Sprintf("%d.-%s", c.Term, spell(c.flags())) }

@@ -24,6 +24,12 @@ type ACLUser struct {
 	Password *Password `json:"password,omitempty"`
 
 	// +optional
+	Preset v1alpha2.Preset `json:"preset,omitempty"`
+
+	// +optional
+	ConnectionSecret *v1alpha2.ConnectionSecret `json:"connectionSecret,omitempty"`
+
+	// +optional
 	Keys *v1alpha2.KeyPatterns `json:"keys,omitempty"`
 
 	// +optional

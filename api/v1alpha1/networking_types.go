@@ -19,6 +19,12 @@ type Networking struct {
 
 	// +optional
 	PerNodeServices *v1alpha2.NodeService `json:"perNodeServices,omitempty"`
+
+	// +optional
+	External *v1alpha2.External `json:"external,omitempty"`
+
+	// +optional
+	NetworkPolicy *v1alpha2.NetworkPolicy `json:"networkPolicy,omitempty"`
 }
 
 // TLS configures a cluster's encryption, in either spelling.

@@ -254,7 +254,8 @@ var _ = DescribeTableSubtree("the schema of", func(kind string) {
 		Expect(err).NotTo(HaveOccurred())
 		compact, err := yaml.YAMLToJSON(data)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(max(len(compact), len(data))).To(BeNumerically("<", 240_000))
+		// The annotation holds compact JSON, so the indentation of the YAML file takes no room in it.
+		Expect(len(compact)).To(BeNumerically("<", 240_000))
 	})
 }, Entry("ValkeyCluster", "ValkeyCluster"), Entry("ValkeyNode", "ValkeyNode"))
 

@@ -87,6 +87,9 @@ type ValkeyClusterSpec struct {
 
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
+
+	// +optional
+	DeletionProtection *bool `json:"deletionProtection,omitempty"`
 }
 
 // PodMetadata is upstream's spelling of podLabels and podAnnotations from v0.8.0 on.

@@ -73,5 +73,8 @@ type ValkeyNodeSpec struct {
 	AnnounceHostname string `json:"announceHostname,omitempty"`
 
 	// +optional
+	ExternalAddress *v1alpha2.ExternalAddress `json:"externalAddress,omitempty"`
+
+	// +optional
 	WorkloadRevision string `json:"workloadRevision,omitempty"`
 }

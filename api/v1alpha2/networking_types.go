@@ -23,6 +23,14 @@ type Networking struct {
 	// It does not change the addresses that the servers give to clients.
 	// +optional
 	PerNodeServices *NodeService `json:"perNodeServices,omitempty"`
+
+	// External lets clients connect from outside Kubernetes. It can be turned on and off with no restart.
+	// +optional
+	External *External `json:"external,omitempty"`
+
+	// NetworkPolicy, if present, admits only the clients that it names, the operator and the servers' own pods.
+	// +optional
+	NetworkPolicy *NetworkPolicy `json:"networkPolicy,omitempty"`
 }
 
 // NodeService asks for a ClusterIP Service that leads to one server. It has no fields, so write it as {}.
@@ -144,6 +152,12 @@ type ServerCertificate struct {
 	// IssuerRef has cert-manager issue and renew the certificate. The issuer must fill in ca.crt.
 	// +optional
 	IssuerRef *IssuerReference `json:"issuerRef,omitempty"`
+
+	// ExtraNames are further DNS names and IP addresses for an issued certificate.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	ExtraNames []string `json:"extraNames,omitzero"`
 }
 
 // IssuerReference names a cert-manager issuer.

@@ -43,6 +43,9 @@ type Summary struct {
 
 	UsedMemory           *resource.Quantity
 	ConnectionSecretName string
+
+	UserConnectionSecretNames []string
+	Endpoints                 []Endpoint
 }
 
 // FailoverRequestStatus is the outcome of a request made with the annotation valkey.io/failover.
@@ -70,7 +73,10 @@ func (c *ValkeyCluster) SharedSpec() ValkeyClusterSpec { return c.Spec }
 // Summary implements NodeSet.
 func (c *ValkeyCluster) Summary() Summary {
 	s := &c.Status
-	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions, s.UsedMemory, s.ConnectionSecretName}
+	return Summary{
+		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints,
+	}
 }
 
 // SetSummary implements NodeSet.
@@ -78,6 +84,7 @@ func (c *ValkeyCluster) SetSummary(from Summary) {
 	s := &c.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
 	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
+	s.UserConnectionSecretNames, s.Endpoints = from.UserConnectionSecretNames, from.Endpoints
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, from.Losses, from.Conditions
 }
 
@@ -89,7 +96,7 @@ func (v *Valkey) SharedSpec() ValkeyClusterSpec {
 	s := &v.Spec
 	return ValkeyClusterSpec{
 		Shards: 1, Replicas: s.Replicas, ServerSpec: s.ServerSpec, Exporter: s.Exporter, Scheduling: s.Scheduling,
-		Networking: s.Networking, Users: s.Users, PodDisruptionBudget: s.PodDisruptionBudget, Paused: s.Paused,
+		Networking: s.Networking, Users: s.Users, PodDisruptionBudget: s.PodDisruptionBudget, Paused: s.Paused, DeletionProtection: s.DeletionProtection,
 	}
 }
 
@@ -100,7 +107,10 @@ func (v *Valkey) Summary() Summary {
 	for _, at := range s.Losses {
 		losses = append(losses, DataLoss{Time: at})
 	}
-	return Summary{s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions, s.UsedMemory, s.ConnectionSecretName}
+	return Summary{
+		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints,
+	}
 }
 
 // SetSummary implements NodeSet.
@@ -108,6 +118,7 @@ func (v *Valkey) SetSummary(from Summary) {
 	s := &v.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
 	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
+	s.UserConnectionSecretNames, s.Endpoints = from.UserConnectionSecretNames, from.Endpoints
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, nil, from.Conditions
 	for _, loss := range from.Losses {
 		s.Losses = append(s.Losses, loss.Time)

@@ -1,7 +1,7 @@
 package v1alpha2
 
 // User is one ACL user. Its rules apply in this order: on or off, passwords, keys,
-// channels, allowed commands, denied commands, permissions.
+// channels, the preset's commands, allowed commands, denied commands, permissions.
 type User struct {
 	// Name is the user's name. Names that begin with an underscore are the operator's.
 	// The user "default" has a generated password unless it is declared here.
@@ -12,6 +12,15 @@ type User struct {
 	// +kubebuilder:default=true
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
+
+	// Preset is ReadOnly, ReadWrite or Admin. It gives commands, every key unless keys is set,
+	// and every channel unless channels is set.
+	// +optional
+	Preset Preset `json:"preset,omitempty"`
+
+	// ConnectionSecret asks for a Secret with all that an application needs to connect as this user.
+	// +optional
+	ConnectionSecret *ConnectionSecret `json:"connectionSecret,omitempty"`
 
 	// PasswordSecret says where the user's passwords are.
 	// +optional
@@ -44,6 +53,24 @@ type User struct {
 	Permissions string `json:"permissions,omitempty"`
 }
 
+// Preset is a set of rights for a common kind of user.
+// +kubebuilder:validation:Enum=ReadOnly;ReadWrite;Admin
+type Preset string
+
+// The presets.
+const (
+	PresetReadOnly  Preset = "ReadOnly"
+	PresetReadWrite Preset = "ReadWrite"
+	PresetAdmin     Preset = "Admin"
+)
+
+// ConnectionSecret is a Secret that the operator writes for an application.
+type ConnectionSecret struct {
+	// Name is the Secret's name. A Secret that the operator did not make for this purpose is never overwritten.
+	// +required
+	Name string `json:"name"`
+}
+
 // PasswordSecret locates a user's passwords.
 type PasswordSecret struct {
 	// Name is the Secret's name. When absent it is NAME-users.
@@ -51,7 +78,7 @@ type PasswordSecret struct {
 	Name string `json:"name,omitempty"`
 
 	// Keys are the Secret's keys, each one a valid password, so that two can overlap
-	// during a rotation. When absent the key is the user's name. A value of "#" and 64
+	// during a rotation. A connection Secret holds the first. When absent the key is the user's name. A value of "#" and 64
 	// hex digits is taken as a SHA-256 hash.
 	// +optional
 	Keys []string `json:"keys,omitzero"`

@@ -87,6 +87,10 @@ type ValkeySpec struct {
 	// Paused stops every change and repair by the operator, failover included. Status is still reported.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
+
+	// DeletionProtection has admission refuse to delete this object or its namespace.
+	// +optional
+	DeletionProtection *bool `json:"deletionProtection,omitempty"`
 }
 
 // Failover says what happens when a primary fails.
@@ -193,6 +197,16 @@ type ValkeyStatus struct {
 	// ConnectionSecretName names the Secret from which applications connect.
 	// +optional
 	ConnectionSecretName string `json:"connectionSecretName,omitempty"`
+
+	// UserConnectionSecretNames name the connection Secrets that the operator has written for declared users.
+	// +listType=atomic
+	// +optional
+	UserConnectionSecretNames []string `json:"userConnectionSecretNames,omitempty"`
+
+	// Endpoints are where clients connect. The first is the one for writes from inside Kubernetes.
+	// +listType=atomic
+	// +optional
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
 
 	// Losses are the times that every copy of the data was lost. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.

@@ -86,6 +86,10 @@ type ValkeyClusterSpec struct {
 	// and pods still hand over when they stop.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
+
+	// DeletionProtection has admission refuse to delete this object or its namespace.
+	// +optional
+	DeletionProtection *bool `json:"deletionProtection,omitempty"`
 }
 
 // PodDisruptionBudget configures the cluster's budget.
@@ -183,6 +187,16 @@ type ValkeyClusterStatus struct {
 	// ConnectionSecretName names the Secret from which applications connect.
 	// +optional
 	ConnectionSecretName string `json:"connectionSecretName,omitempty"`
+
+	// UserConnectionSecretNames name the connection Secrets that the operator has written for declared users.
+	// +listType=atomic
+	// +optional
+	UserConnectionSecretNames []string `json:"userConnectionSecretNames,omitempty"`
+
+	// Endpoints are where clients connect. The first is the one for writes from inside Kubernetes.
+	// +listType=atomic
+	// +optional
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
 
 	// Losses are the times a shard lost every copy of its data. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.

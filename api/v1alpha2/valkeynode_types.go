@@ -86,6 +86,10 @@ type ValkeyNodeSpec struct {
 	// +optional
 	AnnounceHostname string `json:"announceHostname,omitempty"`
 
+	// ExternalAddress is what a cluster's server gives to clients in place of its pod's address. The cluster sets it.
+	// +optional
+	ExternalAddress *ExternalAddress `json:"externalAddress,omitempty"`
+
 	// WorkloadRevision is the revision that the owner allows the pod to restart into.
 	// A member of a cluster keeps its pod until this equals status.desiredRevision.
 	// Any other node restarts as soon as its spec needs it.

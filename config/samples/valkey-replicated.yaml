@@ -1,7 +1,6 @@
 # A primary and two replicas with volumes, on different nodes and, where possible, in different zones.
 # Clients write to the Service valkey-replicated-primary and may read from valkey-replicated-replicas.
-# The operator generates the password:
-#   kubectl get secret replicated-users -o jsonpath='{.data.default}' | base64 -d
+# An application connects from the Secret replicated-app.
 apiVersion: valkey.io/v1alpha2
 kind: Valkey
 metadata:
@@ -16,9 +15,10 @@ spec:
   config:
     appendonly: yes
   users:
-    - name: default
+    - name: app
+      preset: ReadWrite
       passwordSecret: {generate: true}
-      permissions: "~* &* +@all"
+      connectionSecret: {name: replicated-app}
   scheduling:
     node:
       spread:

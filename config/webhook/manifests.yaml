@@ -10,6 +10,30 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-deletion
+  failurePolicy: Fail
+  matchConditions:
+  - expression: has(oldObject.spec) && has(oldObject.spec.deletionProtection) && oldObject.spec.deletionProtection
+    name: protected
+  name: deletion.valkey.io
+  rules:
+  - apiGroups:
+    - valkey.io
+    apiVersions:
+    - v1alpha1
+    - v1alpha2
+    operations:
+    - DELETE
+    resources:
+    - valkeyclusters
+    - valkeys
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-eviction
   failurePolicy: Ignore
   matchConditions:
@@ -27,6 +51,25 @@ webhooks:
     - pods/eviction
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
+      path: /validate-namespace-deletion
+  failurePolicy: Ignore
+  name: namespace-deletion.valkey.io
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - DELETE
+    resources:
+    - namespaces
+  sideEffects: None
 - admissionReviewVersions:
   - v1
   clientConfig:

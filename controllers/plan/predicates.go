@@ -71,6 +71,14 @@ func OthersHoldData(c *Set, s *Shard, subject *ShardMember) string { //sim:other
 	return ""
 }
 
+// AllCopiesInSync is OthersHoldData, less the readiness of the primary's pod. That shows up to a second after its first slots.
+func AllCopiesInSync(c *Set, s *Shard, _ *ShardMember) string {
+	if s.Primary != nil && s.Primary.Pod.NeverServed && !s.Primary.Pod.Stuck() {
+		return OthersHoldData(c, s, s.Primary)
+	}
+	return OthersHoldData(c, s, nil)
+}
+
 // NoneLeaving wants no member to be on its way out.
 func NoneLeaving(_ *Set, s *Shard, _ *ShardMember) string {
 	if m := Find(s.Members, func(m *ShardMember) bool { return m.Leaving || m.Deleting }); m != nil {

@@ -54,6 +54,7 @@ type GrantList struct {
 
 // PatternLists are a user's keys and channels, in the order in which they are rendered.
 func PatternLists(user v1alpha2.User) []GrantList {
+	user = withPresetPatterns(user)
 	keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
 	return []GrantList{
 		{"keys.readWrite", "~", keys.ReadWrite},
@@ -89,7 +90,7 @@ func UsersACL(users []v1alpha2.User, passwordRules map[string][]string) (ACL, er
 		default:
 			rules = append(rules, passwordRules[user.Name]...)
 		}
-		for _, list := range slices.Concat(PatternLists(user), CommandLists(user)) {
+		for _, list := range slices.Concat(PatternLists(user), []GrantList{{Entries: PresetRules(user)}}, CommandLists(user)) {
 			for _, word := range list.Entries {
 				if !IsWord(list.Prefix + word) {
 					return nil, stalled(field+"."+list.Field, "%q has a space or a control character; give each entry on its own", word)

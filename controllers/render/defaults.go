@@ -101,6 +101,7 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 			values["cluster-announce-hostname"] = node.Spec.AnnounceHostname
 			values["cluster-preferred-endpoint-type"] = "hostname"
 		}
+		maps.Copy(values, externalDirectives(node))
 	}
 	if node.Spec.Persistence != nil {
 		// Without "force" the server would refuse to exit while its first append-only file is written.

@@ -69,10 +69,11 @@ func (a ACL) Open() bool {
 	return on && nopass
 }
 
-// AdmitsDefault reports whether the default user can log in with this password.
-func (a ACL) AdmitsDefault(password []byte) bool {
-	rules := a.DefaultRules()
-	return len(password) > 0 && (a.Open() || (!slices.Contains(rules, "off") && slices.Contains(rules, hashRule(password))))
+// Admits reports whether a user can log in with this password.
+func (a ACL) Admits(name string, password []byte) bool {
+	return len(password) > 0 && ((name == agent.DefaultUser && a.Open()) || slices.ContainsFunc(a, func(user ACLUser) bool {
+		return user.Name == name && !slices.Contains(user.Rules, "off") && slices.Contains(user.Rules, hashRule(password))
+	}))
 }
 
 // WithCLIPassword adds the password that valkey-cli finds in a pod's environment.

@@ -14,9 +14,10 @@ import (
 )
 
 const (
-	fixByNothing = "remove it"
-	fixByTLS     = "use the tls field"
-	fixByUsers   = "declare users in the users field, or in a node's ACL Secret"
+	fixByNothing  = "remove it"
+	fixByExternal = "use networking.external"
+	fixByTLS      = "use the tls field"
+	fixByUsers    = "declare users in the users field, or in a node's ACL Secret"
 )
 
 // ownedDirectives are set by the operator or the agent on every server. Each maps to what to do instead.
@@ -36,7 +37,7 @@ var ownedInCluster = map[string]string{
 	"cluster-config-file": fixByNothing, "cluster-port": fixByNothing,
 	"cluster-announce-ip": fixByNothing, "cluster-announce-port": fixByNothing, "cluster-announce-tls-port": fixByNothing,
 	"cluster-announce-bus-port": fixByNothing, "cluster-announce-human-nodename": fixByNothing,
-	"cluster-announce-client-ipv4": fixByNothing, "cluster-announce-client-ipv6": fixByNothing,
+	"cluster-announce-client-ipv4": fixByExternal, "cluster-announce-client-ipv6": fixByExternal,
 	"cluster-announce-hostname":       "use networking.discovery.preferredEndpointType",
 	"cluster-preferred-endpoint-type": "use networking.discovery.preferredEndpointType",
 	"cluster-allow-replica-migration": "use the replicas field", "replicaof": "use the replicas field",
@@ -54,6 +55,9 @@ var ownedInInstance = map[string]string{
 func OwnedDirectiveOf(node *v1alpha2.ValkeyNode, name string) (instead string, owned bool) {
 	if ModeOf(node) == agent.ModeReplication && strings.HasPrefix(name, "cluster-") {
 		return "remove it, or use a ValkeyCluster for cluster mode", true
+	}
+	if node.Spec.ExternalAddress != nil && slices.Contains(ClientPortDirectives, name) {
+		return fixByNothing, true
 	}
 	if instead, owned = OwnedDirective(name, ModeOf(node) == agent.ModeCluster); !owned && ModeOf(node) == agent.ModeReplication {
 		instead, owned = ownedInInstance[name]
@@ -73,7 +77,7 @@ func OwnedDirective(name string, clustered bool) (instead string, owned bool) {
 // ValueInForce is the value that a node's server has for an owned directive, where that is the same on every start.
 func ValueInForce(node *v1alpha2.ValkeyNode, name string) (value string, known bool) {
 	values := map[string]string{
-		"bind": "* -::*", "daemonize": "no", "dir": agent.DataDir, "dbfilename": "dump.rdb", "appenddirname": "appendonlydir",
+		"bind": agent.Bind, "daemonize": "no", "dir": agent.DataDir, "dbfilename": "dump.rdb", "appenddirname": "appendonlydir",
 		"replica-read-only": "yes", "cluster-enabled": "no", "cluster-config-file": "nodes.conf", "cluster-port": "0",
 		"tls-port": "0", "tls-cluster": "no", "tls-replication": "no",
 	}

@@ -46,10 +46,10 @@ func InstanceServices(instance *v1alpha2.Valkey, primary string) []*corev1.Servi
 	}
 }
 
-func clientService(instance *v1alpha2.Valkey, name string, given *v1alpha2.Service, selector map[string]string) *corev1.Service {
+func clientService(set v1alpha2.NodeSet, name string, given *v1alpha2.Service, selector map[string]string) *corev1.Service {
 	options := ptr.Deref(given, v1alpha2.Service{})
 	service := &corev1.Service{
-		ObjectMeta: setMeta(instance, name),
+		ObjectMeta: setMeta(set, name),
 		Spec:       corev1.ServiceSpec{Type: cmp.Or(options.Type, corev1.ServiceTypeClusterIP), Selector: selector, Ports: clientPorts()},
 	}
 	if len(options.Annotations) > 0 {

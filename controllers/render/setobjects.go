@@ -3,11 +3,8 @@ package render
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 
-	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
-	cmmeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +25,8 @@ type Member struct {
 	KeepsClaim bool
 	// Peers is the number of other members in the shard.
 	Peers int
+	// ExternalAddress is the one that it has been given so far.
+	ExternalAddress *v1alpha2.ExternalAddress
 }
 
 // MemberNode is a set's ValkeyNode, with no owner and no workload revision yet.
@@ -53,6 +52,7 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 			UsersACLSecretName:        ACLSecretName(set.GetName()),
 			SystemPasswordsSecretName: SystemPasswordsName(set.GetName()),
 			Peers:                     &v1alpha2.Peers{ServiceName: peers, Count: int32(member.Peers)},
+			ExternalAddress:           member.ExternalAddress,
 		},
 	}
 	maps.Copy(node.Labels, positionLabels(set, member.Position))
@@ -107,44 +107,6 @@ func TLSSecretName(set v1alpha2.NodeSet) string {
 		return ""
 	}
 	return cmp.Or(tls.Certificates.Server.SecretName, ObjectName(set.GetName())+"-tls")
-}
-
-// Certificate asks cert-manager for the certificate of a set with these nodes; nil without an issuer.
-func Certificate(set v1alpha2.NodeSet, nodes []string) *certmanagerv1.Certificate {
-	issuer := ptr.Deref(networking(set).TLS, v1alpha2.TLS{}).Certificates.Server.IssuerRef
-	if issuer == nil {
-		return nil
-	}
-	service, domain := ObjectName(set.GetName()), clusterDomain(set)
-	services := []string{service}
-	if ModeOfSet(set) == agent.ModeReplication {
-		services = append(services, PrimaryServiceName(set.GetName()), ReplicasServiceName(set.GetName()))
-	}
-	var names []string
-	for _, name := range services {
-		local := name + "." + set.GetNamespace()
-		names = append(names, local+".svc."+domain, local+".svc", local, name)
-	}
-	if name := networking(set).TLS.ServerName; name != "" && !slices.Contains(names, name) {
-		names = append(names, name)
-	}
-	if announcesHostnames(set) || networking(set).PerNodeServices != nil {
-		for _, node := range nodes {
-			names = append(names, serviceHost(node, set.GetNamespace(), domain))
-		}
-	}
-	return &certmanagerv1.Certificate{
-		ObjectMeta: setMeta(set, service),
-		Spec: certmanagerv1.CertificateSpec{
-			SecretName: TLSSecretName(set),
-			CommonName: service,
-			DNSNames:   names,
-			IssuerRef:  cmmeta.IssuerReference{Name: issuer.Name, Kind: issuer.Kind, Group: issuer.Group},
-			PrivateKey: &certmanagerv1.CertificatePrivateKey{Algorithm: certmanagerv1.ECDSAKeyAlgorithm},
-			// The cluster bus demands client certificates, whatever tls-auth-clients says.
-			Usages: []certmanagerv1.KeyUsage{certmanagerv1.UsageDigitalSignature, certmanagerv1.UsageServerAuth, certmanagerv1.UsageClientAuth},
-		},
-	}
 }
 
 // Budget keeps this many of a set's pods. A maxUnavailable would count only the workloads whose pods exist.

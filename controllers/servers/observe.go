@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +18,11 @@ import (
 
 // ErrLoading means that the server runs and cannot yet say what it holds.
 var ErrLoading = errors.New("the server is loading its data")
+
+// addressDirectives make up the address that a server gives to clients. The first two hold its ExternalIP.
+var addressDirectives = []string{
+	"cluster-announce-client-ipv4", "cluster-announce-client-ipv6", "cluster-announce-client-port", "cluster-announce-client-tls-port", "cluster-announce-hostname",
+}
 
 // Observe reads a cluster-mode server's whole state in one round trip.
 func (c *Conn) Observe(ctx context.Context) (*topology.ClusterServer, error) {
@@ -42,7 +48,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 		c.command("CLUSTER", "GETSLOTMIGRATIONS"),
 		c.command("CLUSTER", "INFO"),
 		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace", "modules"),
-		c.command(append([]string{"CONFIG", "GET", agent.DirectiveNoFailover, agent.DirectiveNodeName, directiveIOThreads}, healthDirectives...)...),
+		c.command(slices.Concat([]string{"CONFIG", "GET", agent.DirectiveNoFailover, agent.DirectiveNodeName, directiveIOThreads}, healthDirectives, addressDirectives)...),
 	}
 	if last == nil {
 		commands = append(commands, c.command("CLUSTER", "NODES"))
@@ -61,10 +67,10 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 		return nil, fmt.Errorf("reading the server's state: %w", err)
 	}
 	server := &topology.ClusterServer{
-		Server: info.server(config), ViewStamp: viewStamp(info, state), ClusterOK: state["cluster_state"] == "ok",
-		CurrentEpoch: uint64(state.Int("cluster_current_epoch")),
-		Stream:       topology.Stream{ID: info["master_replid"], FormerID: info["master_replid2"]},
-		PromotedAt:   max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
+		Server: info.server(config), ViewStamp: viewStamp(info, state, config), ClusterOK: state["cluster_state"] == "ok",
+		CurrentEpoch: uint64(state.Int("cluster_current_epoch")), ExternalIP: cmp.Or(config[addressDirectives[0]], config[addressDirectives[1]]),
+		Stream:     topology.Stream{ID: info["master_replid"], FormerID: info["master_replid2"]},
+		PromotedAt: max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
 		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
 	}
 	var err error
@@ -95,11 +101,14 @@ func (i Info) server(config map[string]string) topology.Server {
 	}
 }
 
-// viewStamp sums up what INFO and CLUSTER INFO tell of a server's view.
-func viewStamp(info, state Info) string {
+// viewStamp sums up what INFO, CLUSTER INFO and the directives tell of a server's view.
+func viewStamp(info, state Info, config map[string]string) string {
 	signs := []string{info["run_id"], info["role"], info["master_host"], info["master_replid"]}
 	for _, name := range []string{"state", "slots_assigned", "slots_ok", "nodes_pfail", "nodes_fail", "known_nodes", "size", "current_epoch", "my_epoch"} {
 		signs = append(signs, state["cluster_"+name])
+	}
+	for _, name := range addressDirectives {
+		signs = append(signs, config[name])
 	}
 	return strings.Join(signs, " ")
 }

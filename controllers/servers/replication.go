@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/topology"
 )
+
+var replicationDirectives = []string{agent.DirectivePrimaryConfig, agent.DirectiveNodeName, agent.DirectiveRelayIPv4, agent.DirectiveRelayIPv6, "bind"}
 
 // ObserveReplicated reads the state of a Valkey's server. It returns ErrLoading until the agent has set its DataStatus.
 func (c *Conn) ObserveReplicated(ctx context.Context) (*topology.ReplicatedServer, error) {
@@ -28,7 +31,7 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.ReplicatedServer, erro
 	defer cancel()
 	replies := c.client.DoMulti(ctx,
 		c.command("INFO", "server", "replication", "persistence", "memory", "clients", "keyspace"),
-		c.command(append([]string{"CONFIG", "GET", agent.DirectivePrimaryConfig, agent.DirectiveNodeName}, healthDirectives...)...),
+		c.command(slices.Concat([]string{"CONFIG", "GET"}, replicationDirectives, healthDirectives)...),
 	)
 	text, infoErr := textOf(replies[0])
 	notes, notesErr := replies[1].AsStrMap()
@@ -44,6 +47,7 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.ReplicatedServer, erro
 	server := &topology.ReplicatedServer{
 		Server: info.server(notes), Data: data, Config: agent.ParsePrimaryConfig(notes[agent.DirectivePrimaryConfig]),
 		ReplicationID: info["master_replid"], PrimarySilence: info.primarySilence(),
+		RelayTo: cmp.Or(notes[agent.DirectiveRelayIPv4], notes[agent.DirectiveRelayIPv6]), Closed: notes["bind"] == "",
 	}
 	server.Name, server.Offset, server.Electable = name, info.StreamOffset(), data.Electable()
 	if info["master_port"] != agent.NobodyPort {
@@ -100,6 +104,20 @@ func (c *Conn) DisconnectClients(ctx context.Context) error {
 		c.run(ctx, "CLIENT", "KILL", "TYPE", "normal", "NOT-USER", agent.OperatorUser),
 		c.run(ctx, "CLIENT", "KILL", "TYPE", "pubsub"),
 	)
+}
+
+// RelayTo tells the server's agent where to pass new connections.
+func (c *Conn) RelayTo(ctx context.Context, ip string) error {
+	v4, v6 := ip, ""
+	if strings.Contains(ip, ":") {
+		v4, v6 = "", ip
+	}
+	return c.SetConfig(ctx, map[string]string{agent.DirectiveRelayIPv4: v4, agent.DirectiveRelayIPv6: v6})
+}
+
+// Listen has the server take new TCP connections at these addresses, or refuse them all with "". Open ones stay.
+func (c *Conn) Listen(ctx context.Context, bind string) error {
+	return c.SetConfig(ctx, map[string]string{"bind": bind})
 }
 
 // ResumeWrites ends a pause.

@@ -9,6 +9,8 @@ type ClusterServer struct {
 	ID, PrimaryID string
 	Epoch         uint64
 	Slots         Slots
+	// Port and Hostname are from that line too. ExternalIP is the address that it gives clients in place of its pod's, if any.
+	Port, Hostname, ExternalIP string
 	// View is nil where it was not read, because its ViewStamp had not changed.
 	View View
 	// ViewStamp changes with the server's role, and with what its view counts: nodes, failures, slots and epochs.
@@ -34,11 +36,17 @@ type ClusterServer struct {
 // SetRole takes the server's own line of CLUSTER NODES.
 func (s *ClusterServer) SetRole(own Peer) {
 	s.ID, s.Primary, s.PrimaryID, s.Epoch, s.Slots = own.ID, own.Primary, own.PrimaryID, own.Epoch, own.Slots
+	s.Port, s.Hostname = own.Port, own.Hostname
 }
 
 // Role is the inverse of SetRole.
 func (s *ClusterServer) Role() Peer {
-	return Peer{ID: s.ID, Primary: s.Primary, PrimaryID: s.PrimaryID, Epoch: s.Epoch, Slots: s.Slots}
+	return Peer{ID: s.ID, Primary: s.Primary, PrimaryID: s.PrimaryID, Epoch: s.Epoch, Slots: s.Slots, Port: s.Port, Hostname: s.Hostname}
+}
+
+// AnnouncedAs reports whether another server's line about this one has the address that this one gives to clients.
+func (s *ClusterServer) AnnouncedAs(seen Peer) bool {
+	return seen.Port == s.Port && seen.Hostname == s.Hostname && (s.ExternalIP == "" || seen.IP == s.ExternalIP)
 }
 
 // TakesWrites reports whether the server claims to be a primary with slots.

@@ -23,6 +23,10 @@ type ReplicatedServer struct {
 	PrimaryIP string
 	// PrimarySilence is how long a replica has heard nothing from its primary.
 	PrimarySilence time.Duration
+	// RelayTo is where its agent is to pass new connections: an address, agent.RelayHold, or "" to leave them to the server.
+	RelayTo string
+	// Closed means that the server has given up its port for that.
+	Closed bool
 }
 
 // TakesWrites reports whether the server is a primary, rightly or not.

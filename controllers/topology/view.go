@@ -9,10 +9,14 @@ import (
 // Peer is one line of CLUSTER NODES: what one server believes about another, or about itself.
 type Peer struct {
 	ID string
-	// IP is empty where the server has no usable address for the peer.
-	IP      string
-	Myself  bool
-	Primary bool
+	// IP is empty where the server has no usable address for the peer. Over TCP it is the peer's ExternalIP, if that has one.
+	IP string
+	// Port and Hostname are those that clients are given.
+	Port, Hostname string
+	// Disconnected means that the server has no link to the peer on the cluster bus.
+	Disconnected bool
+	Myself       bool
+	Primary      bool
 	// PrimaryID is the primary that a replica follows.
 	PrimaryID string
 	// Suspected means that this server gets no answer; Failed, that a majority agreed.
@@ -58,8 +62,11 @@ func parsePeer(fields []string) (Peer, error) {
 	}
 	peer := Peer{ID: fields[0]}
 	// IPv6 addresses come without brackets, so the port follows the last colon.
-	address, _, _ := strings.Cut(fields[1], "@")
-	peer.IP = address[:max(0, strings.LastIndexByte(address, ':'))]
+	address, bus, _ := strings.Cut(fields[1], "@")
+	colon := strings.LastIndexByte(address, ':')
+	peer.IP, peer.Port, peer.Disconnected = address[:max(0, colon)], address[colon+1:], fields[7] == "disconnected"
+	_, names, _ := strings.Cut(bus, ",")
+	peer.Hostname, _, _ = strings.Cut(names, ",")
 	for flag := range strings.SplitSeq(fields[2], ",") {
 		switch flag {
 		case "myself":

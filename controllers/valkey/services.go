@@ -30,9 +30,13 @@ func (p *pass) ensureServices(ctx context.Context) error {
 	services[0].Spec.PublishNotReadyAddresses = p.SidecarFailing(func(m *nodeset.Member) bool { return m.Node.Name == p.valkey.Status.Primary })
 	services[1].Spec.PublishNotReadyAddresses = p.SidecarFailing(func(m *nodeset.Member) bool { return slices.Contains(p.next.Readers, m.Node.Name) })
 	p.Note(p.route(ctx, services[0]))
+	if live := p.ExternalServices[render.ExternalServiceName(p.valkey.Name)]; live != nil {
+		p.Note(p.setSelector(ctx, live, services[0].Spec.Selector))
+	}
 	for _, service := range services {
 		p.Note(p.Ensure(ctx, p.valkey, service))
 	}
+	p.EnsureExternal(ctx, services[0])
 	p.labelPods(ctx)
 	return nil
 }
@@ -52,14 +56,24 @@ func (p *pass) route(ctx context.Context, desired *corev1.Service) error {
 		return nil
 	}
 	if !maps.Equal(live.Spec.Selector, desired.Spec.Selector) {
-		next := live.DeepCopy()
-		next.Spec.Selector = desired.Spec.Selector
-		if err := p.Client.Patch(ctx, next, client.MergeFrom(live)); err != nil {
-			return fmt.Errorf("pointing Service %s at %s: %w", live.Name, primary, err)
+		if err := p.setSelector(ctx, live, desired.Spec.Selector); err != nil {
+			return err
 		}
 		p.executor.Routed("")
 	}
 	p.executor.Routed(primary)
+	return nil
+}
+
+func (p *pass) setSelector(ctx context.Context, live *corev1.Service, selector map[string]string) error {
+	if maps.Equal(live.Spec.Selector, selector) {
+		return nil
+	}
+	patch := client.MergeFrom(live.DeepCopy())
+	live.Spec.Selector = selector
+	if err := p.Client.Patch(ctx, live, patch); err != nil {
+		return fmt.Errorf("pointing Service %s at %s: %w", live.Name, selector[render.LabelInstance], err)
+	}
 	return nil
 }
 

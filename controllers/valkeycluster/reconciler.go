@@ -91,7 +91,7 @@ func (p *pass) requireShards(context.Context) error {
 }
 
 func (p *pass) observeAndPlan(ctx context.Context) error {
-	desired := cluster.Desired{Desired: p.Desired(), Shards: int(p.cluster.Spec.Shards)}
+	desired := cluster.Desired{Desired: p.Desired(), Shards: int(p.cluster.Spec.Shards), External: render.External(p.cluster) != nil}
 	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
 	observed := cluster.Observed{AgreedView: p.views.view}
 	observed.Observed, observed.Servers = nodeset.Observe(ctx, p.Pass, p.views.observe)

@@ -31,6 +31,7 @@ func (p *pass) ensureServices(ctx context.Context) error {
 	clients := render.ClusterService(p.cluster)
 	clients.Spec.PublishNotReadyAddresses = p.SidecarFailing(func(*nodeset.Member) bool { return true })
 	p.Note(p.Ensure(ctx, p.cluster, clients))
+	p.ensureExternal(ctx, clients)
 	for _, shard := range slices.Sorted(maps.Keys(shards)) {
 		p.Note(p.Ensure(ctx, p.cluster, render.PeerService(p.cluster, shard)))
 	}

@@ -52,6 +52,7 @@ func (p *pass) keepViews() {
 		if server := p.servers[m.Node.Name]; i != p.views.turn%len(p.Members) {
 			role := server.Role()
 			role.ID, role.PrimaryID = strings.Clone(role.ID), strings.Clone(role.PrimaryID) // or each keeps its whole reply
+			role.Port, role.Hostname = strings.Clone(role.Port), strings.Clone(role.Hostname)
 			p.views.unread[m.Conn] = &topology.ClusterServer{ViewStamp: server.ViewStamp}
 			p.views.unread[m.Conn].SetRole(role)
 		}

@@ -81,6 +81,8 @@ examples: ## Run install to uninstall-check for each of EXAMPLES, with the opera
 operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS; FULL=1 fills the servers
 	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
 	@$(MAKE) cluster-up operator-install
+	@../../.tools/provide "$(abspath ../../bin/programs)" node npm
+	PATH="$(abspath ../../bin/programs):$$PATH" npm ci --prefix operations/clients --omit=optional --ignore-scripts --no-audit --no-fund
 	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
 	cd operations && ../providers/local run ../../../bin/operations.test \
 		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)

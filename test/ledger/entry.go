@@ -49,6 +49,9 @@ func nthSlot(n int) int {
 	return n % slotCount * slotStride % slotCount
 }
 
+// SlotTag is a hash tag that puts a key in a slot.
+func SlotTag(slot int) string { return "{" + slotTags()[slot] + "}" }
+
 // slotTags holds a hash tag for each slot.
 var slotTags = sync.OnceValue(func() []string {
 	tags := make([]string, slotCount)

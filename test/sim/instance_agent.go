@@ -69,6 +69,7 @@ type monitor struct {
 	candidacy decide.Candidacy
 	tracker   decide.HistoryTracker
 	fence     decide.Fence
+	listener  decide.Listener
 	report    agent.Report
 	unranked  bool
 	// chosenByPerson means that a request made it the primary, although a silent copy had more.
@@ -162,6 +163,9 @@ func (w *instance) poll(s *process) {
 		return
 	}
 	d, server := s.pod.disk, w.observe(s)
+	if s.closed = s.listener.Relays(w.Now(), server); !s.closed {
+		s.relayTo = ""
+	}
 	s.report.Behind = s.report.Behind && !server.LinkUp && !decide.Promoted(d.record.History, server)
 	d.record.History = s.tracker.Track(d.record.History, server, int64(d.files.stamp), func() *topology.ReplicatedServer {
 		if up := w.processAt(s.target); up != nil && w.responds(up) && up.named && inTouch(s, up) {

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan/replication"
 )
 
@@ -38,6 +39,8 @@ func (w *instance) serveClients() {
 		}
 		if s := c.server; s != nil && w.writable(s) && w.chance(0.5) {
 			w.acknowledge(s)
+		} else if s != nil && !s.primary && w.troubleAt == 0 {
+			w.fail(NoErrorReply, "%v answers READONLY", s)
 		}
 	}
 }
@@ -51,7 +54,23 @@ func (w *instance) connect(endpoint *pod) *process {
 		w.excuse(excuseAddress, s)
 		return nil
 	}
+	if s != nil && s.closed {
+		return w.relay(s)
+	}
 	return s
+}
+
+// relay is the server that the agent passes a connection to; nil while it holds them.
+func (w *instance) relay(s *process) *process {
+	if s.relayTo == "" || s.relayTo == agent.RelayHold {
+		return nil
+	}
+	target := w.processAt(parseAddress(s.relayTo))
+	if target == nil || target.closed || !inTouch(s, target) {
+		return nil
+	}
+	w.tally["relayed"]++
+	return target
 }
 
 // excuseLastDisconnect is for the pass that ends a drain. No later one can tell that its Disconnect failed.

@@ -68,6 +68,10 @@ func (c replicatedConn) FollowNobody(context.Context) error {
 
 func (c replicatedConn) DisconnectClients(context.Context) error { return c.send(c.w.disconnect) }
 
+func (c replicatedConn) RelayTo(_ context.Context, ip string) error {
+	return c.send(func(s *process) { s.relayTo = ip })
+}
+
 func (c replicatedConn) PauseWrites(_ context.Context, limit time.Duration) error {
 	return c.send(func(s *process) { s.pausedUntil = max(s.pausedUntil, c.w.now+int(limit/tickLength)) })
 }

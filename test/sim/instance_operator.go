@@ -55,7 +55,8 @@ func hangs(p *pod) bool { return p.hidden || p.isolated || (p.process != nil && 
 
 // reaches sends the server a command.
 func (w *instance) reaches(s *process) bool {
-	if s == nil || s.exited || hangs(s.pod) {
+	// An operator that has restarted needs a new connection.
+	if s == nil || s.exited || hangs(s.pod) || (s.closed && s.pod.heardAt.IsZero()) {
 		return false
 	}
 	s.operatorAt, s.pod.heardAt = w.now, w.Now()

@@ -25,6 +25,9 @@ type process struct {
 	monitor
 	loadedAt, pausedUntil int
 	frozen, exited        bool
+	// closed means that its agent has its port, and passes new connections to relayTo.
+	closed  bool
+	relayTo string
 	// thawedAt is when it last ran again after a freeze.
 	thawedAt int
 
@@ -253,6 +256,7 @@ func (w *instance) observe(s *process) *topology.ReplicatedServer {
 			Offset: s.offset, Keys: int64(s.data.count()), AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
 		Data: s.status, Config: s.config, ReplicationID: strconv.Itoa(s.id), PrimaryIP: s.target.String(), PrimarySilence: topology.Never,
+		Closed: s.closed, RelayTo: s.relayTo,
 	}
 	if s.named {
 		observed.Name = s.pod.member.name

@@ -74,6 +74,7 @@ var instanceMutants = []mutant{
 	{"stopping-primary", "return", sim.FailsOver},
 	{"disconnect", "return", sim.NoClientLeft},
 	{"proxy-lag", "false", sim.NoClientLeft},
+	{"hold-connections", "false", sim.NoErrorReply},
 	{"catch-up", "return nil", sim.PlannedLosesNothing},
 	{"fence", "return false", sim.OneWriter},
 	{"outside-follower", "true", sim.OneWriter},

@@ -50,6 +50,7 @@ const (
 	NoNeedlessFailover  Rule = "no failover from a primary that its replicas hear"
 	OnlyWhenAsked       Rule = "no failover in mode None unless asked"
 	NoClientLeft        Rule = "no client is left on a former primary"
+	NoErrorReply        Rule = "a planned change gives no client an error reply"
 	FailsOver           Rule = "a lost primary is replaced in time"
 )
 

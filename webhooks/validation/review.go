@@ -5,6 +5,7 @@
 package validation
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -91,6 +92,9 @@ func reviewSpec(stored, sent conversion.Object) Verdict {
 	// Whatever a rule does, it cannot hold up a write that leaves the spec alone, such as a finalizer's removal.
 	if len(verdict.Refused) > 0 && stored != nil && reflect.DeepEqual(stored["spec"], sent["spec"]) {
 		verdict.Refused, verdict.Tolerated = nil, append(verdict.Tolerated, verdict.Refused...)
+	}
+	if after != nil {
+		verdict.add(exposureRules.judge(cmp.Or(before, &workload.Workload{}).Set, after.Set))
 	}
 	verdict.add(requestRules.judge(nil, metadata.NewFailoverRequest(stored, after)))
 	return verdict

@@ -32,6 +32,7 @@ const (
 const (
 	ruleLimitExceeded = "LimitExceeded"
 	rulePodsRestart   = "PodsRestart"
+	ruleOpenService   = "OpenService"
 )
 
 // Rule describes a rule.
@@ -46,7 +47,7 @@ type Rule struct {
 func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
 		sentRules.list(), fieldRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
-		namespaceRules.list(), requestRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
+		namespaceRules.list(), requestRules.list(), exposureRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
 		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
@@ -92,6 +93,11 @@ var requestRules = ruleSet[metadata.FailoverRequest]{
 	refuse("InvalidFailoverRequest", metadata.InvalidFailoverRequest),
 }
 
+// exposureRules also hold for a write that leaves the spec alone, since an annotation can open the default user.
+var exposureRules = ruleSet[workload.Set]{
+	refuse(ruleOpenService, network.OpenExternal),
+}
+
 // limitRules go first. The other rules on the spec could time out on what they refuse, and are then left out.
 var limitRules = ruleSet[workload.Workload]{
 	refuse(ruleLimitExceeded, limits.Exceeded),
@@ -130,6 +136,9 @@ var directiveRules = ruleSet[config.Setup]{
 var setRules = ruleSet[workload.Set]{
 	refuse("ShardsMissing", shape.ShardsMissing),
 	refuse("CertificateMissing", network.SetCertificateMissing),
+	refuse("InvalidExtraName", network.InvalidExtraNames),
+	refuse("InvalidExternal", network.InvalidExternal),
+	refuse("InvalidNetworkPolicy", network.InvalidNetworkPolicy),
 	refuse("InvalidRollout", shape.InvalidRollout),
 	refuse("SpreadConflict", pod.SpreadConflicts),
 	refuse("PinningConflict", pod.PinningConflicts),
@@ -137,6 +146,7 @@ var setRules = ruleSet[workload.Set]{
 	refuseChange("TLSToggled", network.SetTLSToggled),
 	warn("NoRedundancy", shape.NoRedundancy),
 	warn(RuleOpenDefaultUser, users.OpenDefault),
+	warn("ClientsShutOut", network.ClientsShutOut),
 	warn("IneffectiveSpread", pod.IneffectiveSpread),
 	warnChange("RedundancyRemoved", shape.RedundancyRemoved),
 }
@@ -149,6 +159,8 @@ var userRules = ruleSet[workload.Set]{
 	refuse("InvalidPermissions", users.InvalidPermissions),
 	refuse("ConflictingPasswordFlags", users.ConflictingPasswordFlags),
 	refuse("InvalidPasswordSecret", users.InvalidPasswordSecrets),
+	refuse("InvalidConnectionSecret", users.InvalidConnectionSecrets),
+	warn("WritesNotGiven", users.WritesNotGiven),
 	warn("AllowedAndDenied", users.AllowedAndDenied),
 	warn("UserWithoutRights", users.WithoutRights),
 	warn("PrefixInPattern", users.PrefixedPatterns),
@@ -161,11 +173,12 @@ var userRules = ruleSet[workload.Set]{
 var valkeyRules = ruleSet[v1alpha2.Valkey]{
 	refuse("ClusterOnlySetting", network.ClusterOnlySettings),
 	refuse("InvalidServiceAnnotation", network.InvalidServiceAnnotations),
-	warn("OpenService", network.OpenServices),
+	refuse(ruleOpenService, network.OpenServices),
 }
 
 var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
 	refuse("CertificateMissing", network.NodeCertificateMissing),
+	refuse("InvalidExternal", network.InvalidExternalAddress),
 	refuseChange("TLSToggled", network.NodeTLSToggled),
 }
 

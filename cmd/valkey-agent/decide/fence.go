@@ -61,9 +61,9 @@ func (f *Fence) Due(now time.Time, followers []topology.Follower, operator func(
 	return false
 }
 
-// AwaitsSwitchOver reports a stopping primary whose role the operator can still move.
+// AwaitsSwitchOver reports a stopping primary whose role the operator can still move, or whose held clients have yet to learn where it went.
 func AwaitsSwitchOver(server *topology.ReplicatedServer, followers []topology.Follower) bool { //sim:await-switchover
-	return server.Primary && replicaSilence(followers) <= agent.StaleLink
+	return server.RelayTo == agent.RelayHold || (server.Primary && replicaSilence(followers) <= agent.StaleLink)
 }
 
 // replicaSilence counts only members, since nothing else can take the primary's place or tell the operator that it lives.

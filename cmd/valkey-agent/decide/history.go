@@ -90,7 +90,7 @@ func Promoted(h History, server *topology.ReplicatedServer) bool {
 // Status is what the agent tells the operator.
 func (t *HistoryTracker) Status(rec Record) agent.DataStatus {
 	h := rec.History
-	status := agent.DataStatus{Term: h.Term, Live: t.Live, Final: h.Led, Alone: h.Alone, Emptied: h.Emptied && h.Alone, Stopping: t.Stopping}
+	status := agent.DataStatus{Term: h.Term, Live: t.Live, Final: h.Led, Alone: h.Alone, Emptied: h.Emptied && h.Alone, Stopping: t.Stopping, Relays: true}
 	if !t.Live && rec.AppendOnly {
 		status.Offset, status.PowerCut = h.Offset, h.PowerCut
 	}

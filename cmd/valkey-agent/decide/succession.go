@@ -20,6 +20,20 @@ type Peer struct {
 	Address string
 }
 
+// PodView is the peer's view with pods' addresses. Where servers announce outside ones, a view that
+// is read over TCP has only those, and the remembered addresses take their place.
+func (p Peer) PodView(remembered topology.View) topology.View {
+	if p.ExternalIP == "" {
+		return p.View
+	}
+	view := topology.View{}
+	for id, seen := range p.View {
+		seen.IP = remembered[id].IP
+		view[id] = seen
+	}
+	return view
+}
+
 // VerdictKind is what a former primary must do before its server may start.
 type VerdictKind int
 
@@ -91,7 +105,7 @@ func (s Succession) Decide() Verdict {
 	for _, answer := range s.Answers {
 		if leader, known := answer.View[answer.PrimaryID]; known && leader.ID != me.ID && leader.Slots.Overlaps(me.Slots) && leader.Epoch > me.Epoch && s.inShard(answer) {
 			// The successor is silent. Its replicas, and we among them, are the operator's to sort out.
-			silent := Peer{ClusterServer: &topology.ClusterServer{}, Address: cmp.Or(leader.IP, answer.Address)}
+			silent := Peer{ClusterServer: &topology.ClusterServer{}, Address: cmp.Or(answer.PodView(s.Remembered)[leader.ID].IP, answer.Address)}
 			silent.SetRole(leader)
 			return Verdict{Kind: Follow, Peer: silent}
 		}

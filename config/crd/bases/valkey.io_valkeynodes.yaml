@@ -1457,6 +1457,27 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              externalAddress:
+                properties:
+                  hostname:
+                    maxLength: 253
+                    type: string
+                  ip:
+                    type: string
+                  port:
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  preferredEndpointType:
+                    enum:
+                    - IP
+                    - Hostname
+                    type: string
+                required:
+                - port
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               image:
                 type: string
               imagePullSecrets:
@@ -3373,6 +3394,35 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              externalAddress:
+                description: ExternalAddress is what a cluster's server gives to clients
+                  in place of its pod's address. The cluster sets it.
+                properties:
+                  hostname:
+                    description: Hostname is the server's DNS name, if it has one.
+                    maxLength: 253
+                    type: string
+                  ip:
+                    description: IP is absent for a load balancer that has only a
+                      name.
+                    type: string
+                  port:
+                    description: Port is the load balancer's port or the node port.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  preferredEndpointType:
+                    description: PreferredEndpointType is Hostname once every server
+                      has a name, and this one redirects clients by name.
+                    enum:
+                    - IP
+                    - Hostname
+                    type: string
+                required:
+                - port
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               image:

@@ -22,14 +22,7 @@ func (p *Pass) ensureBudget(ctx context.Context) error {
 	if len(strays) > 0 {
 		desired.Spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: render.LabelInstance, Operator: metav1.LabelSelectorOpNotIn, Values: strays}}
 	}
-	if p.guardsEvictions() {
-		return p.Ensure(ctx, p.Set, desired)
-	}
-	live, err := p.Get(ctx, desired)
-	if err != nil {
-		return err
-	}
-	return p.Remove(ctx, p.Set, live)
+	return p.Keep(ctx, p.Set, desired, p.guardsEvictions())
 }
 
 // podsToKeep lets one pod go at a time. Where each is a shard's only copy, only a temporary replica makes room.

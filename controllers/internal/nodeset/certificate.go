@@ -27,7 +27,7 @@ func (p *Pass) ensureCertificate(ctx context.Context) error {
 	if render.TLSSecretName(p.Set) == "" {
 		return nil
 	}
-	desired := render.Certificate(p.Set, p.nodeNames())
+	desired := render.Certificate(p.Set, p.nodeNames(), p.externalHosts()...)
 	for _, m := range p.Members {
 		// After a change of clusterDomain, a pod is verified by the old name until it has rolled.
 		if desired != nil && m.Pod != nil {

@@ -93,6 +93,7 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 		volume := m.Node.Spec.Persistence
 		desired, revision, err := p.desiredNode(render.Member{
 			Position: m.Position, Temporary: temporary, KeepsClaim: volume != nil && volume.ReclaimPolicy != v1alpha2.ReclaimDelete,
+			ExternalAddress: m.Node.Spec.ExternalAddress,
 		})
 		if err != nil {
 			return err

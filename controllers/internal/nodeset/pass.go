@@ -36,6 +36,8 @@ type Pass struct {
 	notes   *notes
 	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
 	aclRevision string
+	// ExternalServices are the live Services of networking.external, by name.
+	ExternalServices map[string]*corev1.Service
 	// connectionSecret is the name of the connection Secret, once it is written.
 	connectionSecret string
 	// foreignSecrets means that another owner holds the name of the ACL file or of the system passwords.
@@ -93,7 +95,9 @@ func (p *Pass) ReadUncached(ctx context.Context) error {
 	if p.Set.GetGeneration() != generation || p.Set.GetUID() != p.stored.GetUID() || p.Set.GetDeletionTimestamp() != nil {
 		return owned.ErrStale // the steps so far were for another spec
 	}
+	built := p.status
 	p.load()
+	p.status.Endpoints, p.status.UserConnectionSecretNames = built.Endpoints, built.UserConnectionSecretNames
 	if err := p.readRoster(ctx, p.API); err != nil || p.Paused() {
 		return err
 	}
@@ -104,7 +108,7 @@ func (p *Pass) ReadUncached(ctx context.Context) error {
 // Paused reports whether the pass only observes and reports.
 func (p *Pass) Paused() bool { return ptr.Deref(p.spec.Paused, false) }
 
-// EnsureOwned writes the users, the Certificate, the trust bundle, the budget and the members' specs. No failure of those holds up a repair.
+// EnsureOwned writes the users, the Certificate, the trust bundle, the budget, the NetworkPolicy and the members' specs. No failure of those holds up a repair.
 func (p *Pass) EnsureOwned(ctx context.Context) error {
 	if p.Paused() {
 		return nil
@@ -112,12 +116,14 @@ func (p *Pass) EnsureOwned(ctx context.Context) error {
 	if err := p.keepExporterOff(ctx); err != nil {
 		return err // without the mark, every pod would gain an exporter
 	}
+	p.Note(p.readExternal(ctx))
 	users := p.ensureUsers(ctx)
 	p.foreignSecrets, p.usersPending = owned.Stalled(users) == v1alpha2.ReasonOwnershipClash, users != nil && owned.Stalled(users) == ""
 	p.Note(users)
 	p.Note(p.ensureCertificate(ctx))
 	p.Note(p.ensureTrustBundle(ctx))
 	p.Note(p.ensureBudget(ctx))
+	p.Note(p.ensureNetworkPolicy(ctx))
 	p.Note(p.updateMembers(ctx))
 	return nil
 }
@@ -138,6 +144,13 @@ func (p *Pass) Fault(reason, message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.findings = append(p.findings, plan.Finding{Reason: reason, Message: message, Fault: true})
+}
+
+// Progress reports a wait that the planner does not see.
+func (p *Pass) Progress(reason, format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.findings = append(p.findings, plan.Finding{Reason: reason, Message: fmt.Sprintf(format, args...)})
 }
 
 // Event announces a step that was taken on a node. Events with the same reason and node are merged, and keep the first text.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +49,8 @@ type Options struct {
 	Wake *wake.Source
 	// Observer tells which servers hang.
 	Observer *observer.Observer
+	// OperatorNamespace is where the operator's pods run.
+	OperatorNamespace string
 }
 
 // Kind describes one kind of set.
@@ -87,6 +90,7 @@ func (r *Reconciler) Register(mgr ctrl.Manager, whole reconcile.Reconciler) erro
 		For(r.kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Owns(&corev1.Service{}).
 		Owns(&policyv1.PodDisruptionBudget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Owns(&networkingv1.NetworkPolicy{}).
 		Watches(&v1alpha2.ValkeyNode{}, bySet).
 		Watches(&corev1.Pod{}, bySet).
 		WatchesRawSource(r.Wake).

@@ -50,7 +50,7 @@ func (p *Pass) ensureUsers(ctx context.Context) error {
 // ensureLogin renders the declared users, and settles the default user.
 func (p *Pass) ensureLogin(ctx context.Context) (secrets.Login, error) {
 	user := secrets.DefaultUser{
-		Owner: p.Set, Connection: render.SetConnection(p.Set), Persistence: p.spec.Persistence,
+		Owner: p.Set, Connection: render.SetConnection(p.Set, p.status.Endpoints), Persistence: p.spec.Persistence,
 		Internal: render.SystemPasswordsName(p.Set.GetName()), Certificate: render.TLSSecretName(p.Set),
 	}
 	last, ranOpen, err := p.secrets.StoredACL(ctx, p.Set, render.ACLSecretName(p.Set.GetName()))
@@ -69,20 +69,59 @@ func (p *Pass) ensureLogin(ctx context.Context) (secrets.Login, error) {
 		}
 	}
 	user.IsOpen = len(last) > 0 && last.Open()
-	rules := map[string][]string{}
+	if p.usersConfirmed(last.Revision()) {
+		user.InForce = last
+	}
+	rules, plain := map[string][]string{}, map[string][]byte{}
 	for _, declared := range p.spec.Users {
-		var plain []byte
-		if rules[declared.Name], plain, err = p.passwordRules(ctx, declared, last); err != nil {
+		if rules[declared.Name], plain[declared.Name], err = p.passwordRules(ctx, declared, last); err != nil {
 			return secrets.Login{}, err
 		}
-		if declared.Name == agent.DefaultUser {
-			user.DeclaredPassword = plain
-		}
 	}
+	user.DeclaredPassword = plain[agent.DefaultUser]
 	if user.Declared, err = render.UsersACL(p.spec.Users, rules); err != nil {
 		return secrets.Login{}, err
 	}
+	p.ensureUserConnections(ctx, plain, user.Declared, user.InForce)
 	return p.secrets.EnsureConnection(ctx, p.Writer, user)
+}
+
+// usersConfirmed reports whether every member's server has this revision of the ACL file.
+func (p *Pass) usersConfirmed(revision string) bool {
+	return !slices.ContainsFunc(p.Members, func(m *Member) bool { return m.Node.Status.ACLRevision != revision })
+}
+
+// ensureUserConnections keeps the Secrets that users ask for, given their passwords by name. No failure of one holds up the users.
+func (p *Pass) ensureUserConnections(ctx context.Context, passwords map[string][]byte, next, inForce render.ACL) {
+	var names []string
+	for _, user := range p.spec.Users {
+		if user.ConnectionSecret == nil {
+			continue
+		}
+		name, connection := user.ConnectionSecret.Name, render.UserConnection(p.Set, p.status.Endpoints, user)
+		written := slices.Contains(p.status.UserConnectionSecretNames, name)
+		if connection.Password = passwords[user.Name]; len(connection.Password) > 0 {
+			err := p.secrets.WriteUserConnection(ctx, p.Writer, p.Set, connection, next, inForce)
+			p.Note(err)
+			written = written || err == nil
+		} else if ptr.Deref(user.Enabled, true) {
+			source, _ := render.PasswordSource(p.Set, user)
+			p.Fault(v1alpha2.ReasonSecretMissing, fmt.Sprintf("Secret %s needs the password of user %s, and Secret %s has at most a hash of it; give the password itself", name, user.Name, source))
+		}
+		if written {
+			names = append(names, name)
+		}
+	}
+	for _, name := range p.status.UserConnectionSecretNames {
+		if slices.Contains(names, name) {
+			continue
+		}
+		if err := p.secrets.RemoveUserConnection(ctx, p.Writer, p.Set, name); err != nil {
+			p.Note(err)
+			names = append(names, name)
+		}
+	}
+	p.status.UserConnectionSecretNames = names
 }
 
 // passwordRules reads a user's passwords, of which plain is the first that is no hash. While none

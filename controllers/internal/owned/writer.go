@@ -68,6 +68,18 @@ func (w *Writer) Ensure(ctx context.Context, owner, desired client.Object) error
 	return w.Write(ctx, owner, live, desired)
 }
 
+// Keep is Ensure for an object that is wanted, and Remove for one that is not.
+func (w *Writer) Keep(ctx context.Context, owner, desired client.Object, wanted bool) error {
+	if wanted {
+		return w.Ensure(ctx, owner, desired)
+	}
+	live, err := w.Get(ctx, desired)
+	if err != nil {
+		return err
+	}
+	return w.Remove(ctx, owner, live)
+}
+
 // Write makes live, which is nil if it does not exist, equal to desired.
 func (w *Writer) Write(ctx context.Context, owner, live, desired client.Object) error {
 	_, err := w.WriteFor(ctx, WithOwner, owner, live, desired)

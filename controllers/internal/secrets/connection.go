@@ -20,6 +20,8 @@ type DefaultUser struct {
 	// Declared is the owner's own users, and DeclaredPassword the first of the default user's, if it is among them.
 	Declared         render.ACL
 	DeclaredPassword []byte
+	// InForce is the ACL file that every server has confirmed; nil while they differ.
+	InForce render.ACL
 	// RanOpen means that an earlier operator ran the owner's servers with an open default user.
 	RanOpen bool
 	// IsOpen means that the servers are open now.
@@ -53,18 +55,15 @@ func (r Reader) EnsureConnection(ctx context.Context, writer *owned.Writer, user
 	if open {
 		login.ACL = user.Declared.WithOpenDefault()
 	}
-	if login.ACL.AdmitsDefault(password) {
+	if login.ACL.Admits(agent.DefaultUser, password) {
 		login.Password = password
 	}
 	user.Connection.Password = login.Password
-	if user.Certificate != "" {
-		certificate, _, err := r.read(ctx, user.Certificate)
-		if err != nil {
-			return Login{}, err
-		}
-		user.Connection.CA = valueOf(certificate, agent.CAFile)
+	secret, _, err := r.connectionSecret(ctx, user.Connection, user.Certificate, login.ACL, user.InForce)
+	if err != nil {
+		return Login{}, err
 	}
-	err = r.WriteLasting(ctx, writer, user.Owner, user.Connection.Secret(), user.Persistence)
+	err = r.WriteLasting(ctx, writer, user.Owner, secret, user.Persistence)
 	if owned.Stalled(err) != v1alpha2.ReasonOwnershipClash {
 		return login, err
 	}
@@ -72,6 +71,53 @@ func (r Reader) EnsureConnection(ctx context.Context, writer *owned.Writer, user
 		login.Clash = err
 	}
 	return login, nil
+}
+
+// connectionSecret adds the CA from the named Secret. It keeps the published password for as long as that
+// logs in and the new one may not yet, since applications pick up a change at any moment. live is nil if there is none.
+func (r Reader) connectionSecret(ctx context.Context, connection render.Connection, certificate string, next, inForce render.ACL) (desired, live *corev1.Secret, err error) {
+	if certificate != "" {
+		files, _, err := r.read(ctx, certificate)
+		if err != nil {
+			return nil, nil, err
+		}
+		connection.CA, _ = Roots(valueOf(files, agent.CAFile)) // the nodes report a certificate that is missing or damaged
+	}
+	if live, err = r.Get(ctx, connection.Secret().Name); err != nil {
+		return nil, nil, err
+	}
+	published, user := valueOf(live, render.KeyPassword), connection.Username
+	if len(connection.Password) > 0 && next.Admits(user, published) && (inForce == nil || !inForce.Admits(user, connection.Password)) {
+		connection.Password = published
+	}
+	return connection.Secret(), live, nil
+}
+
+// WriteUserConnection writes a declared user's connection Secret. next is the ACL file that the servers are about to get.
+func (r Reader) WriteUserConnection(ctx context.Context, writer *owned.Writer, set v1alpha2.NodeSet, connection render.Connection, next, inForce render.ACL) error {
+	desired, live, err := r.connectionSecret(ctx, connection, render.TLSSecretName(set), next, inForce)
+	if err != nil {
+		return err
+	}
+	if live != nil && !isUserConnection(set, live) {
+		return &owned.ClashError{Kind: "Secret", Name: live.Name, Holder: "someone else"}
+	}
+	return r.Write(ctx, writer, set, desired)
+}
+
+// RemoveUserConnection deletes a connection Secret that no user asks for any more.
+func (r Reader) RemoveUserConnection(ctx context.Context, writer *owned.Writer, set v1alpha2.NodeSet, name string) error {
+	live, err := r.Get(ctx, name)
+	if live == nil || !isUserConnection(set, live) {
+		return err
+	}
+	defer r.Changed(name)
+	return writer.Remove(ctx, set, live)
+}
+
+// isUserConnection goes by the type too, since the set's other Secrets have the same labels and hold what cannot be made again.
+func isUserConnection(set v1alpha2.NodeSet, secret *corev1.Secret) bool {
+	return secret.Type == render.BindingSecretType && render.MadeFor(set, secret)
 }
 
 // staysOpen marks an object that ran open, once, and reports whether it has that mark.

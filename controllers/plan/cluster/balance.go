@@ -29,7 +29,7 @@ func (c *cluster) balance() {
 	}
 	donors = c.readyToMigrate(donors, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling)
 	// Slots go only to a shard that has all its copies.
-	takers = c.readyToMigrate(takers, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling, plan.NoneLeaving, plan.OthersHoldData)
+	takers = c.readyToMigrate(takers, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling, plan.NoneLeaving, plan.AllCopiesInSync)
 	takers = slices.DeleteFunc(takers, func(s *shard) bool { return c.waits(s, s.allFollowLeader()) })
 	for _, donor := range donors {
 		if c.backingOff(donor) {
@@ -91,7 +91,7 @@ func (c *cluster) migrate(source, target *member, count int) bool {
 	if c.blockedByModule(source) || c.blockedByModule(target) {
 		return false
 	}
-	if why := cmp.Or(c.everyServerAgrees(), acceptsClients(target.shard)); why != "" {
+	if why := cmp.Or(c.everyServerAgrees(), acceptsClients(target.shard), c.awaitsAddress(target)); why != "" {
 		c.Progress(ReasonMigratingSlots, "%d slots to move; waiting for %s", c.slotsToMove, why)
 		return false
 	}

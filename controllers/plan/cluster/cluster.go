@@ -34,6 +34,7 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 	next := Plan{
 		Plan: c.Finish(c.formed, c.served.Count() == topology.SlotCount), Memory: c.remember(),
 		SlotsToMove: c.slotsToMove, SlotsAssigned: c.unassigned.Empty(), ReplicaIgnored: c.replicaIgnored,
+		AddressesAgreed: !slices.ContainsFunc(c.answering, func(m *member) bool { return !c.addressKnown(m) }),
 	}
 	next.Settled = len(next.Actions)+len(next.Findings) == 0
 	if c.assumedViews && !next.Settled {

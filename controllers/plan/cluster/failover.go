@@ -129,6 +129,8 @@ func (s *shard) HandOverTo(m *plan.ShardMember) string {
 		return "a majority of primaries that can vote for " + m.Name
 	case c.failedOver:
 		return "another shard's failover"
+	case c.awaitsAddress(successor) != "" && !s.Primary.Server.Health.RefusesWrites:
+		return c.awaitsAddress(successor)
 	default:
 		c.handOver(successor)
 		return ""

@@ -37,7 +37,7 @@ func (c *cluster) introduceServers() {
 		meets := 0
 		for j, guest := range guests {
 			known, listed := host.Server.View[guest.Server.ID]
-			if host == guest || (listed && known.IP == guest.Pod.IP) {
+			if host == guest || (listed && guest.foundAt(known)) {
 				continue
 			}
 			if meets == 0 {

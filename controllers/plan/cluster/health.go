@@ -28,7 +28,7 @@ func (c *cluster) checkAgreement() {
 		}
 		for _, m := range c.answering {
 			seen := viewer.Server.View[m.Server.ID]
-			if !seen.Reachable() || seen.Primary != m.Server.Primary || seen.PrimaryID != m.Server.PrimaryID || !seen.Slots.Equal(m.Server.Slots) {
+			if !seen.Reachable() || seen.Primary != m.Server.Primary || seen.PrimaryID != m.Server.PrimaryID || !seen.Slots.Equal(m.Server.Slots) || !m.Server.AnnouncedAs(seen) {
 				c.Progress(plan.ReasonConverging, "%s does not agree with %s yet", viewer.Name, m.Name)
 				return
 			}

@@ -14,8 +14,8 @@ type cluster struct {
 	*plan.Set
 	observed Observed
 	// wanted is the number of shards that the spec asks for.
-	wanted int
-	formed bool
+	wanted           int
+	formed, external bool
 
 	shards []*shard
 	// members are those of every shard, and answering those whose servers answered. Both are in order of position.
@@ -39,7 +39,7 @@ type cluster struct {
 func survey(desired Desired, observed Observed, memory Memory) *cluster {
 	c := &cluster{
 		Set:      &plan.Set{Desired: desired.Desired, Observed: observed.Observed},
-		observed: observed, wanted: desired.Shards, formed: memory.Formed, byID: map[string]*member{},
+		observed: observed, wanted: desired.Shards, formed: memory.Formed, external: desired.External, byID: map[string]*member{},
 	}
 	c.groupIntoShards(memory)
 	claims := c.readViews()

@@ -11,6 +11,8 @@ import (
 type Desired struct {
 	plan.Desired
 	Shards int
+	// External means that every server is to announce an address for clients outside Kubernetes.
+	External bool
 }
 
 // Observed is one pass's picture of the cluster.
@@ -75,6 +77,8 @@ type Plan struct {
 	SlotsToMove         int
 	// SlotsAssigned is true when every slot has an owner, live or not.
 	SlotsAssigned bool
+	// AddressesAgreed means that every server that answers knows the address that each other gives to clients.
+	AddressesAgreed bool
 	// ReplicaIgnored means that a server may be dropping a replica's messages as stale, and that no other step is under way.
 	ReplicaIgnored bool
 }

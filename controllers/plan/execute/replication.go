@@ -20,6 +20,7 @@ type ReplicatedConn interface {
 	Follow(ctx context.Context, ip string) error
 	FollowNobody(ctx context.Context) error
 	DisconnectClients(ctx context.Context) error
+	RelayTo(ctx context.Context, ip string) error
 	PauseWrites(ctx context.Context, limit time.Duration) error
 	ResumeWrites(ctx context.Context) error
 }
@@ -94,7 +95,7 @@ func (e *Replication) Perform(ctx context.Context, conns map[string]ReplicatedCo
 	conn := conns[action.Member]
 	switch step := action.Step.(type) {
 	case replication.SwitchOver:
-		err := e.switchOver(ctx, conns[step.From], conn, step.Config)
+		err := e.switchOver(ctx, conns[step.From], conn, step.Config, e.observed[step.From].Data.Relays)
 		if err != nil {
 			e.failed.Cause, e.failed.Count, e.failedAt = err.Error(), e.failed.Count+1, e.Clock.Now()
 		}
@@ -107,6 +108,8 @@ func (e *Replication) Perform(ctx context.Context, conns map[string]ReplicatedCo
 		return conn.Follow(ctx, step.IP)
 	case replication.FollowNobody:
 		return conn.FollowNobody(ctx)
+	case replication.Relay:
+		return conn.RelayTo(ctx, step.IP)
 	case replication.Disconnect:
 		return conn.DisconnectClients(ctx)
 	}

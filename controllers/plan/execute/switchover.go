@@ -13,6 +13,8 @@ import (
 const (
 	// catchUpLimit is how long writes wait for a replica before the switchover is given up.
 	catchUpLimit = time.Second
+	// holdPatience is several of an agent's polls. Clients are served meanwhile.
+	holdPatience = time.Second
 	// pauseLimit frees the clients if the operator dies halfway.
 	pauseLimit = 3 * time.Second
 )
@@ -21,17 +23,18 @@ const (
 // are both writable. If it fails halfway there is no primary, and the old one still has everything.
 //
 // The server's own FAILOVER waits for the replica's next acknowledgement, which takes up to a second.
-func (e *Replication) switchOver(ctx context.Context, primary, successor ReplicatedConn, config agent.PrimaryConfig) error {
+func (e *Replication) switchOver(ctx context.Context, primary, successor ReplicatedConn, config agent.PrimaryConfig, relays bool) error {
 	if behind, err := lag(ctx, primary, successor); err != nil {
 		return err
 	} else if behind > topology.NearEnough {
 		return fmt.Errorf("the replica is %d bytes behind", behind)
 	}
-	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
-		return err
+	if relays { //sim:hold-connections
+		e.holdConnections(ctx, primary)
 	}
 	defer func() { _ = primary.ResumeWrites(context.WithoutCancel(ctx)) }() // the pause ends by itself too
-	if err := e.catchUp(ctx, primary, successor); err != nil {
+	if err := e.drain(ctx, primary, successor); err != nil {
+		_ = primary.RelayTo(context.WithoutCancel(ctx), "") // and so does the hold
 		return err
 	}
 	if err := primary.FollowNobody(ctx); err != nil {
@@ -42,6 +45,31 @@ func (e *Replication) switchOver(ctx context.Context, primary, successor Replica
 		return err
 	}
 	return successor.Promote(ctx, config)
+}
+
+// holdConnections has the primary's agent take its port, since the Service will go on leading there for a moment.
+// An agent that does not is no reason to keep the primary.
+func (e *Replication) holdConnections(ctx context.Context, primary ReplicatedConn) {
+	err := primary.RelayTo(ctx, agent.RelayHold)
+	for deadline := e.Clock.Now().Add(holdPatience); err == nil && e.Clock.Now().Before(deadline); {
+		e.Clock.Sleep(5 * time.Millisecond)
+		var server *topology.ReplicatedServer
+		if server, err = primary.ObserveReplicated(ctx); err == nil && server.Closed {
+			return
+		}
+	}
+}
+
+// drain leaves the primary with no client, and the successor with every write. A replica would answer a write or a
+// blocked command with an error, even in a pause. A write that is held has not run, so its client can safely send it again.
+func (e *Replication) drain(ctx context.Context, primary, successor ReplicatedConn) error {
+	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
+		return err
+	}
+	if err := primary.DisconnectClients(ctx); err != nil {
+		return err
+	}
+	return e.catchUp(ctx, primary, successor)
 }
 
 func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error { //sim:catch-up

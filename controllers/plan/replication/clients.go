@@ -2,13 +2,10 @@ package replication
 
 import (
 	"slices"
-	"time"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 )
-
-// drainFor is how long after a Service has moved some machine's proxy may still use the old address.
-const drainFor = 5 * time.Second
 
 func (c *valkey) drain(name string) {
 	if !slices.Contains(c.memory.Draining, name) {
@@ -23,6 +20,16 @@ func (c *valkey) disconnect(m *member) { //sim:disconnect
 	}
 }
 
+// relayClients ends the wait of the connections that a former primary's agent holds. Like a move of the Service, it
+// comes after the status names the new primary, so that no other primary ever has clients.
+func (c *valkey) relayClients() {
+	for _, m := range c.answering {
+		if c.primary != nil && m != c.primary && m.Server.Closed && m.Server.RelayTo == agent.RelayHold {
+			c.Act(m.Name, Relay{IP: c.primary.Pod.IP})
+		}
+	}
+}
+
 // directClients disconnects those of former primaries until the Service has surely moved. A plain
 // client that stayed would get READONLY for ever. Until then, such a server gets no readers either.
 func (c *valkey) directClients() {
@@ -32,7 +39,7 @@ func (c *valkey) directClients() {
 		drains := m != c.primary && slices.Contains(c.memory.Draining, m.Name)
 		c.disconnect(m)
 		// A server that follows has had its clients disconnected, and one that is silent may still have some.
-		settled := c.primary != nil && c.observed.Routed >= drainFor && m.Accounted() && (m.Server == nil || m.follows(c.primary))
+		settled := c.primary != nil && c.observed.Routed >= agent.ProxyLag && m.Accounted() && (m.Server == nil || (m.follows(c.primary) && !m.Server.Closed))
 		switch {
 		case drains && !settled: //sim:proxy-lag
 			draining = append(draining, m.Name)

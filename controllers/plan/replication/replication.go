@@ -9,6 +9,7 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c.deposeRivals()
 	c.electPrimary()
 	c.configurePrimary()
+	c.relayClients()
 	c.attachToPrimary()
 	c.leaveStoppingPrimary()
 	c.leaveFailingPrimary()

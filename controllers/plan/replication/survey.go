@@ -3,6 +3,7 @@ package replication
 import (
 	"slices"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/controllers/plan"
 	"valkey.io/valkey-operator/controllers/topology"
 )
@@ -146,8 +147,14 @@ func (c *valkey) Replicates(shared *plan.ShardMember) bool {
 	return m.follows(c.primary) && c.primary.Server.Hears(m.Server)
 }
 
-// Disagreement implements plan.Topology. A Valkey's servers keep no view of each other.
-func (*valkey) Disagreement() string { return "" }
+// Disagreement implements plan.Topology. A Valkey's servers keep no view of each other, but the machines' proxies
+// lag. A former primary that stopped meanwhile would leave its clients dialling an address that never answers.
+func (c *valkey) Disagreement() string {
+	if len(c.memory.Draining) > 0 && c.observed.Routed < agent.ProxyLag {
+		return "every proxy to learn that " + c.primary.Name + " is the primary"
+	}
+	return ""
+}
 
 // MissingProofOfNoData implements plan.Topology. The status may have been lost, so any member could be the primary.
 func (c *valkey) MissingProofOfNoData() string {

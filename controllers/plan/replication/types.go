@@ -91,6 +91,11 @@ type (
 	}
 	// FollowNobody makes the server a replica of nobody.
 	FollowNobody struct{ plan.Disruption }
+	// Relay has the agent of a former primary pass new connections to the server at IP.
+	Relay struct {
+		plan.Safe
+		IP string
+	}
 	// Disconnect closes the connections of the server's clients.
 	Disconnect struct{ plan.Safe }
 )

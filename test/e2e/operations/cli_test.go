@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -120,6 +121,34 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 	},
 		Entry("for a cluster", Label("short"), "ValkeyCluster", "shards: 1, ", "c-0-"),
 		Entry("for a Valkey", "Valkey", "", "c-"),
+	)
+
+	DescribeTable("opens a shell that is logged in, under TLS and with the default user off", func(plain bool, spec string) {
+		apply(issuers)
+		apply(`{apiVersion: v1, kind: Secret, metadata: {name: admin}, stringData: {admin: "it's $HOME \n"}}`)
+		c := &cluster{name: "c", plain: plain}
+		c.apply(spec + `, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}, clientAuth: {mode: Required}}}, users: [{name: default, enabled: false},
+			{name: app, preset: ReadWrite, passwordSecret: {generate: true}, connectionSecret: {name: app}}, {name: admin, preset: Admin, passwordSecret: {name: admin}}]`)
+		DeferCleanup(kubectl, "delete", c.object().KindName(), "c", "--wait=false", "--ignore-not-found")
+		kubectl("wait", c.object().KindName()+"/c", "--for", "condition=Ready", "--timeout", "3m")
+		cli := func(stdin string, args ...string) (string, error) {
+			return testbed.Command(stdin, program, append([]string{"cli", "c", "-n", namespace}, args...)...)
+		}
+		Expect(cli("", "--", "ACL", "WHOAMI")).To(Equal("app"))
+		Expect(cli("SET a 1\nSET b 2\nGET a\n")).To(MatchRegexp(`(?s)OK.*OK.*\b1$`))
+		Expect(cli("", "--", "FLUSHALL")).Error().To(MatchError(And(ContainSubstring("exit status 1"), ContainSubstring("NOPERM"))))
+		Expect(cli("", "--login", "admin", "--", "CONFIG", "GET", "tls-port")).To(HaveSuffix("6379"))
+		Expect(cli("", "--login", "default")).Error().To(MatchError(ContainSubstring("choose from: app, admin")))
+		Expect(kubectl("exec", c.pods()[0].Name, "--", "ls", "/run/valkey")).NotTo(ContainSubstring("cli-"))
+
+		By("typing at a terminal")
+		typed := must(testbed.Command("", "sh", "-c", `(sleep 3; printf 'ACL WHOAMI\r'; sleep 2; printf 'exit\r'; sleep 1) | script -qec "$0 cli c -n $1" /dev/null`, program, namespace))
+		Expect(typed).To(And(ContainSubstring("127.0.0.1:6379>"), ContainSubstring(`"app"`), Not(ContainSubstring(bindingOf("app")["password"]))))
+
+		Expect(run("connect", "c")).To(And(ContainSubstring(bindingOf("app")["host"]+":6379"), ContainSubstring("{name: app, key: uri}"), Not(ContainSubstring("c-connection"))))
+	},
+		Entry("for a cluster", false, "shards: 2"),
+		Entry("for a Valkey", true, "replicas: 1"),
 	)
 
 	It("shows the rest when an agent cannot be reached, and finds the operator's version", func() {

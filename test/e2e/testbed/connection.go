@@ -10,7 +10,7 @@ import (
 )
 
 // AdminUser declares the user admin in YAML's flow style, for specs that need what the default user may not do.
-const AdminUser = `{name: admin, passwordSecret: {generate: true}, permissions: "~* &* +@all"}`
+const AdminUser = `{name: admin, passwordSecret: {generate: true}, preset: Admin}`
 
 // Connection reads the user and password that an object publishes for its applications.
 func Connection(ctx context.Context, api client.Reader, namespace, name string) (Login, error) {

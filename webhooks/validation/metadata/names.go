@@ -62,6 +62,9 @@ func longestLabel(w *workload.Workload) (longest, what string) {
 	if w.Sample.Spec.AnnounceHostname != "" || w.Sample.Spec.Service != nil {
 		consider(render.ObjectName(node), "the Service name "+render.ObjectName(node))
 	}
+	if w.Set != nil && w.Set.Mode == agent.ModeCluster && render.External(w.Set.NodeSet) != nil {
+		consider(render.ExternalServiceName(node), "the Service name "+render.ExternalServiceName(node))
+	}
 	if workload.Type(w.Spec) == v1alpha2.WorkloadStatefulSet {
 		consider(render.ObjectName(node)+revisionSuffix, "the revision label of StatefulSet "+render.ObjectName(node))
 	}

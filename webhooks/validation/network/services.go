@@ -10,7 +10,7 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
-	"valkey.io/valkey-operator/webhooks/validation/users"
+	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
 // ClusterOnlySettings finds an endpoint type that only cluster mode announces.
@@ -50,17 +50,11 @@ func InvalidServiceAnnotations(valkey *v1alpha2.Valkey, faults *fault.List) {
 	}
 }
 
-// OpenServices warns of a Service that offers a server with no password beyond the pod network.
+// OpenServices finds a Service that offers a user with no password beyond the pod network.
 func OpenServices(valkey *v1alpha2.Valkey, faults *fault.List) {
-	if !users.DefaultNeedsNoPassword(valkey, valkey.Spec.Users) || slices.ContainsFunc(valkey.Spec.Users, func(user v1alpha2.User) bool {
-		return user.Name == "default" && !ptr.Deref(user.Enabled, true)
-	}) {
-		return
-	}
 	for _, service := range clientServices(valkey) {
 		if service.Type == corev1.ServiceTypeNodePort || service.Type == corev1.ServiceTypeLoadBalancer {
-			faults.Append(fault.Fault{Path: service.path + ".type", Identity: service.path + string(service.Type), Detail: "a " + string(service.Type) +
-				` Service can be reached from outside Kubernetes, and the user "default" needs no password; give it one in spec.users, or set enabled: false on it`})
+			exposed(service.path+".type", &workload.Set{NodeSet: valkey, Spec: valkey.SharedSpec()}, faults)
 		}
 	}
 }

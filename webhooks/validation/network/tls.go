@@ -1,8 +1,13 @@
-// Package network judges TLS and the Services that clients connect to.
+// Package network judges TLS, the Services that clients connect to, and who may reach them.
 package network
 
 import (
 	"fmt"
+	"net/netip"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
@@ -15,6 +20,20 @@ func SetCertificateMissing(set *workload.Set, faults *fault.List) {
 	if tls != nil && tls.Certificates.Server.SecretName == "" && tls.Certificates.Server.IssuerRef == nil {
 		faults.Add("spec.networking.tls.certificates.server", nil,
 			"TLS needs a certificate; set secretName to a Secret with ca.crt, tls.crt and tls.key, or issuerRef to a cert-manager issuer")
+	}
+}
+
+// InvalidExtraNames finds names that no certificate can have, or that nobody would put in one.
+func InvalidExtraNames(set *workload.Set, faults *fault.List) {
+	const path = "spec.networking.tls.certificates.server.extraNames"
+	server := ptr.Deref(set.TLS(), v1alpha2.TLS{}).Certificates.Server
+	if len(server.ExtraNames) > 0 && server.IssuerRef == nil {
+		faults.Add(path, nil, "the operator adds names only to a certificate that it has issued; set issuerRef, or put them in your own and remove this")
+	}
+	for i, name := range server.ExtraNames {
+		if ip, err := netip.ParseAddr(name); (err != nil || ip.Zone() != "") && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) > 0 {
+			faults.Add(fault.Item(path, i), name, "must be an IP address, or a DNS name in lower case such as cache.example.com or *.example.com")
+		}
 	}
 }
 

@@ -113,6 +113,20 @@ func DefaultNeedsNoPassword(object metav1.Object, users []v1alpha2.User) bool {
 	return (i < 0 && render.MarkedOpen(object)) || (i >= 0 && afterPermissions(users[i]).NoPass)
 }
 
+// WithoutPassword names the users that anyone can log in as.
+func WithoutPassword(object metav1.Object, users []v1alpha2.User) (names []string) {
+	if render.MarkedOpen(object) && !slices.ContainsFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" }) {
+		names = append(names, "default")
+	}
+	for _, user := range users {
+		on := ptr.Deref(user.Enabled, true) || slices.Contains(render.SplitRules(strings.ToLower(user.Permissions)), "on")
+		if on && afterPermissions(user).NoPass {
+			names = append(names, user.Name)
+		}
+	}
+	return names
+}
+
 // passwordRuleBytes is the room that one password's hash takes in the ACL file.
 const passwordRuleBytes = 66
 
@@ -121,7 +135,7 @@ func Measure(set *workload.Set, user v1alpha2.User) (rules, size int) {
 	_, keys := render.PasswordSource(set, user)
 	rules, size = len(keys), len("user  off \n")+len(user.Name)+len(user.Permissions)+passwordRuleBytes*len(keys)
 	rules += len(strings.Fields(user.Permissions))
-	for _, list := range slices.Concat(render.PatternLists(user), render.CommandLists(user)) {
+	for _, list := range slices.Concat(render.PatternLists(user), render.CommandLists(user), []render.GrantList{{Entries: render.PresetRules(user)}}) {
 		rules += len(list.Entries)
 		for _, entry := range list.Entries {
 			size += len(" %R~") + len(entry)

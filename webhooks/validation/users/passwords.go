@@ -24,6 +24,8 @@ func ConflictingPasswordFlags(set *workload.Set, faults *fault.List) {
 	}
 }
 
+const secretNameForm = "no Secret can have this name; use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end"
+
 const passwordKeyForm = "a Secret's key is at most 253 letters, digits, '-', '_' and '.', is not \".\" and does not begin with \"..\""
 
 // InvalidPasswordSecrets finds Secrets and keys that can never exist. One that does not exist yet is no fault.
@@ -35,8 +37,7 @@ func InvalidPasswordSecrets(set *workload.Set, faults *fault.List) {
 		source := ptr.Deref(user.PasswordSecret, v1alpha2.PasswordSecret{})
 		generate := ptr.Deref(source.Generate, false)
 		if source.Name != "" && len(kubevalidation.IsDNS1123Subdomain(source.Name)) > 0 {
-			faults.Append(userFault(i, user, "passwordSecret.name", source.Name,
-				"no Secret can have this name; use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end"))
+			faults.Append(userFault(i, user, "passwordSecret.name", source.Name, secretNameForm))
 		} else if generate && (source.Name == render.ACLSecretName(set.GetName()) || source.Name == render.SystemPasswordsName(set.GetName())) {
 			faults.Append(userFault(i, user, "passwordSecret.name", source.Name,
 				"the operator rewrites this Secret, so a generated password would not last; choose another name"))
@@ -89,7 +90,7 @@ func OpenDefault(set *workload.Set, faults *fault.List) {
 	if i < 0 || !ptr.Deref(users[i].Enabled, true) || !ptr.Deref(users[i].NoPass, false) || ptr.Deref(users[i].ResetPass, false) {
 		return
 	}
-	if slices.Contains(ptr.Deref(users[i].Commands, v1alpha2.CommandRules{}).Allow, "@all") || allCommands.MatchString(users[i].Permissions) {
+	if users[i].Preset == v1alpha2.PresetAdmin || slices.Contains(ptr.Deref(users[i].Commands, v1alpha2.CommandRules{}).Allow, "@all") || allCommands.MatchString(users[i].Permissions) {
 		faults.Append(fault.Fault{Path: fault.Item("spec.users", i) + ".nopass", Identity: "nopass",
 			Detail: `the user "default" has every command and no password, so anyone can run them; give it a password, or fewer commands`})
 	}

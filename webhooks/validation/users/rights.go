@@ -25,12 +25,24 @@ func WithoutRights(set *workload.Set, faults *fault.List) {
 		keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
 		hasKeys := len(keys.ReadWrite)+len(keys.ReadOnly)+len(keys.WriteOnly) > 0 || strings.Contains(rules, "~") || strings.Contains(rules, "allkeys")
 		switch {
+		case user.Preset != "":
 		case len(allowed) == 0 && !strings.Contains(rules, "+") && !strings.Contains(rules, "allcommands"):
 			faults.Append(userFault(i, user, "commands.allow", nil,
-				`is empty, so the user can log in and cannot even PING; allow what it needs, such as ["@all"], and name its keys too`))
+				`is empty, so the user can log in and cannot even PING; set preset to ReadWrite, or allow what it needs and name its keys too`))
 		case !hasKeys && slices.ContainsFunc(allowed, func(entry string) bool { return slices.Contains([]string{"@all", "@read", "@write"}, entry) }):
 			faults.Append(userFault(i, user, "keys", nil,
 				`is empty, so every command on a key is refused; name the user's keys, such as readWrite: ["*"]`))
+		}
+	}
+}
+
+// WritesNotGiven warns of keys that a ReadOnly user has no command to write.
+func WritesNotGiven(set *workload.Set, faults *fault.List) {
+	for i, user := range set.Spec.Users {
+		keys := ptr.Deref(user.Keys, v1alpha2.KeyPatterns{})
+		widened := len(ptr.Deref(user.Commands, v1alpha2.CommandRules{}).Allow) > 0 || strings.Contains(user.Permissions, "+")
+		if user.Preset == v1alpha2.PresetReadOnly && len(keys.ReadWrite)+len(keys.WriteOnly) > 0 && !widened {
+			faults.Append(userFault(i, user, "keys", nil, "names keys to write, and the preset ReadOnly has no command that writes; use keys.readOnly, or the preset ReadWrite"))
 		}
 	}
 }

@@ -108,6 +108,20 @@
   - {rule: InvalidPermissions, about: "`permissions` that the server would not load, selectors included. Also refused: a quote inside a selector, and removing a password that no earlier word adds.", spec: 'users: [{name: app, permissions: "+get (~a:* +set"}]'}
   - {rule: ConflictingPasswordFlags, about: "`nopass` together with `resetpass`.", spec: "users: [{name: app, nopass: true, resetpass: true}]"}
   - {rule: InvalidPasswordSecret, about: "A password Secret or key that can never exist, or `generate` into one of the operator's own Secrets.", spec: "users: [{name: app, passwordSecret: {name: App_Users}}]"}
+  - {rule: InvalidConnectionSecret, about: "A connection Secret whose name is invalid or in use for something else, or whose user has no password in a Secret.", spec: "users: [{name: app, preset: ReadWrite, connectionSecret: {name: c-users}}]"}
+- title: Access
+  rules:
+  - rule: OpenService
+    about: >-
+      `networking.external`, or a Valkey's Service of type `NodePort` or `LoadBalancer`, while a user needs no password.
+    spec: "users: [{name: default, nopass: true, preset: ReadOnly}], networking: {external: {mode: LoadBalancer}}"
+  - rule: InvalidExternal
+    about: >-
+      In `networking.external`, annotations, source ranges or a host name that cannot work, and settings that announce another address.
+      On a node, a malformed `externalAddress`.
+    spec: "networking: {external: {mode: NodePort, sourceRanges: [192.0.2.0/24]}}"
+  - {rule: InvalidNetworkPolicy, about: "A peer that the API server would refuse in a NetworkPolicy.", spec: "networking: {networkPolicy: {clients: [{ipBlock: {cidr: 192.0.2.7}}]}}"}
+  - {rule: InvalidExtraName, about: "An entry of `extraNames` that is no DNS name or address, or `extraNames` with no issuer.", spec: "networking: {tls: {certificates: {server: {issuerRef: {name: ca}, extraNames: ['cache.example.com:6379']}}}}"}
 - title: Changes
   rules:
   - rule: VolumeShrunk
@@ -154,7 +168,8 @@
       `default` is declared with every command and no password. The audit and `preflight` also give this name to an object that is
       open through the annotation `valkey.io/open-default-user`, and say how to close it.
     spec: "users: [{name: default, nopass: true, permissions: +@all}]"
-  - {rule: OpenService, about: "A Service of type `NodePort` or `LoadBalancer` while `default` needs no password.", kind: Valkey, spec: "users: [{name: default, nopass: true}], services: {primary: {type: LoadBalancer}}"}
+  - {rule: ClientsShutOut, about: "A NetworkPolicy that admits no client or no outside one, or `sourceRanges` on a cluster, whose inside clients use the load balancers too.", spec: "networking: {networkPolicy: {}}"}
+  - {rule: WritesNotGiven, about: "Keys to write for a user with the preset `ReadOnly`.", spec: 'users: [{name: app, preset: ReadOnly, keys: {readWrite: ["app:*"]}}]'}
   - {rule: IneffectiveSpread, about: "`spread.primaries` on a Valkey.", kind: Valkey, spec: "scheduling: {node: {spread: {primaries: {mode: Required}}}}"}
   - {rule: ExporterOff, about: "`exporter` without `enabled`, on a node or on an object that [ran that way](../guides/pods.md) before an upgrade.", kind: ValkeyNode, spec: "exporter: {args: [--debug]}"}
   - {rule: SpreadWithoutSelector, about: "A spread constraint with no `labelSelector`.", spec: "scheduling: {topologySpreadConstraints: [{maxSkew: 1, topologyKey: rack, whenUnsatisfiable: DoNotSchedule}]}"}

@@ -36,6 +36,7 @@ type Client struct {
 	Kubernetes kubernetes.Interface
 
 	dynamic dynamic.Interface
+	config  *rest.Config
 }
 
 // NewClient makes no request.
@@ -47,7 +48,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{}
+	c := &Client{config: config}
 	if c.Kubernetes, err = kubernetes.NewForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}

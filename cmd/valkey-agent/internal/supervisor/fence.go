@@ -26,7 +26,7 @@ func (m *monitor) followReplication(ctx context.Context) (*topology.ReplicatedSe
 	if err := m.fenceIfCutOff(ctx, server); err != nil {
 		return server, err
 	}
-	return server, m.trackHistory(ctx, server)
+	return server, errors.Join(m.keepPort(ctx, server), m.trackHistory(ctx, server))
 }
 
 func (m *monitor) fenceIfCutOff(ctx context.Context, server *topology.ReplicatedServer) error {

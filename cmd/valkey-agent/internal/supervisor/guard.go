@@ -78,7 +78,7 @@ func promoteAfterExit(p *pod, rec decide.Record) {
 // Other shards pass our slots on to it only when we return as its replica, so their correction holds up no failover.
 func (p *pod) follow(ctx context.Context, nodesConf string, remembered topology.View, successor decide.Peer) error {
 	err := replaceFile(p.path(agent.DataDir, nodesFile), []byte(demote(nodesConf, successor)), 0o644)
-	p.disownEverywhere(ctx, remembered, successor.View)
+	p.disownEverywhere(ctx, remembered, successor.PodView(remembered))
 	return err
 }
 

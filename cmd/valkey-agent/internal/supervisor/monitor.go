@@ -48,8 +48,11 @@ type monitor struct {
 	lastProblem   string
 
 	// These are for a Valkey's server.
-	history decide.HistoryTracker
-	fence   decide.Fence
+	history  decide.HistoryTracker
+	fence    decide.Fence
+	listener decide.Listener
+	// relay is nil while the server has its port.
+	relay *relay
 }
 
 // watch polls until the server exits or the pod is told to stop.
@@ -71,6 +74,9 @@ func (m *monitor) watch(running context.Context, stopping <-chan struct{}) {
 		interval := pollInterval
 		if !m.candidacy.Joined && !m.unassigned {
 			interval /= 2
+		}
+		if m.relay != nil && m.relay.target == "" {
+			interval /= 10 // clients are waiting
 		}
 		select {
 		case <-running.Done():

@@ -138,6 +138,7 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 		if err := p.writeRecord(m.record); err != nil {
 			slog.Error("could not record the stop", "error", err)
 		}
+		m.finishRelay()
 	}
 	if exitErr != nil && m.damage.seen.Load() && !m.damage.loaded.Load() {
 		return fmt.Errorf("%w, as the server's log shows", errDamaged)

@@ -78,6 +78,14 @@ spec:
                               type: array
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        connectionSecret:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         keys:
                           properties:
                             readOnly:
@@ -121,6 +129,12 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         permissions:
+                          type: string
+                        preset:
+                          enum:
+                          - ReadOnly
+                          - ReadWrite
+                          - Admin
                           type: string
                         state:
                           default: Enabled
@@ -1414,6 +1428,8 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              deletionProtection:
+                type: boolean
               exporter:
                 default:
                   enabled: true
@@ -1567,6 +1583,188 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  external:
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      hostname:
+                        maxLength: 253
+                        type: string
+                      mode:
+                        enum:
+                        - LoadBalancer
+                        - NodePort
+                        type: string
+                      sourceRanges:
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - mode
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  networkPolicy:
+                    properties:
+                      clients:
+                        items:
+                          properties:
+                            ipBlock:
+                              properties:
+                                cidr:
+                                  type: string
+                                except:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - cidr
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaceSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            podSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      monitoring:
+                        items:
+                          properties:
+                            ipBlock:
+                              properties:
+                                cidr:
+                                  type: string
+                                except:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - cidr
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaceSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            podSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   perNodeServices:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -1587,6 +1785,12 @@ spec:
                         properties:
                           server:
                             properties:
+                              extraNames:
+                                items:
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
                               issuerRef:
                                 properties:
                                   group:
@@ -2609,6 +2813,14 @@ spec:
                           type: array
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    connectionSecret:
+                      properties:
+                        name:
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     enabled:
                       default: true
                       type: boolean
@@ -2646,6 +2858,12 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     permissions:
+                      type: string
+                    preset:
+                      enum:
+                      - ReadOnly
+                      - ReadWrite
+                      - Admin
                       type: string
                     resetpass:
                       default: false
@@ -2713,6 +2931,23 @@ spec:
                 x-kubernetes-list-type: map
               connectionSecretName:
                 type: string
+              endpoints:
+                items:
+                  properties:
+                    host:
+                      type: string
+                    name:
+                      type: string
+                    port:
+                      format: int32
+                      type: integer
+                  required:
+                  - host
+                  - name
+                  - port
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               failoverRequest:
                 properties:
                   refusal:
@@ -2822,6 +3057,11 @@ spec:
                 - type: string
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
+              userConnectionSecretNames:
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               volumeSize:
                 anyOf:
                 - type: integer
@@ -3700,6 +3940,10 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              deletionProtection:
+                description: DeletionProtection has admission refuse to delete this
+                  object or its namespace.
+                type: boolean
               exporter:
                 default:
                   enabled: true
@@ -3877,6 +4121,204 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  external:
+                    description: External lets clients connect from outside Kubernetes.
+                      It can be turned on and off with no restart.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are added to each of the Services,
+                          for example to configure a load balancer.
+                        type: object
+                      hostname:
+                        description: |-
+                          Hostname is the DNS name that clients use in place of an address. A cluster's servers are NODE.HOSTNAME.
+                          Each Service has its name in the annotation that ExternalDNS reads.
+                        maxLength: 253
+                        type: string
+                      mode:
+                        description: 'Mode is the type of the Services: LoadBalancer
+                          or NodePort.'
+                        enum:
+                        - LoadBalancer
+                        - NodePort
+                        type: string
+                      sourceRanges:
+                        description: SourceRanges are the CIDRs from which a load
+                          balancer takes clients. When absent it takes any.
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - mode
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  networkPolicy:
+                    description: NetworkPolicy, if present, admits only the clients
+                      that it names, the operator and the servers' own pods.
+                    properties:
+                      clients:
+                        description: Clients may reach the servers on port 6379.
+                        items:
+                          properties:
+                            ipBlock:
+                              properties:
+                                cidr:
+                                  type: string
+                                except:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - cidr
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaceSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            podSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      monitoring:
+                        description: Monitoring may reach the exporters on port 9121.
+                          When absent, any pod may.
+                        items:
+                          properties:
+                            ipBlock:
+                              properties:
+                                cidr:
+                                  type: string
+                                except:
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - cidr
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            namespaceSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            podSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   perNodeServices:
                     description: |-
                       PerNodeServices, if present, gives each ValkeyNode a ClusterIP Service, valkey-NODE.
@@ -3901,6 +4343,14 @@ spec:
                               Server is the certificate that servers show to clients and to each other. It must
                               allow server and client authentication, and have serverName among its names.
                             properties:
+                              extraNames:
+                                description: ExtraNames are further DNS names and
+                                  IP addresses for an issued certificate.
+                                items:
+                                  type: string
+                                maxItems: 32
+                                type: array
+                                x-kubernetes-list-type: atomic
                               issuerRef:
                                 description: IssuerRef has cert-manager issue and
                                   renew the certificate. The issuer must fill in ca.crt.
@@ -4963,6 +5413,18 @@ spec:
                           type: array
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    connectionSecret:
+                      description: ConnectionSecret asks for a Secret with all that
+                        an application needs to connect as this user.
+                      properties:
+                        name:
+                          description: Name is the Secret's name. A Secret that the
+                            operator did not make for this purpose is never overwritten.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     enabled:
                       default: true
                       description: Enabled lets the user log in. Setting it to false
@@ -5010,7 +5472,7 @@ spec:
                         keys:
                           description: |-
                             Keys are the Secret's keys, each one a valid password, so that two can overlap
-                            during a rotation. When absent the key is the user's name. A value of "#" and 64
+                            during a rotation. A connection Secret holds the first. When absent the key is the user's name. A value of "#" and 64
                             hex digits is taken as a SHA-256 hash.
                           items:
                             type: string
@@ -5024,6 +5486,15 @@ spec:
                     permissions:
                       description: Permissions are further rules in the syntax of
                         ACL SETUSER, applied last.
+                      type: string
+                    preset:
+                      description: |-
+                        Preset is ReadOnly, ReadWrite or Admin. It gives commands, every key unless keys is set,
+                        and every channel unless channels is set.
+                      enum:
+                      - ReadOnly
+                      - ReadWrite
+                      - Admin
                       type: string
                     resetpass:
                       default: false
@@ -5103,6 +5574,29 @@ spec:
                 description: ConnectionSecretName names the Secret from which applications
                   connect.
                 type: string
+              endpoints:
+                description: Endpoints are where clients connect. The first is the
+                  one for writes from inside Kubernetes.
+                items:
+                  properties:
+                    host:
+                      description: Host is a DNS name or an IP address.
+                      type: string
+                    name:
+                      description: Name is cluster for any server of a cluster, primary
+                        or replicas for those of a Valkey, or external.
+                      type: string
+                    port:
+                      description: Port is the TCP port.
+                      format: int32
+                      type: integer
+                  required:
+                  - host
+                  - name
+                  - port
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               failoverRequest:
                 description: FailoverRequest is the last value of the annotation valkey.io/failover
                   that has been dealt with.
@@ -5267,6 +5761,13 @@ spec:
                   uses. The memory for data cannot be lowered below it.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
+              userConnectionSecretNames:
+                description: UserConnectionSecretNames name the connection Secrets
+                  that the operator has written for declared users.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               volumeSize:
                 anyOf:
                 - type: integer

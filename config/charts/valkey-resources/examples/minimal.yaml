@@ -1,4 +1,4 @@
-# Three shards, each with one replica. No volumes, no passwords and no TLS.
+# Three shards, each with one replica. No volumes and no TLS. Applications connect from the Secret RELEASE-connection.
 cluster:
   spec:
     shards: 3

@@ -1,9 +1,10 @@
 # Three shards on volumes, with TLS and passwords. A shard's copies never share a node, and avoid sharing a zone.
-# The password of the user app is generated into the Secret RELEASE-users.
+# Applications connect from the Secret app-valkey. To uninstall, first set deletionProtection to false.
 cluster:
   spec:
     shards: 3
     replicas: 1
+    deletionProtection: true
     persistence:
       size: 8Gi
     resources:
@@ -33,11 +34,9 @@ cluster:
       - name: default
         enabled: false
       - name: app
+        preset: ReadWrite
         passwordSecret: {generate: true}
-        keys: {readWrite: ["app:*"]}
-        commands:
-          allow: ["@read", "@write", "@connection", "@transaction", "cluster|shards", "cluster|slots", "cluster|nodes"]
-          deny: ["@dangerous"]
+        connectionSecret: {name: app-valkey}
 
 # A CA of its own, from cert-manager. If you have an issuer, name it above and drop these.
 extraObjects:

@@ -1,8 +1,9 @@
 # One primary and two replicas on three nodes, with volumes, TLS and passwords.
-# The password of the user app is generated into the Secret RELEASE-users.
+# Applications connect from the Secret app-valkey. To uninstall, first set deletionProtection to false.
 valkey:
   spec:
     replicas: 2
+    deletionProtection: true
     persistence:
       size: 8Gi
     resources:
@@ -32,11 +33,9 @@ valkey:
       - name: default
         enabled: false
       - name: app
+        preset: ReadWrite
         passwordSecret: {generate: true}
-        keys: {readWrite: ["app:*"]}
-        commands:
-          allow: ["@read", "@write", "@connection", "@transaction"]
-          deny: ["@dangerous"]
+        connectionSecret: {name: app-valkey}
 
 # A CA of its own, from cert-manager. If you have an issuer, name it above and drop these.
 extraObjects:

@@ -1,0 +1,114 @@
+package supervisor
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
+)
+
+const (
+	// relayedAtOnce bounds the agent's memory, which counts against its server's limit. A further client is disconnected, and tries again.
+	relayedAtOnce = 512
+	// A connection is ended once it has been quiet for quietTime after a reply, since it then has no command under way.
+	quietTime = 3 * time.Millisecond
+	// One that is never quiet gets no more commands through after partingLimit, and lastReplies to hear of those that it did.
+	partingLimit, lastReplies = 500 * time.Millisecond, 100 * time.Millisecond
+)
+
+// relay passes TCP connections on unread, so TLS and logins are between the client and the primary.
+type relay struct {
+	listener net.Listener
+	// target is set before directed is closed.
+	target           string
+	directed, ending chan struct{}
+	connections      sync.WaitGroup
+}
+
+func startRelay(ctx context.Context, address string) (*relay, error) {
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	r := &relay{listener: listener, directed: make(chan struct{}), ending: make(chan struct{})}
+	r.connections.Go(func() {
+		var open atomic.Int32
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			admitted := open.Add(1) <= relayedAtOnce
+			r.connections.Go(func() {
+				if admitted {
+					r.serve(client)
+				}
+				_ = client.Close()
+				open.Add(-1)
+			})
+		}
+	})
+	return r, nil
+}
+
+// direct ends the wait of the connections. Only its first call counts.
+func (r *relay) direct(ip string) {
+	if r.target == "" {
+		r.target = servers.Address(ip, agent.ClientPort)
+		close(r.directed)
+	}
+}
+
+// end frees the port at once. The clients are disconnected soon after, and reconnect through the Service.
+func (r *relay) end() {
+	_ = r.listener.Close() // nothing else closes it
+	close(r.ending)
+}
+
+func (r *relay) serve(client net.Conn) {
+	select {
+	case <-r.directed:
+	case <-r.ending:
+		return
+	}
+	server, err := (&net.Dialer{Timeout: peerTimeout}).DialContext(context.Background(), "tcp", r.target)
+	if err != nil {
+		return
+	}
+	defer func() { _ = server.Close() }()
+	var requested, replied atomic.Int64
+	requestsEnded, repliesEnded := pass(server, client, &requested), pass(client, server, &replied)
+	select {
+	case <-repliesEnded:
+		return
+	case <-requestsEnded:
+	case <-r.ending:
+		for deadline := time.Now().Add(partingLimit); time.Now().Before(deadline); time.Sleep(quietTime) {
+			if last := replied.Load(); last >= requested.Load() && time.Since(time.Unix(0, last)) >= quietTime {
+				return
+			}
+		}
+		_ = client.SetReadDeadline(time.Now()) // it fails only if the client has gone
+	}
+	time.Sleep(lastReplies)
+}
+
+// pass copies until either side fails, and notes the time of each piece.
+func pass(to, from net.Conn, at *atomic.Int64) (ended <-chan struct{}) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for buffer := make([]byte, 4<<10); ; {
+			n, readErr := from.Read(buffer)
+			at.Store(time.Now().UnixNano())
+			if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
+				return
+			}
+		}
+	}()
+	return done
+}
