@@ -3,6 +3,8 @@
 // is here may gain entries and never changes meaning. It uses the standard library only.
 package agent
 
+import "time"
+
 // The ports of a pod.
 const (
 	ClientPort   = 6379
@@ -10,6 +12,10 @@ const (
 	ProbePort    = 6380
 	ExporterPort = 9121
 )
+
+// RedirectFor is how long a cluster's server runs on after it has given up its slots. Client libraries
+// read the slots again within a second of a redirect, and until then would dial an address that is gone.
+const RedirectFor = 1500 * time.Millisecond
 
 // Bind is the value of the directive bind, which is Valkey's default.
 const Bind = "* -::*"

@@ -68,6 +68,8 @@ type Member struct {
 	Evicting bool
 	// Evicted means that it has been allowed, and that the pod may go at any moment.
 	Evicted bool
+	// Redirecting means that it has just given up its slots, and that clients have yet to learn of it.
+	Redirecting bool
 	// AwaitsRemount means that its volume grows only when a new pod mounts it.
 	AwaitsRemount bool
 	// RestartObstacle is why its data would not survive a restart although it has a volume; zero if it would.

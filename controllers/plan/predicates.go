@@ -5,7 +5,7 @@ package plan
 type Predicate func(c *Set, s *Shard, subject *ShardMember) string
 
 // mayStop guards every planned stop of a server that may hold data, a restart and an eviction alike.
-var mayStop = []Predicate{OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, NoneLeaving, OthersHoldData, provenEmptyIfWithoutData, primaryHasRoom}
+var mayStop = []Predicate{OneStepAtATime, NoneUnknown, OnePrimary, NoMigration, NoneLeaving, OthersHoldData, provenEmptyIfWithoutData, primaryHasRoom, clientsRedirected}
 
 // Blocker is the first of the predicates' objections, or "".
 func (c *Set) Blocker(s *Shard, subject *ShardMember, predicates ...Predicate) string {
@@ -93,6 +93,14 @@ func NotRolling(_ *Set, s *Shard, _ *ShardMember) string {
 		return m.Restarting || m.Evicting || m.Evicted || (m.AwaitsRestart && !m.Leaving)
 	}) != nil {
 		return "its pods to roll"
+	}
+	return ""
+}
+
+// clientsRedirected keeps a server that clients still dial. With no subject, it holds for the whole shard.
+func clientsRedirected(_ *Set, s *Shard, subject *ShardMember) string {
+	if m := Find(s.Members, func(m *ShardMember) bool { return m.Redirecting && (subject == nil || m == subject) }); m != nil {
+		return "the clients of " + m.Name + " to follow its slots"
 	}
 	return ""
 }

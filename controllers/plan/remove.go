@@ -13,7 +13,7 @@ func (c *Set) RemoveLeavingMembers() {
 }
 
 func (c *Set) removeShard(s *Shard) {
-	if why := c.Blocker(s, nil, OneStepAtATime, NoneUnknown, NoMigration, ownsNothing); why != "" {
+	if why := c.Blocker(s, nil, OneStepAtATime, NoneUnknown, NoMigration, ownsNothing, clientsRedirected); why != "" {
 		c.Progress(ReasonRemovingNodes, "removing shard %d waits for %s", s.Index, why)
 		return
 	}
@@ -45,7 +45,7 @@ func (c *Set) removeReplicas(s *Shard) {
 			}
 		case m.Server != nil && m.Server.Electable:
 			// A good copy stays until those that replace it are good too.
-			why = c.Blocker(s, m, NoneUnknown, OnePrimary, OthersHoldData)
+			why = c.Blocker(s, m, NoneUnknown, OnePrimary, OthersHoldData, clientsRedirected)
 		default:
 			why = c.Blocker(s, m, NoneUnknown, OnePrimary)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,8 @@ type Cluster struct {
 	// observed is what the last plan was made from.
 	observed       map[string]*topology.ClusterServer
 	replicaIgnored stopwatch
+	// slotless has each member that was seen to own slots, and runs since it owns none.
+	slotless map[string]*stopwatch
 	// askedToLead maps a member's name to the time of its last planned failover, and weighings to its last weighing.
 	askedToLead, weighings sync.Map
 }
@@ -65,6 +68,7 @@ func (e *Cluster) Plan(desired cluster.Desired, observed cluster.Observed, memor
 			observed.Weights[name] = &topology.Weights{Bytes: last.bytes, Age: now.Sub(last.at)}
 		}
 	}
+	observed.Members = e.markRedirecting(now, observed)
 	next := cluster.Next(desired, observed, memory)
 	e.replicaIgnored.note(now, next.ReplicaIgnored)
 	if next.SlotsToMove == 0 {
@@ -74,6 +78,21 @@ func (e *Cluster) Plan(desired cluster.Desired, observed cluster.Observed, memor
 		e.observed = observed.Servers
 	}
 	return next
+}
+
+func (e *Cluster) markRedirecting(now time.Time, observed cluster.Observed) []plan.Member {
+	members, known := slices.Clone(observed.Members), e.slotless
+	e.slotless = map[string]*stopwatch{}
+	for i, m := range members {
+		switch server, watch := observed.Servers[m.Name], known[m.Name]; {
+		case server != nil && server.TakesWrites():
+			e.slotless[m.Name] = &stopwatch{}
+		case server != nil && watch != nil && watch.elapsed(now) < agent.RedirectFor:
+			watch.note(now, true)
+			e.slotless[m.Name], members[i].Redirecting = watch, true
+		}
+	}
+	return members
 }
 
 // Perform carries out an action of the last plan on its member's server.

@@ -90,7 +90,7 @@ func repeat(call func(key string) error, isReply func(error) bool) (stop func() 
 }
 
 func runGoRedis(client goredis.UniversalClient) (stop func() appReport) {
-	DeferCleanup(client.Close)
+	DeferCleanup(func() { _ = client.Close() }) // it fails for a connection to a pod that is gone
 	return repeat(func(key string) error { return client.Incr(ctx, key).Err() },
 		func(err error) bool { _, is := errors.AsType[goredis.Error](err); return is })
 }

@@ -5,6 +5,7 @@ package operations_test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -76,10 +77,13 @@ func (c *cluster) reshard(shards int) {
 	c.awaitReady()
 }
 
-// resends are the libraries that send a write again once they have reconnected. The others fail the call that was under way.
+// resends are the libraries that send a write again once they have reconnected. In the others, a call fails if it meets a closed connection.
 var resends = []string{"BullMQ", "ioredis", "go-redis"}
 
-func expectUndisturbed(reports map[string]appReport) {
+var closedConnection = regexp.MustCompile(`EOF|reset by peer|broken pipe|closed network connection|Socket closed unexpectedly|ECONNRESET|EPIPE`)
+
+// expectUndisturbed allows such a failure only on a Valkey, since a cluster redirects its clients and disconnects none that is in use.
+func (c *cluster) expectUndisturbed(reports map[string]appReport) {
 	GinkgoHelper()
 	for _, name := range slices.Sorted(maps.Keys(reports)) {
 		report := reports[name]
@@ -93,9 +97,10 @@ func expectUndisturbed(reports map[string]appReport) {
 		Expect(report.Calls).To(BeNumerically(">", 20), name)
 		Expect(report.ErrorReplies).To(BeEmpty(), name)
 		Expect(report.LostJobs).To(BeZero(), name)
-		if slices.Contains(resends, name) {
-			Expect(report.FailedCalls).To(BeEmpty(), name)
+		if c.plain && !slices.Contains(resends, name) {
+			report.FailedCalls = slices.DeleteFunc(report.FailedCalls, closedConnection.MatchString)
 		}
+		Expect(report.FailedCalls).To(BeEmpty(), name)
 	}
 }
 
@@ -106,7 +111,7 @@ func (c *cluster) rotatePassword(stop func() map[string]appReport) (next func() 
 	c.patch(appUser("second, first"))
 	Eventually(bindingOf).WithArguments("app").WithPolling(10 * time.Millisecond).ShouldNot(HaveKeyWithValue("password", old))
 	next = runApps("app")
-	expectUndisturbed(stop())
+	c.expectUndisturbed(stop())
 	c.patch(appUser("second"))
 	c.awaitReady()
 	stale := c.Login
@@ -138,7 +143,7 @@ var _ = Describe("Client libraries at their defaults get no error reply", Label(
 			c.reshard(3)
 			time.Sleep(3 * time.Second)
 		}
-		expectUndisturbed(stop())
+		c.expectUndisturbed(stop())
 	},
 		Entry("on a Valkey", Label("instance"), true, "replicas: 2"),
 		Entry("on a cluster", false, "shards: 3, replicas: 1"),
@@ -149,7 +154,7 @@ var _ = Describe("Client libraries at their defaults get no error reply", Label(
 		stop := runApps("app")
 		c.switchOver()
 		c.deletePrimary()
-		expectUndisturbed(stop())
+		c.expectUndisturbed(stop())
 	})
 
 	It("through a cluster's switchover and a change of shards", Label("short"), func() {
@@ -158,6 +163,6 @@ var _ = Describe("Client libraries at their defaults get no error reply", Label(
 		c.switchOver()
 		c.reshard(3)
 		c.reshard(2)
-		expectUndisturbed(stop())
+		c.expectUndisturbed(stop())
 	})
 })

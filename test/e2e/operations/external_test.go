@@ -56,7 +56,7 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		client := far.client(bindingOf("app"))
 		check, steady := everySlot(client), runGoRedis(client)
 		check()
-		Expect(c.Ask(c.primary(0), "CLUSTER", "SLOTS")).To(ContainSubstring("[" + host[:min(len(host), 2)]))
+		Expect(c.Ask(c.primary(0), "CLUSTER", "SLOTS")).To(MatchRegexp(`\[(c-0-0\.)?` + host))
 
 		By("switching over, and adding a shard")
 		c.switchOver()
@@ -66,7 +66,7 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		By("replacing a primary's pod, whose address the views no longer show")
 		c.deletePrimary()
 		check()
-		expectUndisturbed(map[string]appReport{"go-redis": steady()})
+		c.expectUndisturbed(map[string]appReport{"go-redis": steady()})
 
 		By("turning it off")
 		c.patch("networking: {external: null}")
@@ -75,12 +75,12 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		Expect(bindingOf("app")).NotTo(HaveKey("external-uri"))
 		Expect(c.Ask(c.primary(0), "CLUSTER", "NODES")).To(ContainSubstring(c.primary(1).Status.PodIP + ":6379@16379 "))
 		time.Sleep(time.Second)
-		expectUndisturbed(map[string]appReport{"go-redis": inside()})
+		c.expectUndisturbed(map[string]appReport{"go-redis": inside()})
 	},
 		Entry("through node ports", Label("short"), 2, func() string { return "{mode: NodePort}" }, "10.200.0."),
 		Entry("through load balancers with names", 3, func() string {
-			return "{mode: LoadBalancer, hostname: c-entry.out." + namespace + ".svc.cluster.local}"
-		}, "c-entry"),
+			return "{mode: LoadBalancer, hostname: out." + namespace + ".svc.cluster.local}"
+		}, "out."),
 	)
 
 	It("goes on through the crash of a cluster's primary", func() {
@@ -88,7 +88,7 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		far := goOutside()
 		c := formSecure(false, "shards: 3, replicas: 1", "external: {mode: LoadBalancer}")
 		client := far.client(bindingOf("app"))
-		DeferCleanup(client.Close)
+		DeferCleanup(func() { _ = client.Close() })
 		check, primary := everySlot(client), c.primary(0)
 		check()
 		c.awaitReady()
@@ -110,12 +110,12 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		Expect(c.Converse(b["external-host"]+":"+b["external-port"], []string{"PING"})).Error().To(MatchError(ContainSubstring("timeout")))
 		c.switchOver()
 		c.deletePrimary()
-		expectUndisturbed(map[string]appReport{"go-redis": steady()})
+		c.expectUndisturbed(map[string]appReport{"go-redis": steady()})
 
 		c.patch("networking: {external: {mode: NodePort, sourceRanges: null}}")
 		c.awaitReady()
 		client = far.client(bindingOf("app"))
-		DeferCleanup(client.Close)
+		DeferCleanup(func() { _ = client.Close() })
 		Eventually(func() error { return client.Incr(ctx, "n").Err() }).Should(Succeed())
 	})
 })

@@ -78,7 +78,7 @@ func (o outside) client(b binding) goredis.UniversalClient {
 	roots := b.tls().RootCAs
 	return goredis.NewUniversalClient(&goredis.UniversalOptions{
 		Addrs: []string{net.JoinHostPort(b["external-host"], b["external-port"])}, IsClusterMode: b["mode"] == "cluster",
-		Username: b["username"], Password: b["password"],
+		Username: b["username"], Password: b["password"], TLSConfig: b.tls(),
 		Dialer: func(ctx context.Context, _, address string) (net.Conn, error) {
 			conn, err := o.dial(ctx, address)
 			if err != nil {

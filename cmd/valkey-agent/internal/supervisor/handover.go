@@ -31,8 +31,8 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 		// This also tells a stopping primary not to hand over to us.
 		m.report.PrimaryBusy = false
 		check(m.conn.SetConfig(ctx, map[string]string{agent.DirectiveNoFailover: "yes", agent.DirectiveReport: m.report.String()}))
-		if info.Primary() && !info.Loading() {
-			m.handOver(ctx)
+		if info.Primary() && !info.Loading() && m.handOver(ctx) {
+			sleep(ctx, min(agent.RedirectFor, m.pod.GracePeriod/10))
 		}
 	}
 	if m.pod.settings.Mode() == agent.ModeReplication {
@@ -59,7 +59,7 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 }
 
 // handOver runs a planned failover. Unlike the server's own hand-over, it works with one or two shards.
-func (m *monitor) handOver(ctx context.Context) {
+func (m *monitor) handOver(ctx context.Context) (done bool) {
 	// Half of the grace period is kept for the replicas to catch up and for the save.
 	budget := m.pod.GracePeriod / 2
 	if text, err := m.conn.Config(ctx, "cluster-manual-failover-timeout"); err == nil {
@@ -77,10 +77,10 @@ func (m *monitor) handOver(ctx context.Context) {
 		me := view.Myself()
 		if !me.Primary {
 			slog.Info("handed the shard over", "to", me.PrimaryID)
-			return
+			return true
 		}
 		if me.Slots.Empty() {
-			return
+			return false
 		}
 		successor, found, possible := decide.HandOver(view, m.pod.askPeers(ctx, replicaIPs(view)))
 		if !possible {
@@ -92,4 +92,5 @@ func (m *monitor) handOver(ctx context.Context) {
 		sleep(ctx, 50*time.Millisecond)
 	}
 	slog.Info("no replica took the shard over; stopping as its primary")
+	return false
 }

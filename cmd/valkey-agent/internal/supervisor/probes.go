@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,12 +25,18 @@ const (
 	// A new replica loads its first copy on the server's first full second, just after the kubelet's first probe.
 	// So a probe in the server's youth is held for it, for less than the shortest timeout that a probe can have.
 	youth, holdLimit, holdStep = 1500 * time.Millisecond, 700 * time.Millisecond, 20 * time.Millisecond
+	// Each probe that fails costs the kubelet and the API server an event, which slows the start of many pods.
+	// So the kubelet's are held for almost their timeout, until the server is first ready.
+	kubeletHold, kubeletAgent = 2500 * time.Millisecond, "kube-probe/"
 )
 
 // health is the answer to the probes. The monitor keeps it current, so that a hung server holds up no probe.
 type health struct {
 	// asks has the monitor poll at once, and close the channel when it has.
 	asks chan chan struct{}
+	// served ends when the server is first ready.
+	served     context.Context
+	markServed context.CancelFunc
 
 	mu     sync.Mutex
 	ready  bool
@@ -46,14 +53,20 @@ type health struct {
 	callers   callers
 }
 
-func newHealth() *health { return &health{asks: make(chan chan struct{})} }
+func newHealth() *health {
+	h := &health{asks: make(chan chan struct{})}
+	h.served, h.markServed = context.WithCancel(context.Background())
+	return h
+}
 
 func (h *health) notReady(reason string) { h.set(false, reason) }
 
 func (h *health) set(ready bool, reason string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.ready, h.reason = ready, reason
+	if h.ready, h.reason = ready, reason; ready {
+		h.markServed()
+	}
 }
 
 func (h *health) hold(former agent.HeldPrimary) {
@@ -119,7 +132,10 @@ func (h *health) askForPoll() {
 
 func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == agent.ReadinessPath {
-		h.awaitJoining(r.Context())
+		began := time.Now()
+		if h.awaitJoining(r.Context()); strings.HasPrefix(r.UserAgent(), kubeletAgent) {
+			sleep(h.served, kubeletHold-time.Since(began))
+		}
 	}
 	h.mu.Lock()
 	ready, reason, heard, held := h.ready, h.reason, h.heard, h.held
