@@ -3,6 +3,7 @@ package webhooks
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,6 +27,7 @@ const (
 
 	operationCreate = "create"
 	operationUpdate = "update"
+	operationDelete = "delete"
 	labelOther      = "other"
 )
 
@@ -61,6 +63,9 @@ var (
 		Buckets: latencyBuckets,
 	})
 )
+
+// refusalReasons are those of a broken rule, a protected object and an eviction that must wait.
+var refusalReasons = []metav1.StatusReason{metav1.StatusReasonInvalid, metav1.StatusReasonForbidden, metav1.StatusReasonTooManyRequests}
 
 // versionLabels keeps a caller's text out of the label to_version.
 var versionLabels = map[string]string{
@@ -137,12 +142,14 @@ func notingOutcome(next admission.Handler) admission.HandlerFunc {
 			seen.operation = operationCreate
 		case admissionv1.Update:
 			seen.operation = operationUpdate
+		case admissionv1.Delete:
+			seen.operation = operationDelete
 		}
 		response := next.Handle(ctx, request)
 		switch {
 		case response.Allowed:
 			seen.result = resultAllowed
-		case response.Result != nil && response.Result.Reason == metav1.StatusReasonInvalid:
+		case response.Result != nil && slices.Contains(refusalReasons, response.Result.Reason):
 			seen.result = resultRefused
 		}
 		return response

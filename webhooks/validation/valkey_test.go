@@ -71,7 +71,7 @@ var _ = Describe("A Valkey", func() {
 		Entry(nil, "services: {primary: {annotations: {valkey.io/managed-annotations: a}}}", "refuses InvalidServiceAnnotation: .*operator owns"),
 		Entry(nil, closed+"services: {primary: {type: LoadBalancer, annotations: {"+ranges+": '10.0.0.0/8, ::1/128'}}}", ""),
 		Entry(nil, closed+"services: {primary: {type: LoadBalancer, annotations: {"+ranges+": 10.0.0.1}}}", "refuses InvalidServiceAnnotation: .*address ranges"),
-		Entry(nil, "services: {replicas: {type: NodePort}}, users: [{name: default, nopass: true, permissions: +ping}]", "OpenService: spec.services.replicas.type"),
+		Entry(nil, "services: {replicas: {type: NodePort}}, users: [{name: default, nopass: true, permissions: +ping}]", "refuses OpenService: spec.services.replicas.type"),
 		Entry(nil, "services: {replicas: {type: NodePort}}", ""),
 		Entry(nil, "users: [{name: default, permissions: +ping}], services: {replicas: {type: NodePort}}", ""),
 

@@ -142,7 +142,7 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		Expect(kubectl("exec", c.pods()[0].Name, "--", "ls", "/run/valkey")).NotTo(ContainSubstring("cli-"))
 
 		By("typing at a terminal")
-		typed := must(testbed.Command("", "sh", "-c", `(sleep 3; printf 'ACL WHOAMI\r'; sleep 2; printf 'exit\r'; sleep 1) | script -qec "$0 cli c -n $1" /dev/null`, program, namespace))
+		typed := must(testbed.Command("", "sh", "-c", `(sleep 3; printf 'ACL WHOAMI\r'; sleep 2; printf 'exit\r'; sleep 1) | timeout 30 script -qec "stty rows 24 cols 80; $0 cli c -n $1" /dev/null`, program, namespace))
 		Expect(typed).To(And(ContainSubstring("127.0.0.1:6379>"), ContainSubstring(`"app"`), Not(ContainSubstring(bindingOf("app")["password"]))))
 
 		Expect(run("connect", "c")).To(And(ContainSubstring(bindingOf("app")["host"]+":6379"), ContainSubstring("{name: app, key: uri}"), Not(ContainSubstring("c-connection"))))

@@ -58,9 +58,9 @@ var _ = forBothKinds("An enforced NetworkPolicy", func(form func(string) *cluste
 			}
 			return found
 		}
-		// The spec's own checks come from the first address.
+		// The spec's own checks come from the nodes' network, as an outside client's would.
 		c.patch(`networking: {networkPolicy: {monitoring: [{podSelector: {matchLabels: {role: prometheus}}}],
-			clients: [{ipBlock: {cidr: 10.200.0.1/32}}, {podSelector: {matchLabels: {role: app}}}]}}`)
+			clients: [{ipBlock: {cidr: 10.200.0.0/24}}, {podSelector: {matchLabels: {role: app}}}]}}`)
 		c.awaitReady()
 		Eventually(open).Should(ConsistOf("app:6379", "prometheus:9121"))
 

@@ -43,6 +43,27 @@ var _ = DescribeTable("A probe of an unready server", func(age time.Duration, jo
 	Entry("is not held for as long as its timeout", time.Duration(0), int(900*time.Millisecond/holdStep), http.StatusServiceUnavailable),
 )
 
+var _ = It("The kubelet's probe is held until the server is first ready, and never after", func() {
+	h := newHealth()
+	probe := func() <-chan int {
+		code := make(chan int, 1)
+		go func() {
+			request, answer := httptest.NewRequest(http.MethodGet, agent.ReadinessPath, nil), httptest.NewRecorder()
+			request.Header.Set("User-Agent", "kube-probe/1.34")
+			h.ServeHTTP(answer, request)
+			code <- answer.Code
+		}()
+		return code
+	}
+	first := probe()
+	Consistently(first, 100*time.Millisecond).ShouldNot(Receive())
+	h.set(true, "")
+	Eventually(first).Should(Receive(Equal(http.StatusOK)))
+	h.notReady("stopping")
+	Expect(h.served.Err()).To(HaveOccurred())
+	Eventually(probe()).Should(Receive(Equal(http.StatusServiceUnavailable)))
+})
+
 var _ = It("Each probe of an unready server has the monitor poll it", func() {
 	p := newMember(0)
 	p.start()
