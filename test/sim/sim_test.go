@@ -98,7 +98,7 @@ var _ = DescribeTable("A seed that once broke a rule upholds them all", func(run
 		10, 36, 178, 235, 285, 356, 868, 1131, 2037, 2256, 2351, 3946, 4413, 4416, 4843, 6063, 7507, 7817,
 		11050, 11365, 11383, 13861, 19953, 38021, 42173, 48456, 52266, 54644, 55044, 55174, 69564,
 	}),
-	Entry("in a Valkey", sim.RunInstance, []uint64{3930, 3996, 21845, 23963, 29385, 29544}),
+	Entry("in a Valkey", sim.RunInstance, []uint64{3930, 3996, 21845, 23963, 29385, 29544, 35259, 73245}),
 )
 
 var _ = Describe("A seed", func() {

@@ -12,9 +12,10 @@ type History struct {
 	ReplicationID string `json:"replicationID,omitempty"`
 	// Offset is the furthest that the data is known to have reached in that term.
 	Offset int64 `json:"offset,omitempty"`
-	// SnapshotTerm is the term in which the snapshot whose modification time is Snapshot was saved.
-	Snapshot     int64 `json:"snapshot,omitempty"`
-	SnapshotTerm int64 `json:"snapshotTerm,omitempty"`
+	// SnapshotTerm and SnapshotID are the term and the replication ID in which the snapshot whose modification time is Snapshot was saved.
+	Snapshot     int64  `json:"snapshot,omitempty"`
+	SnapshotTerm int64  `json:"snapshotTerm,omitempty"`
+	SnapshotID   string `json:"snapshotID,omitempty"`
 	// Led is true while the server has every write that it acknowledged as the primary of that term.
 	Led bool `json:"led,omitempty"`
 	// Alone is true where the operator has said that there is no other copy.
@@ -66,8 +67,8 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 	case !server.LinkUp && server.Keys == 0 && t.hadKeys:
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
 		next, t.Live = History{BootID: next.BootID}, false
-	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && next.Snapshot == snapshot && next.SnapshotTerm > 0:
-		// The snapshot that it has just loaded may be from before the recorded term.
+	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && (next.Snapshot == snapshot || id == next.SnapshotID) && next.SnapshotTerm > 0:
+		// The snapshot that it has just loaded may be from before the recorded term, even if a run that ended early saved it anew.
 		next.Term, next.ReplicationID = next.SnapshotTerm, id
 	}
 	next.PowerCut = next.PowerCut && !t.Live
@@ -76,7 +77,7 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		next.Offset = 0
 	}
 	if snapshot != next.Snapshot && termKnown {
-		next.Snapshot, next.SnapshotTerm = snapshot, next.Term
+		next.Snapshot, next.SnapshotTerm, next.SnapshotID = snapshot, next.Term, next.ReplicationID
 	}
 	return next
 }

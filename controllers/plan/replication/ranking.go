@@ -56,8 +56,8 @@ func (c *valkey) compareData(a, b *member) int {
 		plan.OneIf(c.final(a))-plan.OneIf(c.final(b)),
 		cmp.Compare(offsetOf(a), offsetOf(b)),
 	)
-	if order == 0 && offsetOf(a) == 0 {
-		// An append-only file that a crash left has no offset, which leaves only its size to go by.
+	if order == 0 && (offsetOf(a) == 0 || (a.Server.ReplicationID != b.Server.ReplicationID && !a.Server.Electable && !b.Server.Electable)) {
+		// An append-only file that a crash left has no offset, and those of two streams' snapshots do not compare. That leaves only size to go by.
 		return cmp.Compare(a.Server.Keys, b.Server.Keys)
 	}
 	return order
