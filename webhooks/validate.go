@@ -56,7 +56,7 @@ func (v validator) Handle(ctx context.Context, request admission.Request) admiss
 func (v validator) judge(request admission.Request, write validation.Write) admission.Response {
 	// A stored cluster or Valkey that breaks a newer rule must still get its nodes.
 	byOperator := v.operator != "" && request.UserInfo.Username == v.operator
-	write.SkipSpec = byOperator && v.kind == v1alpha2.KindValkeyNode
+	write.ByOperator, write.SkipSpec = byOperator, byOperator && v.kind == v1alpha2.KindValkeyNode
 
 	verdict, err := validation.Review(write)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,7 +69,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 	}
 	server := &topology.ClusterServer{
 		Server: info.server(config), ViewStamp: viewStamp(info, state, config), ClusterOK: state["cluster_state"] == "ok",
-		CurrentEpoch: uint64(state.Int("cluster_current_epoch")), ExternalIP: cmp.Or(config[addressDirectives[0]], config[addressDirectives[1]]),
+		CurrentEpoch: uint64(state.Int("cluster_current_epoch")), ExternalIP: c.externalIP(config),
 		Stream:     topology.Stream{ID: info["master_replid"], FormerID: info["master_replid2"]},
 		PromotedAt: max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
 		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
@@ -91,6 +92,14 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 		server.Electable = !server.Slots.Empty() || info.hasSynced()
 	}
 	return server, nil
+}
+
+// externalIP is the one of this connection's IP family, since the server shows a caller no other.
+func (c *Conn) externalIP(config map[string]string) string {
+	if remote, ok := (*c.socket.Load()).RemoteAddr().(*net.TCPAddr); ok && remote.IP.To4() == nil {
+		return config[addressDirectives[1]]
+	}
+	return config[addressDirectives[0]]
 }
 
 // server is what a server of any mode says in INFO and in its directives.

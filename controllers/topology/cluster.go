@@ -44,6 +44,9 @@ func (s *ClusterServer) Role() Peer {
 	return Peer{ID: s.ID, Primary: s.Primary, PrimaryID: s.PrimaryID, Epoch: s.Epoch, Slots: s.Slots, Port: s.Port, Hostname: s.Hostname}
 }
 
+// Announces reports whether the server gives clients anything but its pod's address.
+func (s *ClusterServer) Announces() bool { return s.ExternalIP != "" || s.Hostname != "" }
+
 // AnnouncedAs reports whether another server's line about this one has the address that this one gives to clients.
 func (s *ClusterServer) AnnouncedAs(seen Peer) bool {
 	return seen.Port == s.Port && seen.Hostname == s.Hostname && (s.ExternalIP == "" || seen.IP == s.ExternalIP)

@@ -26,6 +26,10 @@ func (p *pass) ensureExternal(ctx context.Context, inside *corev1.Service) {
 	lookups, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
 	inUse := map[string]bool{render.ExternalServiceName(p.cluster.Name): true}
+	for _, name := range p.NodeNames() {
+		// A load balancer takes minutes to make, so it waits for a ValkeyNode that is about to be created again.
+		inUse[render.ExternalServiceName(name)] = exposed
+	}
 	next := make([]*v1alpha2.ExternalAddress, len(p.Members))
 	for i, m := range p.Members {
 		if exposed && m.Node.DeletionTimestamp == nil {
@@ -86,7 +90,9 @@ func (p *pass) settleEndpointType(next []*v1alpha2.ExternalAddress) {
 	all, dropped := true, false
 	for i, m := range p.Members {
 		has, gets := hostnameOf(m.Node.Spec.ExternalAddress) != "", hostnameOf(next[i]) != ""
-		all, dropped = all && has && gets, dropped || (has && !gets && m.Node.DeletionTimestamp == nil)
+		// A failover can give slots to a server that has no name yet.
+		owner := p.servers[m.Node.Name] != nil && p.servers[m.Node.Name].TakesWrites()
+		all, dropped = all && has && gets, dropped || (!gets && ((has && m.Node.DeletionTimestamp == nil) || (byName && owner)))
 	}
 	for i, m := range p.Members {
 		switch present := m.Node.Spec.ExternalAddress; {

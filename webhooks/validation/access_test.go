@@ -8,6 +8,7 @@ import (
 
 	"valkey.io/valkey-operator/conversion"
 	"valkey.io/valkey-operator/test/admission"
+	"valkey.io/valkey-operator/webhooks/validation"
 )
 
 var _ = Describe("Access", func() {
@@ -74,8 +75,24 @@ var _ = Describe("Access", func() {
 		}
 	})
 
-	It("lets the operator mark an upgraded Valkey that ran open behind a load balancer", func() {
-		const spec = "services: {primary: {type: LoadBalancer}}"
-		Expect(admission.Review(valkey("", spec), valkey(open, spec)).Refused).To(BeEmpty())
+	It("cannot be opened in the write that ends its exposure", func() {
+		Expect(admission.RulesOf(admission.Review(valkey("", balanced+"}}"), valkey(open, "")).Refused)).To(ConsistOf("OpenService"))
 	})
+
+	It("lets only the operator mark a Valkey as open behind a load balancer", func() {
+		const spec = "services: {primary: {type: LoadBalancer}}"
+		Expect(admission.RulesOf(admission.Review(valkey("", spec), valkey(open, spec)).Refused)).To(ConsistOf("OpenService"))
+		Expect(validation.Review(validation.Write{Old: valkey("", spec), Object: valkey(open, spec), ByOperator: true})).To(HaveField("Refused", BeEmpty()))
+	})
+
+	DescribeTable("of a cluster changes only where the announced address goes on working", func(old, sent string, rules ...string) {
+		build := func(external string) conversion.Object {
+			return admission.Cluster("v1alpha2", "networking: {external: {"+external+"}}")
+		}
+		Expect(admission.RulesOf(admission.Review(build(old), build(sent)).Refused)).To(ConsistOf(rules))
+	},
+		Entry(nil, "mode: NodePort", "mode: LoadBalancer, hostname: a.example"),
+		Entry(nil, "mode: LoadBalancer", "mode: NodePort", "ExternalChanged"),
+		Entry(nil, "mode: NodePort, hostname: a.example", "mode: NodePort", "ExternalChanged"),
+	)
 })

@@ -28,6 +28,8 @@ type Write struct {
 	Old conversion.Object
 	// SkipSpec leaves out the rules on the spec's values, for a node whose spec the operator derived from its owner's.
 	SkipSpec bool
+	// ByOperator lets the operator mark an object that ran open, even if that is exposed.
+	ByOperator bool
 	// OtherKindExists is true if the namespace holds an object of the same name and of the OtherKind. Only a create asks.
 	OtherKindExists bool
 }
@@ -54,7 +56,7 @@ func Review(write Write) (Verdict, error) {
 	}
 	if !write.SkipSpec {
 		verdict.add(fieldRules.judge(sentBefore, &write.Object))
-		verdict.add(reviewSpec(before, after).asWritten(write.Object))
+		verdict.add(reviewSpec(before, after, write.ByOperator).asWritten(write.Object))
 	}
 	verdict.add(sentRules.judge(sentBefore, &write.Object))
 	// A stale entry of managedFields does not affect the stored spec, so only a new one is reported.
@@ -75,7 +77,7 @@ func (v Verdict) asWritten(object conversion.Object) Verdict {
 	return v
 }
 
-func reviewSpec(stored, sent conversion.Object) Verdict {
+func reviewSpec(stored, sent conversion.Object, byOperator bool) Verdict {
 	var verdict Verdict
 	var before *workload.Workload
 	after, unreadable := workload.Decode(sent)
@@ -93,7 +95,7 @@ func reviewSpec(stored, sent conversion.Object) Verdict {
 	if len(verdict.Refused) > 0 && stored != nil && reflect.DeepEqual(stored["spec"], sent["spec"]) {
 		verdict.Refused, verdict.Tolerated = nil, append(verdict.Tolerated, verdict.Refused...)
 	}
-	if after != nil {
+	if after != nil && !byOperator {
 		verdict.add(exposureRules.judge(cmp.Or(before, &workload.Workload{}).Set, after.Set))
 	}
 	verdict.add(requestRules.judge(nil, metadata.NewFailoverRequest(stored, after)))

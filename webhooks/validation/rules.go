@@ -95,7 +95,8 @@ var requestRules = ruleSet[metadata.FailoverRequest]{
 
 // exposureRules also hold for a write that leaves the spec alone, since an annotation can open the default user.
 var exposureRules = ruleSet[workload.Set]{
-	refuse(ruleOpenService, network.OpenExternal),
+	refuse(ruleOpenService, network.OpenServices),
+	refuseChange(ruleOpenService, network.OpenedWhileExposed),
 }
 
 // limitRules go first. The other rules on the spec could time out on what they refuse, and are then left out.
@@ -144,6 +145,7 @@ var setRules = ruleSet[workload.Set]{
 	refuse("PinningConflict", pod.PinningConflicts),
 	refuse("ReservedUserName", users.ReservedNames),
 	refuseChange("TLSToggled", network.SetTLSToggled),
+	refuseChange("ExternalChanged", network.ExternalChanged),
 	warn("NoRedundancy", shape.NoRedundancy),
 	warn(RuleOpenDefaultUser, users.OpenDefault),
 	warn("ClientsShutOut", network.ClientsShutOut),
@@ -173,7 +175,6 @@ var userRules = ruleSet[workload.Set]{
 var valkeyRules = ruleSet[v1alpha2.Valkey]{
 	refuse("ClusterOnlySetting", network.ClusterOnlySettings),
 	refuse("InvalidServiceAnnotation", network.InvalidServiceAnnotations),
-	refuse(ruleOpenService, network.OpenServices),
 }
 
 var nodeRules = ruleSet[v1alpha2.ValkeyNode]{

@@ -195,7 +195,11 @@ func HandOver(view topology.View, replicas []Peer) (successor Peer, found, possi
 		return Peer{}, false, false
 	}
 	me := view.Myself()
-	successor, found = best(replicas, func(replica Peer) bool { return replica.Follows(me.ID) && replica.LinkUp && replica.Electable })
+	inSync := func(replica Peer) bool { return replica.Follows(me.ID) && replica.LinkUp && replica.Electable }
+	// Outside clients could not follow the slots to a replica that has yet to get its address.
+	if successor, found = best(replicas, func(replica Peer) bool { return inSync(replica) && replica.Announces() }); !found {
+		successor, found = best(replicas, inSync)
+	}
 	return successor, found, true
 }
 

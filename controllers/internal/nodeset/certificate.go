@@ -27,7 +27,7 @@ func (p *Pass) ensureCertificate(ctx context.Context) error {
 	if render.TLSSecretName(p.Set) == "" {
 		return nil
 	}
-	desired := render.Certificate(p.Set, p.nodeNames(), p.externalHosts()...)
+	desired := render.Certificate(p.Set, p.NodeNames(), p.externalHosts()...)
 	for _, m := range p.Members {
 		// After a change of clusterDomain, a pod is verified by the old name until it has rolled.
 		if desired != nil && m.Pod != nil {
@@ -54,8 +54,8 @@ func (p *Pass) ensureCertificate(ctx context.Context) error {
 	return cmp.Or(err, p.ownIssuedSecret(ctx, desired))
 }
 
-// nodeNames are the names of the members that exist and of those that the spec asks for.
-func (p *Pass) nodeNames() []string {
+// NodeNames are the names of the members that exist and of those that the spec asks for.
+func (p *Pass) NodeNames() []string {
 	var names []string
 	for _, m := range p.Members {
 		names = append(names, m.Node.Name)

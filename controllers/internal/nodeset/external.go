@@ -104,7 +104,10 @@ func (p *Pass) EnsureExternal(ctx context.Context, inside *corev1.Service) bool 
 			p.Note(p.Remove(ctx, p.Set, live))
 		}
 		return false
-	case live == nil && !p.usersConfirmed(p.aclRevision):
+	case len(p.ExternalServices) == 0 && p.open:
+		p.Note(&render.StalledError{Field: "spec.networking.external", Problem: "would expose servers whose default user needs no password; close them first, or remove this"})
+		return false
+	case len(p.ExternalServices) == 0 && (p.aclRevision == "" || !p.usersConfirmed(p.aclRevision)):
 		// The change that exposes the servers may be the one that closes them.
 		p.Progress(ReasonWaitingForAddress, "Service %s waits for every server to confirm its users", name)
 		return false

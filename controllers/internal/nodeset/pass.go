@@ -36,6 +36,8 @@ type Pass struct {
 	notes   *notes
 	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
 	aclRevision string
+	// open means that this ACL file serves a client that does not log in.
+	open bool
 	// ExternalServices are the live Services of networking.external, by name.
 	ExternalServices map[string]*corev1.Service
 	// connectionSecret is the name of the connection Secret, once it is written.

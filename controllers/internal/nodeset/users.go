@@ -42,7 +42,7 @@ func (p *Pass) ensureUsers(ctx context.Context) error {
 		p.Fault(v1alpha2.ReasonOwnershipClash, login.Clash.Error())
 	}
 	acl := login.ACL.WithSystemUsers(passwords)
-	p.aclRevision = acl.Revision()
+	p.aclRevision, p.open = acl.Revision(), acl.Open()
 	file := map[string][]byte{agent.ACLFile: []byte(acl.File())}
 	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, render.ACLSecretName(p.Set.GetName()), file))
 }

@@ -9,7 +9,7 @@ import (
 
 // foundAt reports whether a server's line about the member has its pod's address. An outside address hides that, and leaves only the link to go by.
 func (m *member) foundAt(seen topology.Peer) bool {
-	return seen.IP == m.Pod.IP || (m.Server.ExternalIP != "" && seen.IP == m.Server.ExternalIP && !seen.Disconnected)
+	return seen.IP == m.Pod.IP || (m.Server.ExternalIP != "" && seen.IP == m.Server.ExternalIP && !seen.Disconnected && seen.Reachable())
 }
 
 // addressKnown reports whether every server would send clients to the address that the member announces.
@@ -20,12 +20,10 @@ func (c *cluster) addressKnown(m *member) bool {
 	})
 }
 
-func (m *member) announces() bool { return m.Server.ExternalIP != "" || m.Server.Hostname != "" }
-
 // awaitsAddress keeps slots from a member that outside clients could not follow them to. It returns what is waited for, or "".
 func (c *cluster) awaitsAddress(m *member) string {
-	served := plan.Find(c.answering, func(other *member) bool { return other.Server.TakesWrites() && other.announces() }) != nil
-	if c.external && served && m.Server != nil && (!m.announces() || !c.addressKnown(m)) {
+	served := plan.Find(c.answering, func(other *member) bool { return other.Server.TakesWrites() && other.Server.Announces() }) != nil
+	if c.external && served && m.Server != nil && (!m.Server.Announces() || !c.addressKnown(m)) {
 		return m.Name + " to announce its outside address"
 	}
 	return ""

@@ -66,10 +66,11 @@ func (e *Replication) drain(ctx context.Context, primary, successor ReplicatedCo
 	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
 		return err
 	}
-	if err := primary.DisconnectClients(ctx); err != nil {
+	// In this order, a replica that cannot catch up costs the clients only a pause.
+	if err := e.catchUp(ctx, primary, successor); err != nil {
 		return err
 	}
-	return e.catchUp(ctx, primary, successor)
+	return primary.DisconnectClients(ctx)
 }
 
 func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error { //sim:catch-up

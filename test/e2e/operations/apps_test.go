@@ -4,6 +4,7 @@ package operations_test
 
 import (
 	"bufio"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -58,15 +59,18 @@ type appReport struct {
 	Calls                     int
 	ErrorReplies, FailedCalls []string
 	// LongestGap is the most seconds between two calls that succeeded.
-	LongestGap             float64
-	LostJobs, RepeatedJobs int
+	LongestGap float64
+	LostJobs   int
+	// Repeated counts the jobs or the writes that ran twice.
+	Repeated int
 }
 
-// repeat makes a call every 20 ms until stopped.
-func repeat(call func(key string) error, isReply func(error) bool) (stop func() appReport) {
+// repeat counts up one of its own keys every 20 ms until stopped.
+func repeat(incr func(key string) (int64, error), isReply func(error) bool) (stop func() appReport) {
 	stopped, done := make(chan struct{}), make(chan appReport, 1)
 	go func() {
 		var report appReport
+		prefix, sent := rand.Text(), map[string]int64{}
 		for last := time.Now(); ; {
 			select {
 			case <-stopped:
@@ -74,8 +78,11 @@ func repeat(call func(key string) error, isReply func(error) bool) (stop func() 
 				return
 			case <-time.After(20 * time.Millisecond):
 			}
-			switch err := call(fmt.Sprint("go:", report.Calls%256)); {
+			key := fmt.Sprint(prefix, report.Calls%256)
+			sent[key]++
+			switch count, err := incr(key); {
 			case err == nil:
+				report.Repeated, sent[key] = report.Repeated+int(max(0, count-sent[key])), count
 				report.Calls, report.LongestGap, last = report.Calls+1, max(report.LongestGap, time.Since(last).Seconds()), time.Now()
 			case isReply(err):
 				report.ErrorReplies = append(report.ErrorReplies, fmt.Sprint(time.Now().Format(time.StampMilli), " ", err))
@@ -91,7 +98,7 @@ func repeat(call func(key string) error, isReply func(error) bool) (stop func() 
 
 func runGoRedis(client goredis.UniversalClient) (stop func() appReport) {
 	DeferCleanup(func() { _ = client.Close() }) // it fails for a connection to a pod that is gone
-	return repeat(func(key string) error { return client.Incr(ctx, key).Err() },
+	return repeat(func(key string) (int64, error) { return client.Incr(ctx, key).Result() },
 		func(err error) bool { _, is := errors.AsType[goredis.Error](err); return is })
 }
 
@@ -102,7 +109,7 @@ func runValkeyGo(b binding) (stop func() appReport) {
 	client, err := valkeygo.NewClient(options)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(client.Close)
-	return repeat(func(key string) error { return client.Do(ctx, client.B().Incr().Key(key).Build()).Error() },
+	return repeat(func(key string) (int64, error) { return client.Do(ctx, client.B().Incr().Key(key).Build()).AsInt64() },
 		func(err error) bool { _, is := valkeygo.IsValkeyErr(err); return is })
 }
 

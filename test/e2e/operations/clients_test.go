@@ -88,7 +88,7 @@ func (c *cluster) expectUndisturbed(reports map[string]appReport) {
 	for _, name := range slices.Sorted(maps.Keys(reports)) {
 		report := reports[name]
 		figure("%s: %d calls, %d error replies, %d failed calls, longest gap %.2f s, %d jobs lost, %d repeated",
-			name, report.Calls, len(report.ErrorReplies), len(report.FailedCalls), report.LongestGap, report.LostJobs, report.RepeatedJobs)
+			name, report.Calls, len(report.ErrorReplies), len(report.FailedCalls), report.LongestGap, report.LostJobs, report.Repeated)
 		for _, failure := range slices.Concat(report.ErrorReplies, report.FailedCalls) {
 			GinkgoWriter.Println(name, failure)
 		}
@@ -97,6 +97,7 @@ func (c *cluster) expectUndisturbed(reports map[string]appReport) {
 		Expect(report.Calls).To(BeNumerically(">", 20), name)
 		Expect(report.ErrorReplies).To(BeEmpty(), name)
 		Expect(report.LostJobs).To(BeZero(), name)
+		Expect(report.Repeated).To(BeZero(), name)
 		if c.plain && !slices.Contains(resends, name) {
 			report.FailedCalls = slices.DeleteFunc(report.FailedCalls, closedConnection.MatchString)
 		}

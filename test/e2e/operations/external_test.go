@@ -11,6 +11,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/test/ledger"
@@ -96,6 +97,15 @@ var _ = Describe("A client outside Kubernetes", Label("external"), func() {
 		c.awaitReady()
 		Expect(c.primary(0).Name).NotTo(Equal(primary.Name))
 		check()
+
+		By("keeping the load balancers when a ValkeyNode is deleted")
+		balancers := func() string {
+			return kubectl("get", "services", "-l", render.LabelExternal, "-o", "jsonpath={.items[*].metadata.uid}")
+		}
+		before := balancers()
+		kubectl("delete", "valkeynode", podstate.NodeName(&primary), "--cascade=foreground")
+		c.awaitReady()
+		Expect(balancers()).To(Equal(before))
 	})
 
 	It("follows a Valkey's primary through a load balancer, from the source ranges alone", Label("instance"), func() {

@@ -84,10 +84,40 @@ func InvalidExternalAddress(node *v1alpha2.ValkeyNode, faults *fault.List) {
 	}
 }
 
-// OpenExternal finds a user that needs no password on servers that are exposed.
-func OpenExternal(set *workload.Set, faults *fault.List) {
+// OpenServices finds a user that needs no password on servers that are exposed.
+func OpenServices(set *workload.Set, faults *fault.List) {
 	if render.External(set.NodeSet) != nil {
 		exposed(externalPath, set, faults)
+	}
+	if valkey, ok := set.NodeSet.(*v1alpha2.Valkey); ok {
+		for _, service := range clientServices(valkey) {
+			if service.Type == corev1.ServiceTypeNodePort || service.Type == corev1.ServiceTypeLoadBalancer {
+				exposed(service.path+".type", set, faults)
+			}
+		}
+	}
+}
+
+// OpenedWhileExposed finds a user that loses its password in the write that ends the exposure, which takes longer.
+func OpenedWhileExposed(before, after *workload.Set, faults *fault.List) {
+	if render.External(before.NodeSet) != nil && render.External(after.NodeSet) == nil &&
+		len(users.WithoutPassword(after, after.Spec.Users)) > len(users.WithoutPassword(before, before.Spec.Users)) {
+		faults.Add("spec.users", nil, "a user would need no password before the outside Services are gone; remove %s first, and wait until the object is Ready", externalPath)
+	}
+}
+
+// ExternalChanged refuses to change the address of a cluster's Services while its servers announce it.
+func ExternalChanged(before, after *workload.Set, faults *fault.List) {
+	old, external := render.External(before.NodeSet), render.External(after.NodeSet)
+	if old == nil || external == nil || after.Mode != agent.ModeCluster {
+		return
+	}
+	const fix = "the servers would send every client to an address that is gone; remove " + externalPath + ", wait until the cluster is Ready, and add it again"
+	if old.Mode == v1alpha2.ExternalLoadBalancer && external.Mode != old.Mode {
+		faults.Add(externalPath+".mode", external.Mode, fix)
+	}
+	if old.Hostname != "" && external.Hostname != old.Hostname {
+		faults.Add(externalPath+".hostname", external.Hostname, fix)
 	}
 }
 

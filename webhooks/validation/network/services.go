@@ -10,7 +10,6 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
-	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
 
 // ClusterOnlySettings finds an endpoint type that only cluster mode announces.
@@ -46,15 +45,6 @@ func InvalidServiceAnnotations(valkey *v1alpha2.Valkey, faults *fault.List) {
 		podspec.Into(faults).ServiceAnnotations(path, given.Annotations, service)
 		if value, set := given.Annotations[render.AnnotationManaged]; set {
 			faults.Add(fault.Item(path, render.AnnotationManaged), value, "the operator owns this annotation; remove it, or use another key")
-		}
-	}
-}
-
-// OpenServices finds a Service that offers a user with no password beyond the pod network.
-func OpenServices(valkey *v1alpha2.Valkey, faults *fault.List) {
-	for _, service := range clientServices(valkey) {
-		if service.Type == corev1.ServiceTypeNodePort || service.Type == corev1.ServiceTypeLoadBalancer {
-			exposed(service.path+".type", &workload.Set{NodeSet: valkey, Spec: valkey.SharedSpec()}, faults)
 		}
 	}
 }

@@ -120,6 +120,7 @@
       In `networking.external`, annotations, source ranges or a host name that cannot work, and settings that announce another address.
       On a node, a malformed `externalAddress`.
     spec: "networking: {external: {mode: NodePort, sourceRanges: [192.0.2.0/24]}}"
+  - {rule: ExternalChanged, clusterOnly: true, about: "On a cluster, a change from load balancers to node ports, or away from a `hostname`.", old: "networking: {external: {mode: LoadBalancer}}", spec: "networking: {external: {mode: NodePort}}"}
   - {rule: InvalidNetworkPolicy, about: "A peer that the API server would refuse in a NetworkPolicy.", spec: "networking: {networkPolicy: {clients: [{ipBlock: {cidr: 192.0.2.7}}]}}"}
   - {rule: InvalidExtraName, about: "An entry of `extraNames` that is no DNS name or address, or `extraNames` with no issuer.", spec: "networking: {tls: {certificates: {server: {issuerRef: {name: ca}, extraNames: ['cache.example.com:6379']}}}}"}
 - title: Changes

@@ -14,10 +14,10 @@ import (
 const (
 	// relayedAtOnce bounds the agent's memory, which counts against its server's limit. A further client is disconnected, and tries again.
 	relayedAtOnce = 512
-	// A connection is ended once it has been quiet for quietTime after a reply, since it then has no command under way.
-	quietTime = 3 * time.Millisecond
-	// One that is never quiet gets no more commands through after partingLimit, and lastReplies to hear of those that it did.
-	partingLimit, lastReplies = 500 * time.Millisecond, 100 * time.Millisecond
+	// A connection that has been quiet for quietTime after a reply most likely has no command under way. partingLimit bounds the wait for that.
+	quietTime, partingLimit = 3 * time.Millisecond, 500 * time.Millisecond
+	// lastReplies bounds the wait for the replies to the commands that were passed on.
+	lastReplies = 2 * time.Second
 )
 
 // relay passes TCP connections on unread, so TLS and logins are between the client and the primary.
@@ -89,12 +89,17 @@ func (r *relay) serve(client net.Conn) {
 	case <-r.ending:
 		for deadline := time.Now().Add(partingLimit); time.Now().Before(deadline); time.Sleep(quietTime) {
 			if last := replied.Load(); last >= requested.Load() && time.Since(time.Unix(0, last)) >= quietTime {
-				return
+				break
 			}
 		}
-		_ = client.SetReadDeadline(time.Now()) // it fails only if the client has gone
 	}
-	time.Sleep(lastReplies)
+	// The server answers all that it got before it sees the end of its input, so no command runs without its client hearing of it.
+	// These calls fail only on a connection that has ended.
+	limit := time.Now().Add(lastReplies)
+	_, _, _ = client.SetReadDeadline(time.Now()), client.SetWriteDeadline(limit), server.SetDeadline(limit)
+	<-requestsEnded
+	_ = server.(*net.TCPConn).CloseWrite()
+	<-repliesEnded
 }
 
 // pass copies until either side fails, and notes the time of each piece.

@@ -1,7 +1,11 @@
 package supervisor
 
 import (
+	"bufio"
 	"context"
+	"fmt"
+	"io"
+	"net"
 	"strconv"
 	"time"
 
@@ -48,6 +52,18 @@ var _ = Describe("The relay", func() {
 		r.connections.Wait()
 		Eventually(last).Should(Receive(Equal(counter())))
 		Expect(loopback.Dial(former)).Error().To(HaveOccurred())
+	})
+
+	It("passes on the reply to a slow command that was pipelined behind a quick one", func() {
+		r.direct(successor)
+		client := must(net.Dial("tcp", servers.Address(former, agent.ClientPort)))
+		DeferCleanup(client.Close)
+		const slow = `local t = redis.call('TIME') repeat local n = redis.call('TIME') until (n[1] - t[1]) * 1e6 + n[2] - t[2] > 3e5 return redis.call('INCR', 'n')`
+		Expect(fmt.Fprintf(client, "BLPOP none 0.001\r\nEVAL %q 0\r\n", slow)).Error().NotTo(HaveOccurred())
+		replies := bufio.NewReader(client)
+		Expect(replies.ReadString('\n')).To(Equal("*-1\r\n"))
+		r.end()
+		Expect(io.ReadAll(replies)).To(BeEquivalentTo(":1\r\n"))
 	})
 
 	It("disconnects those that it holds if the switchover is given up", func() {

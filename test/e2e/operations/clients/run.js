@@ -18,7 +18,7 @@ const reports = {}
 let running = true
 
 function reportOf(name) {
-  return (reports[name] ??= { calls: 0, errorReplies: [], failedCalls: [], longestGap: 0, lostJobs: 0, repeatedJobs: 0 })
+  return (reports[name] ??= { calls: 0, errorReplies: [], failedCalls: [], longestGap: 0, lostJobs: 0, repeated: 0 })
 }
 
 const isReply = (error) => error instanceof ErrorReply || error.name === 'ReplyError'
@@ -82,5 +82,5 @@ await Promise.all(loops)
 // A job whose worker was cut off comes back when BullMQ finds it stalled, which takes up to a minute.
 const waiting = () => [...added].filter((id) => !runs.has(id)).length
 for (const deadline = Date.now() + 90_000; waiting() > 0 && Date.now() < deadline; ) await sleep(50)
-Object.assign(reports.BullMQ, { lostJobs: waiting(), repeatedJobs: [...runs.values()].filter((count) => count > 1).length })
+Object.assign(reports.BullMQ, { lostJobs: waiting(), repeated: [...runs.values()].filter((count) => count > 1).length })
 process.stdout.write(JSON.stringify(reports) + '\n', () => process.exit(0))
