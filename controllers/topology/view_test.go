@@ -29,9 +29,9 @@ var _ = Describe("ParseView", func() {
 		const me, other, replica = "6959487a8641958e1dbfaba1c20a6a6849d6f572", "8cdd63e276a0d62be2f77db2dd4b9ab4a59256d7", "f4211c8a1c720616ae547236f346edcbc63e73c4"
 		view := viewOf(file)
 		Expect(view).To(Equal(topology.View{
-			me:      {ID: me, IP: "::1", Myself: true, Primary: true, Epoch: 1, Slots: topology.Slots{{First: 0, Last: 5000}, {First: 5002, Last: 5002}}},
-			other:   {ID: other, IP: "::1", Primary: true, Epoch: 2, Slots: topology.Slots{{First: 5003, Last: 16383}}},
-			replica: {ID: replica, IP: "::1", PrimaryID: me, Epoch: 1},
+			me:      {ID: me, IP: "::1", Port: "27911", Myself: true, Primary: true, Epoch: 1, Slots: topology.Slots{{First: 0, Last: 5000}, {First: 5002, Last: 5002}}},
+			other:   {ID: other, IP: "::1", Port: "27912", Primary: true, Epoch: 2, Slots: topology.Slots{{First: 5003, Last: 16383}}},
+			replica: {ID: replica, IP: "::1", Port: "27913", PrimaryID: me, Epoch: 1},
 		}))
 		Expect(view.ReplicasOf(me)).To(ConsistOf(view[replica]))
 		Expect(view.CanElectWithout(other)).To(BeFalse(), "one of two primaries is no majority")

@@ -53,7 +53,7 @@ var _ = DescribeTableSubtree("An object that declares no users", func(kind, fiel
 		s.launch(ctx, s.asWritten(kind, "db", "spec: {"+fields+"}"))
 		ip, connection := s.ips(ctx)[0], s.connection(ctx)
 		Expect(loopback.Ask(ip, "DBSIZE")).Error().To(MatchError(ContainSubstring("NOAUTH")))
-		Expect(connection).To(And(HaveLen(5), HaveKeyWithValue("host", HavePrefix(host+"."+string(s)+".svc")), HaveKeyWithValue("port", "6379")))
+		Expect(connection).To(And(HaveLen(8), HaveKeyWithValue("host", HavePrefix(host+"."+string(s)+".svc")), HaveKeyWithValue("port", "6379")))
 		Expect(url.Parse(connection["uri"])).To(Equal(&url.URL{
 			Scheme: "redis", User: url.UserPassword("default", connection["password"]), Host: connection["host"] + ":6379",
 		}))

@@ -57,28 +57,28 @@ var _ = Describe("A user's connection Secret", Ordered, ContinueOnFailure, func(
 	})
 
 	It("shows a new password only once every server takes it", func(ctx SpecContext) {
-		s.putSecret(ctx, "own", map[string]string{"old": "first", "new": "second"})
+		s.putSecret(ctx, "own", map[string]string{"old": "first-word", "new": "second-word"})
 		s.settle(ctx, user("old", "app"))
 		replica, err := strconv.Atoi(fields(s.addresses(ctx)["db-0-1"], "INFO", "server")["process_id"])
 		Expect(err).NotTo(HaveOccurred())
 		Expect(syscall.Kill(replica, syscall.SIGSTOP)).To(Succeed())
 		s.change(ctx, user("new, old", "app"))
-		Consistently(s.published).WithArguments(ctx, "app").Should(HaveKeyWithValue("password", "first"))
+		Consistently(s.published).WithArguments(ctx, "app").Should(HaveKeyWithValue("password", "first-word"))
 		Expect(syscall.Kill(replica, syscall.SIGCONT)).To(Succeed())
-		Eventually(s.published).WithArguments(ctx, "app").Should(HaveKeyWithValue("password", "second"))
-		Expect(s.logins(ctx, "a@b", "second")).To(Equal(2))
+		Eventually(s.published).WithArguments(ctx, "app").Should(HaveKeyWithValue("password", "second-word"))
+		Expect(s.logins(ctx, "a@b", "second-word")).To(Equal(2))
 	})
 
 	DescribeTable("never replaces or deletes another Secret", func(ctx SpecContext, name string, labels map[string]string) {
-		s.putSecret(ctx, "own", map[string]string{"old": "first"})
-		other := &corev1.Secret{ObjectMeta: s.named(name), StringData: map[string]string{"precious": "1"}}
+		s.putSecret(ctx, "own", map[string]string{"old": "first-word"})
+		other := &corev1.Secret{ObjectMeta: s.named(name), StringData: map[string]string{"precious": "not-the-operators"}}
 		other.Labels = labels
 		Expect(server.Client.Create(ctx, other)).To(Succeed())
 		s.change(ctx, user("old", name))
 		Expect(s.await(ctx, v1alpha2.StateFailed, v1alpha2.ReasonOwnershipClash).Message).To(ContainSubstring("Secret " + name))
-		Eventually(s.logins).WithArguments(ctx, "a@b", "first").Should(Equal(2))
+		Eventually(s.logins).WithArguments(ctx, "a@b", "first-word").Should(Equal(2))
 		s.settle(ctx, "{users: null}")
-		Expect(s.published(ctx, name)).To(Equal(map[string]string{"precious": "1"}))
+		Expect(s.published(ctx, name)).To(Equal(map[string]string{"precious": "not-the-operators"}))
 	},
 		Entry("of a person", "mine", nil),
 		Entry("that holds a deleted object's passwords", "gone-users", map[string]string{"app.kubernetes.io/managed-by": "valkey-operator"}),

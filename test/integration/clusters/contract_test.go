@@ -55,7 +55,7 @@ func remember(object any) {
 		return
 	}
 	for key, value := range secret.Data {
-		if !slices.Contains([]string{"users.acl", "host", "port", "username", "uri"}, key) && !slices.Contains(history.passwords, string(value)) {
+		if !slices.Contains([]string{"users.acl", "host", "port", "username", "uri", "type", "provider", "mode"}, key) && !slices.Contains(history.passwords, string(value)) {
 			history.passwords = append(history.passwords, string(value))
 		}
 	}

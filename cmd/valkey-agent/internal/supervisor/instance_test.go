@@ -70,7 +70,7 @@ func (p *testPod) copyFrom(primary *testPod) {
 	Expect(p.tell(func(ctx context.Context, conn *servers.Conn) error {
 		return conn.Follow(ctx, primary.ip)
 	})).To(Succeed())
-	Eventually(p.observe).Should(haveStatus(Equal(agent.DataStatus{Term: must(primary.observe()).Term(), Live: true})))
+	Eventually(p.observe).Should(haveStatus(Equal(agent.DataStatus{Term: must(primary.observe()).Term(), Live: true, Relays: true})))
 	Eventually(p.keys).Should(Equal(must(primary.keys())))
 }
 

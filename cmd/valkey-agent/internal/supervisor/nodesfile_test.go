@@ -43,8 +43,8 @@ var _ = It("A demoted nodes.conf keeps IPv6 addresses whole, and drops slots in 
 			"other fd00::9:6379@16379,,tls-port=0,shard-id=t master - 0 0 1 connected 100-16383\nvars currentEpoch 3 lastVoteEpoch 0\n",
 		decide.Peer{Address: "fd00::2", ClusterServer: &topology.ClusterServer{ID: "successor"}})))
 	Expect(view).To(Equal(topology.View{
-		"me":        {ID: "me", IP: "fd00::1", Myself: true, PrimaryID: "successor", Epoch: 3},
-		"successor": {ID: "successor", IP: "fd00::2", Primary: true, Epoch: 3, Slots: must(topology.ParseSlots("0-99"))},
-		"other":     {ID: "other", IP: "fd00::9", Primary: true, Epoch: 1, Slots: must(topology.ParseSlots("100-16383"))},
+		"me":        {ID: "me", IP: "fd00::1", Port: "6379", Myself: true, PrimaryID: "successor", Epoch: 3},
+		"successor": {ID: "successor", IP: "fd00::2", Port: "6379", Primary: true, Epoch: 3, Slots: must(topology.ParseSlots("0-99"))},
+		"other":     {ID: "other", IP: "fd00::9", Port: "6379", Primary: true, Epoch: 1, Slots: must(topology.ParseSlots("100-16383"))},
 	}))
 })
