@@ -122,6 +122,9 @@ func dial(ctx context.Context, endpoint Endpoint, clientName string) (*Conn, err
 // Close ends the connection.
 func (c *Conn) Close() { c.client.Close() }
 
+// Ping makes one round trip.
+func (c *Conn) Ping(ctx context.Context) error { return c.do(ctx, "PING").Error() }
+
 // Refused reports whether err is a server's answer, as opposed to a failure to get one.
 func Refused(err error) bool {
 	var answer *valkeygo.ValkeyError

@@ -95,7 +95,7 @@ func (e *Replication) Perform(ctx context.Context, conns map[string]ReplicatedCo
 	conn := conns[action.Member]
 	switch step := action.Step.(type) {
 	case replication.SwitchOver:
-		err := e.switchOver(ctx, conns[step.From], conn, step.Config, e.observed[step.From].Data.Relays)
+		err := e.switchOver(ctx, conns[step.From], conn, step.Config, step.Relay)
 		if err != nil {
 			e.failed.Cause, e.failed.Count, e.failedAt = err.Error(), e.failed.Count+1, e.Clock.Now()
 		}

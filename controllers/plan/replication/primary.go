@@ -95,7 +95,7 @@ func (c *valkey) HandOverTo(m *plan.ShardMember) string {
 		})
 		return ""
 	}
-	c.Act(m.Name, SwitchOver{From: c.primary.Name, Config: c.nextTerm(c.member(m))})
+	c.Act(m.Name, SwitchOver{From: c.primary.Name, Config: c.nextTerm(c.member(m)), Relay: c.primary.Server.Data.Relays})
 	return ""
 }
 

@@ -72,6 +72,8 @@ type (
 		plan.Disruption
 		From   string
 		Config agent.PrimaryConfig
+		// Relay means that From's agent can hold new connections meanwhile.
+		Relay bool
 	}
 	// Promote makes the server the primary where there is none. Former is the member that last led, if any.
 	Promote struct {

@@ -93,7 +93,9 @@ var _ = Describe("A Valkey", Ordered, func() {
 		service := func() *corev1.Service { return get[corev1.Service](ctx, s, "valkey-kv-primary") }
 		address := service().Spec.ClusterIP
 		Expect(server.Client.Patch(ctx, service(), mergePatch("metadata: {annotations: {cloud: its own}}"))).To(Succeed())
-		s.patchInstance(ctx, "spec: {services: {primary: {type: LoadBalancer, annotations: {a: '1', b: '2'}}, replicas: {type: NodePort}}}")
+		// Admission refuses to expose servers that need no password, as these do.
+		Expect(unchecked.Patch(ctx, &v1alpha2.Valkey{ObjectMeta: s.named("kv")},
+			mergePatch("spec: {services: {primary: {type: LoadBalancer, annotations: {a: '1', b: '2'}}, replicas: {type: NodePort}}}"))).To(Succeed())
 		s.awaitHealthy(ctx)
 		Expect(service()).To(And(HaveField("Spec.Type", corev1.ServiceTypeLoadBalancer), HaveField("Annotations", HaveKeyWithValue("b", "2"))))
 		Expect(get[corev1.Service](ctx, s, "valkey-kv-replicas").Spec.Type).To(Equal(corev1.ServiceTypeNodePort))

@@ -1,14 +1,16 @@
 package command
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,8 +26,8 @@ import (
 // Arguments reach the audit log, and a terminal echoes its input, so the password goes ahead in a file that is read once.
 // The dot keeps the shell from dropping a line break at its end.
 const (
-	storePassword = `umask 077; cat >"$0"`
-	runCLI        = `p=$(cat "$0"; echo .); rm -f "$0"; export VALKEYCLI_AUTH="${p%.}" REDISCLI_AUTH="${p%.}"; exec valkey-cli "$@"`
+	storePassword = `umask 077; read -r p && echo "$p" >"$0"`
+	runCLI        = `p=$(base64 -d "$0"; echo .); rm -f "$0"; export VALKEYCLI_AUTH="${p%.}" REDISCLI_AUTH="${p%.}"; exec valkey-cli "$@"`
 )
 
 func cliCommand(cluster *connection) *cobra.Command {
@@ -67,8 +69,11 @@ func (s *session) runCLI(command *cobra.Command, set v1alpha2.NodeSet, login, no
 		return err
 	}
 	file := path.Join(agent.RunDir, "cli-"+rand.Text())
+	// A container runtime can drop input that ends at once, so this one stays open.
+	open, end := io.Pipe()
+	defer func() { _ = end.Close() }()
 	if err := s.Exec(ctx, s.namespace, pod, []string{"sh", "-c", storePassword, file}, remotecommand.StreamOptions{
-		Stdin: bytes.NewReader(password), Stderr: command.ErrOrStderr(),
+		Stdin: io.MultiReader(strings.NewReader(base64.StdEncoding.EncodeToString(password)+"\n"), open), Stderr: command.ErrOrStderr(),
 	}); err != nil {
 		return fmt.Errorf("pod %s: %w", pod, err)
 	}

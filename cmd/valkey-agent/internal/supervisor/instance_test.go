@@ -95,7 +95,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		primary.crash()
 		Expect(errors.Join(os.RemoveAll(primary.dataPath(rdbFile)), os.RemoveAll(primary.dataPath(aofDir)))).To(Succeed())
 		primary.start()
-		Eventually(primary.observe).Should(haveStatus(BeZero()))
+		Eventually(primary.observe).Should(haveStatus(Equal(agent.DataStatus{Relays: true})))
 		Eventually(replica.log.String).Should(ContainSubstring("NOMASTERLINK"), "the replica has tried to copy it")
 		Expect(replica.keys()).To(Equal("50"))
 		Expect(primary.writable()).To(beReadOnly())
@@ -163,7 +163,7 @@ var _ = Describe("The agent of a Valkey's server", func() {
 		Expect(replica.ask("REPLICAOF", other.ip, "6379")).To(Equal("OK"))
 		Eventually(func() int { return strings.Count(replica.log.String(), "Loading DB in memory") }).Should(Equal(2))
 		other.crash()
-		Eventually(replica.observe).Should(And(HaveField("Keys", BeZero()), haveStatus(BeZero())))
+		Eventually(replica.observe).Should(And(HaveField("Keys", BeZero()), haveStatus(Equal(agent.DataStatus{Relays: true}))))
 	})
 
 	It("lets it resume unasked only while it is said to be alone", func() {

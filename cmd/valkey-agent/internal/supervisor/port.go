@@ -23,7 +23,7 @@ func (m *monitor) keepPort(ctx context.Context, server *topology.ReplicatedServe
 			m.relay, err = startRelay(ctx, servers.Address(host, agent.ClientPort))
 		}
 	case relays && server.RelayTo != agent.RelayHold:
-		m.relay.direct(server.RelayTo)
+		m.relay.direct(server.RelayTo, m.pod.dialPeer)
 	case !relays && (m.relay != nil || server.Closed || server.RelayTo != ""):
 		if m.relay != nil {
 			m.relay.end()

@@ -16,15 +16,16 @@ const (
 	relayedAtOnce = 512
 	// A connection that has been quiet for quietTime after a reply most likely has no command under way. partingLimit bounds the wait for that.
 	quietTime, partingLimit = 3 * time.Millisecond, 500 * time.Millisecond
-	// lastReplies bounds the wait for the replies to the commands that were passed on.
+	// lastReplies bounds the time to pass on the last commands, and their replies.
 	lastReplies = 2 * time.Second
 )
 
 // relay passes TCP connections on unread, so TLS and logins are between the client and the primary.
 type relay struct {
 	listener net.Listener
-	// target is set before directed is closed.
+	// target and own, the agent's connection to it, are set before directed is closed.
 	target           string
+	own              func() (*servers.Conn, error)
 	directed, ending chan struct{}
 	connections      sync.WaitGroup
 }
@@ -56,9 +57,16 @@ func startRelay(ctx context.Context, address string) (*relay, error) {
 }
 
 // direct ends the wait of the connections. Only its first call counts.
-func (r *relay) direct(ip string) {
+func (r *relay) direct(ip string, dial func(context.Context, string) (*servers.Conn, error)) {
 	if r.target == "" {
 		r.target = servers.Address(ip, agent.ClientPort)
+		r.own = sync.OnceValues(func() (*servers.Conn, error) { return dial(context.Background(), ip) })
+		go func() {
+			own, err := r.own()
+			if r.connections.Wait(); err == nil {
+				own.Close()
+			}
+		}()
 		close(r.directed)
 	}
 }
@@ -87,19 +95,29 @@ func (r *relay) serve(client net.Conn) {
 		return
 	case <-requestsEnded:
 	case <-r.ending:
-		for deadline := time.Now().Add(partingLimit); time.Now().Before(deadline); time.Sleep(quietTime) {
-			if last := replied.Load(); last >= requested.Load() && time.Since(time.Unix(0, last)) >= quietTime {
-				break
-			}
-		}
 	}
-	// The server answers all that it got before it sees the end of its input, so no command runs without its client hearing of it.
-	// These calls fail only on a connection that has ended.
-	limit := time.Now().Add(lastReplies)
-	_, _, _ = client.SetReadDeadline(time.Now()), client.SetWriteDeadline(limit), server.SetDeadline(limit)
+	own, err := r.own()
+	quiet := func() bool { return time.Since(time.Unix(0, replied.Load())) >= quietTime }
+	await(partingLimit, func() bool { return replied.Load() >= requested.Load() && quiet() })
+
+	// No further command is passed on, so one that the client sends again runs once. These calls fail only on a connection that has ended.
+	_, _ = client.SetReadDeadline(time.Now()), server.SetWriteDeadline(time.Now().Add(lastReplies))
 	<-requestsEnded
-	_ = server.(*net.TCPConn).CloseWrite()
+	// The server has answered those commands once it answers a later one. A half-close would
+	// show that too, but draws a TLS alert, which clients report as an error.
+	if err == nil && own.Ping(context.Background()) == nil {
+		replied.Store(time.Now().UnixNano())
+	}
+	await(lastReplies, quiet)
+	// Unlike a deadline, this lets what has arrived be read, however late the reader runs.
+	_, _ = server.(*net.TCPConn).CloseRead(), client.SetWriteDeadline(time.Now().Add(lastReplies))
 	<-repliesEnded
+}
+
+func await(limit time.Duration, holds func() bool) {
+	for deadline := time.Now().Add(limit); !holds() && time.Now().Before(deadline); {
+		time.Sleep(quietTime / 3)
+	}
 }
 
 // pass copies until either side fails, and notes the time of each piece.

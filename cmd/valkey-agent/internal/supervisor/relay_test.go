@@ -26,6 +26,9 @@ var _ = Describe("The relay", func() {
 		successor, former = server.IP, must(loopback.NewAddress())
 		r = must(startRelay(context.Background(), servers.Address(former, agent.ClientPort)))
 	})
+	dial := func(ctx context.Context, ip string) (*servers.Conn, error) {
+		return servers.Dial(ctx, servers.Endpoint{Address: servers.Address(ip, agent.ClientPort)})
+	}
 	// count sends INCR until it fails, and reports the last reply.
 	count := func() <-chan string {
 		session, last := must(loopback.Dial(former)), make(chan string, 1)
@@ -46,7 +49,7 @@ var _ = Describe("The relay", func() {
 	It("holds a client until it has a target, and ends with every write that ran acknowledged", func() {
 		last := count()
 		Consistently(counter, 200*time.Millisecond).Should(BeEmpty())
-		r.direct(successor)
+		r.direct(successor, dial)
 		Eventually(func() (int, error) { return strconv.Atoi(counter()) }).Should(BeNumerically(">", 100))
 		r.end()
 		r.connections.Wait()
@@ -55,7 +58,7 @@ var _ = Describe("The relay", func() {
 	})
 
 	It("passes on the reply to a slow command that was pipelined behind a quick one", func() {
-		r.direct(successor)
+		r.direct(successor, dial)
 		client := must(net.Dial("tcp", servers.Address(former, agent.ClientPort)))
 		DeferCleanup(client.Close)
 		const slow = `local t = redis.call('TIME') repeat local n = redis.call('TIME') until (n[1] - t[1]) * 1e6 + n[2] - t[2] > 3e5 return redis.call('INCR', 'n')`

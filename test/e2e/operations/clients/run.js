@@ -26,14 +26,21 @@ const describe = (error) => `${new Date().toISOString()} ${error.constructor.nam
 
 // A lost connection is announced as an event too, and is no failure unless a call fails.
 function watch(name, client) {
-  return client.on('error', (error) => isReply(error) && reportOf(name).errorReplies.push(describe(error)))
+  return client.on('error', (error) => (isReply(error) ? reportOf(name).errorReplies.push(describe(error)) : console.error(name, describe(error))))
+}
+
+// No library here has a timeout by default, and a call that never ends must show in the report.
+function inTime(call) {
+  let timer
+  const late = new Promise((_, reject) => (timer = setTimeout(() => reject(new Error('no answer in 15 s')), 15_000)))
+  return Promise.race([call, late]).finally(() => clearTimeout(timer))
 }
 
 async function repeat(name, call) {
   const report = reportOf(name)
   for (let last = Date.now(); running; await sleep(20)) {
     try {
-      await call(report.calls)
+      await inTime(call(report.calls))
       report.calls++
       report.longestGap = Math.max(report.longestGap, (Date.now() - last) / 1000)
       last = Date.now()
