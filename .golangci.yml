@@ -55,7 +55,7 @@ linters:
       rules:
         contract:
           list-mode: strict
-          files: ["**/api/agent/**", "!$test"]
+          files: ["**/api/{agent,backup}/**", "!$test"]
           allow: [$gostd]
         topology:
           list-mode: strict
@@ -149,10 +149,21 @@ linters:
             - valkey.io/valkey-operator/controllers/topology
             - valkey.io/valkey-operator/controllers/servers
             - valkey.io/valkey-operator/cmd/valkey-agent/
+            - valkey.io/valkey-operator/cmd/internal/install
           deny:
             - {pkg: k8s.io, desc: &small the agent stays small and has no Kubernetes credentials}
             - {pkg: sigs.k8s.io, desc: *small}
             - {pkg: valkey.io/valkey-operator, desc: whatever the agent links must be held by this rule too}
+        backup:
+          list-mode: lax
+          files: ["**/cmd/valkey-backup/**", "!$test"]
+          deny:
+            - {pkg: k8s.io, desc: &moves a pod that moves data has no Kubernetes credentials}
+            - {pkg: sigs.k8s.io, desc: *moves}
+        store-client:
+          files: [$all, "!**/cmd/valkey-backup/internal/store/**", "!**/test/**", "!$test"]
+          deny:
+            - {pkg: github.com/minio, desc: data never passes through the operator; use cmd/valkey-backup/internal/store}
         no-test-code-in-the-product:
           files: [$all, "!**/test/**", "!$test"]
           deny:

@@ -4,7 +4,7 @@ CONTAINER_TOOL ?= $(if $(LOCAL_BASE),buildah,docker)
 BUILD_FLAGS ?=
 DIST ?= dist
 CLI_PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
-COMMANDS ?= manager valkey-agent kubectl-valkey
+COMMANDS ?= manager valkey-agent valkey-backup kubectl-valkey
 PACKAGES ?= ./...
 TEST_FLAGS ?=
 BENCH_FLAGS ?=
@@ -41,7 +41,7 @@ help: ## List the targets
 demo: ## Start a cluster, upgrade a legacy object, show what is refused, and form a Valkey cluster
 	@$(MAKE) -C test/e2e demo
 
-build: ## Build bin/manager, bin/valkey-agent and bin/kubectl-valkey
+build: ## Build bin/manager, bin/valkey-agent, bin/valkey-backup and bin/kubectl-valkey
 	go build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ $(addprefix ./cmd/,$(COMMANDS))
 
 image: ## Build the operator's image as IMG; BUILD_IMAGE and BASE_IMAGE replace its bases
@@ -57,7 +57,7 @@ dist: ## Build both charts, install.yaml, the image and the CLI into DIST, all s
 	@$(RELEASE_SCRIPT)
 
 test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the programs that they need
-	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm helm-3 promtool prometheus-redis-exporter valkey-server valkey-cli
+	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm helm-3 promtool prometheus-redis-exporter valkey-server valkey-cli weed
 	@servers=; \
 	for server in $(SERVERS); do \
 		if .tools/provide "$(PROGRAMS)" $$server; then servers+=:"$(PROGRAMS)/$$server"; \

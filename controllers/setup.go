@@ -1,4 +1,4 @@
-// Package controllers wires the reconcilers of Valkeys, clusters and nodes to a manager.
+// Package controllers wires the reconcilers of Valkeys, clusters, nodes and backups to a manager.
 package controllers
 
 import (
@@ -26,13 +26,14 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/valkey"
+	"valkey.io/valkey-operator/controllers/valkeybackup"
 	"valkey.io/valkey-operator/controllers/valkeycluster"
 	"valkey.io/valkey-operator/controllers/valkeynode"
 )
 
 // Options configure the reconcilers.
 type Options struct {
-	// AgentImage holds /valkey-agent. New pods copy their agent from it.
+	// AgentImage holds /valkey-agent, which new pods copy, and /valkey-backup.
 	AgentImage string
 	// Namespace is the operator's own, from which a NetworkPolicy admits it.
 	Namespace string
@@ -90,13 +91,15 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		}
 	}
 	forKind := func(kind string) nodeset.Options {
-		return nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[kind], Observer: observer, OperatorNamespace: opts.Namespace}
+		return nodeset.Options{Secrets: store, Pool: pool, Wake: observer.Sets[kind], Observer: observer, OperatorNamespace: opts.Namespace, Image: opts.AgentImage}
 	}
 	return errors.Join(
 		mgr.Add(pool),
 		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
 		valkeycluster.Setup(mgr, forKind(v1alpha2.KindValkeyCluster)),
 		valkey.Setup(mgr, forKind(v1alpha2.KindValkey)),
+		valkeybackup.Setup(mgr, &v1alpha2.ValkeyCluster{}, store, opts.AgentImage),
+		valkeybackup.Setup(mgr, &v1alpha2.Valkey{}, store, opts.AgentImage),
 		metrics.Setup(mgr),
 	)
 }

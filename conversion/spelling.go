@@ -106,8 +106,9 @@ var spellings = map[string][]Spelling{
 		{Legacy: "spec.replicasPerShard", Current: "spec.replicas", Recent: true, up: same, down: same},
 		{Legacy: ACLUsers, Current: "spec.users", Recent: true, up: eachUser(userUp), down: eachUser(userDown)},
 	}, podMetadata),
-	v1alpha2.KindValkey:     movedFields,
-	v1alpha2.KindValkeyNode: slices.Concat([]Spelling{certificate("spec.tls")}, podMetadata),
+	v1alpha2.KindValkeyBackup: nil,
+	v1alpha2.KindValkey:       movedFields,
+	v1alpha2.KindValkeyNode:   slices.Concat([]Spelling{certificate("spec.tls")}, podMetadata),
 }
 
 func flat(name string) Spelling {

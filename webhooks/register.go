@@ -19,6 +19,7 @@ const (
 	PathValidateNode              = "/validate-valkeynode"
 	PathValidateValkey            = "/validate-valkey"
 	PathValidateValkeyScale       = "/validate-valkey-scale"
+	PathValidateBackup            = "/validate-valkeybackup"
 	PathValidateEviction          = "/validate-eviction"
 	PathValidateDeletion          = "/validate-deletion"
 	PathValidateNamespaceDeletion = "/validate-namespace-deletion"
@@ -33,6 +34,8 @@ const (
 //
 // +kubebuilder:webhook:name=valkey.valkey.io,path=/validate-valkey,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=valkey-scale.valkey.io,path=/validate-valkey-scale,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys/scale,verbs=update,versions=v1alpha2,admissionReviewVersions=v1
+
+// +kubebuilder:webhook:name=valkeybackup.valkey.io,path=/validate-valkeybackup,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeybackups,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
 
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeys,verbs=get;list
 
@@ -59,6 +62,7 @@ func Register(server webhook.Server, opts Options) {
 	admit(PathValidateNode, of(v1alpha2.KindValkeyNode).Handle)
 	admit(PathValidateValkey, of(v1alpha2.KindValkey).Handle)
 	admit(PathValidateValkeyScale, of(v1alpha2.KindValkey).handleScale)
+	admit(PathValidateBackup, of(v1alpha2.KindValkeyBackup).Handle)
 	admit(PathValidateEviction, evictionGate{opts.Pods}.Handle)
 	admit(PathValidateDeletion, admitDeletion)
 	admit(PathValidateNamespaceDeletion, namespaceGuard{opts.Reader}.Handle)

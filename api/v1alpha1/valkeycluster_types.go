@@ -90,6 +90,12 @@ type ValkeyClusterSpec struct {
 
 	// +optional
 	DeletionProtection *bool `json:"deletionProtection,omitempty"`
+
+	// +optional
+	Backup *v1alpha2.Backup `json:"backup,omitempty"`
+
+	// +optional
+	Bootstrap *v1alpha2.Bootstrap `json:"bootstrap,omitempty"`
 }
 
 // PodMetadata is upstream's spelling of podLabels and podAnnotations from v0.8.0 on.

@@ -6,6 +6,7 @@ package v1alpha1
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
+
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 
@@ -401,6 +402,16 @@ func (in *ValkeyClusterSpec) DeepCopyInto(out *ValkeyClusterSpec) {
 		in, out := &in.DeletionProtection, &out.DeletionProtection
 		*out = new(bool)
 		**out = **in
+	}
+	if in.Backup != nil {
+		in, out := &in.Backup, &out.Backup
+		*out = new(v1alpha2.Backup)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.Bootstrap != nil {
+		in, out := &in.Bootstrap, &out.Bootstrap
+		*out = new(v1alpha2.Bootstrap)
+		(*in).DeepCopyInto(*out)
 	}
 }
 

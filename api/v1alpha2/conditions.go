@@ -32,6 +32,16 @@ const (
 	ConditionSlotsAssigned = "SlotsAssigned"
 	ConditionStrayNodes    = "StrayNodes"
 	ConditionDataLost      = "DataLost"
+	// ConditionRecovered exists only with spec.bootstrap. No client can log in until it is true.
+	ConditionRecovered = "Recovered"
+	// ConditionBackupFailing exists only while it is true, and leaves the object Ready.
+	ConditionBackupFailing = "BackupFailing"
+)
+
+// Conditions of a ValkeyBackup.
+const (
+	ConditionComplete = "Complete"
+	ConditionFailed   = "Failed"
 )
 
 // Conditions of a ValkeyNode.

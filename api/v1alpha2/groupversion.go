@@ -17,6 +17,7 @@ import (
 // The kinds of this group.
 const (
 	KindValkey        = "Valkey"
+	KindValkeyBackup  = "ValkeyBackup"
 	KindValkeyCluster = "ValkeyCluster"
 	KindValkeyNode    = "ValkeyNode"
 )
@@ -26,7 +27,8 @@ var GroupVersion = schema.GroupVersion{Group: "valkey.io", Version: "v1alpha2"}
 
 // AddToScheme registers this version's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &Valkey{}, &ValkeyList{}, &ValkeyCluster{}, &ValkeyClusterList{}, &ValkeyNode{}, &ValkeyNodeList{})
+	scheme.AddKnownTypes(GroupVersion, &Valkey{}, &ValkeyList{}, &ValkeyCluster{}, &ValkeyClusterList{}, &ValkeyNode{}, &ValkeyNodeList{},
+		&ValkeyBackup{}, &ValkeyBackupList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -46,6 +46,7 @@ type Summary struct {
 
 	UserConnectionSecretNames []string
 	Endpoints                 []Endpoint
+	Backup                    *BackupStatus
 }
 
 // FailoverRequestStatus is the outcome of a request made with the annotation valkey.io/failover.
@@ -75,7 +76,7 @@ func (c *ValkeyCluster) Summary() Summary {
 	s := &c.Status
 	return Summary{
 		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions,
-		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup,
 	}
 }
 
@@ -84,7 +85,7 @@ func (c *ValkeyCluster) SetSummary(from Summary) {
 	s := &c.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
 	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
-	s.UserConnectionSecretNames, s.Endpoints = from.UserConnectionSecretNames, from.Endpoints
+	s.UserConnectionSecretNames, s.Endpoints, s.Backup = from.UserConnectionSecretNames, from.Endpoints, from.Backup
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, from.Losses, from.Conditions
 }
 
@@ -97,6 +98,7 @@ func (v *Valkey) SharedSpec() ValkeyClusterSpec {
 	return ValkeyClusterSpec{
 		Shards: 1, Replicas: s.Replicas, ServerSpec: s.ServerSpec, Exporter: s.Exporter, Scheduling: s.Scheduling,
 		Networking: s.Networking, Users: s.Users, PodDisruptionBudget: s.PodDisruptionBudget, Paused: s.Paused, DeletionProtection: s.DeletionProtection,
+		Backup: s.Backup, Bootstrap: s.Bootstrap,
 	}
 }
 
@@ -109,7 +111,7 @@ func (v *Valkey) Summary() Summary {
 	}
 	return Summary{
 		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions,
-		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup,
 	}
 }
 
@@ -118,7 +120,7 @@ func (v *Valkey) SetSummary(from Summary) {
 	s := &v.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
 	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
-	s.UserConnectionSecretNames, s.Endpoints = from.UserConnectionSecretNames, from.Endpoints
+	s.UserConnectionSecretNames, s.Endpoints, s.Backup = from.UserConnectionSecretNames, from.Endpoints, from.Backup
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, nil, from.Conditions
 	for _, loss := range from.Losses {
 		s.Losses = append(s.Losses, loss.Time)

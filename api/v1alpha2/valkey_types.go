@@ -91,6 +91,14 @@ type ValkeySpec struct {
 	// DeletionProtection has admission refuse to delete this object or its namespace.
 	// +optional
 	DeletionProtection *bool `json:"deletionProtection,omitempty"`
+
+	// Backup takes backups to an S3-compatible store, and can archive every write.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
+	// Bootstrap fills a new object from a backup. It cannot be added or changed later.
+	// +optional
+	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 }
 
 // Failover says what happens when a primary fails.
@@ -207,6 +215,10 @@ type ValkeyStatus struct {
 	// +listType=atomic
 	// +optional
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+
+	// Backup is what the store holds, while there is a spec.backup.
+	// +optional
+	Backup *BackupStatus `json:"backup,omitempty"`
 
 	// Losses are the times that every copy of the data was lost. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.

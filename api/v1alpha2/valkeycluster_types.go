@@ -90,6 +90,14 @@ type ValkeyClusterSpec struct {
 	// DeletionProtection has admission refuse to delete this object or its namespace.
 	// +optional
 	DeletionProtection *bool `json:"deletionProtection,omitempty"`
+
+	// Backup takes backups to an S3-compatible store, and can archive every write.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+
+	// Bootstrap fills a new object from a backup. It cannot be added or changed later.
+	// +optional
+	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
 }
 
 // PodDisruptionBudget configures the cluster's budget.
@@ -197,6 +205,10 @@ type ValkeyClusterStatus struct {
 	// +listType=atomic
 	// +optional
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+
+	// Backup is what the store holds, while there is a spec.backup.
+	// +optional
+	Backup *BackupStatus `json:"backup,omitempty"`
 
 	// Losses are the times a shard lost every copy of its data. They stay until the
 	// annotation valkey.io/acknowledge-loss holds the same or a later time.

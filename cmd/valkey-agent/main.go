@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/cmd/internal/install"
 	"valkey.io/valkey-operator/cmd/valkey-agent/internal/supervisor"
 )
 
@@ -41,7 +41,7 @@ func dispatch(args []string) error {
 	case len(args) >= 1 && args[0] == "run":
 		return run(args[1:])
 	case len(args) == 2 && args[0] == "install":
-		return install(args[1])
+		return install.Self(filepath.Join(args[1], agent.AgentFile))
 	case len(args) == 1 && args[0] == "resume":
 		return os.WriteFile(filepath.Join(agent.RunDir, agent.ResumeFile), nil, 0o600)
 	}
@@ -61,26 +61,4 @@ func run(args []string) error {
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	return supervisor.Run(stopping, opts, flags.Args())
-}
-
-// install does not sync its copy: after a power cut the init container runs again.
-func install(dir string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	program, err := os.Open(self)
-	if err != nil {
-		return err
-	}
-	path := filepath.Join(dir, agent.AgentFile)
-	copied, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
-	if err != nil {
-		return errors.Join(err, program.Close())
-	}
-	_, err = io.Copy(copied, program)
-	if err := errors.Join(err, copied.Close(), program.Close()); err != nil {
-		return err
-	}
-	return os.Rename(copied.Name(), path)
 }

@@ -443,3 +443,26 @@ tests:
             exp_annotations:
               summary: Valkey shop/a had a server killed for lack of memory.
               description: Its OOMKilled condition names the server. Raise the memory limit, or lower maxmemory.
+  - interval: 1m
+    input_series:
+      - {series: 'valkey_operator_backup_due_timestamp_seconds{kind="Valkey", target_namespace="shop", name="a"}', values: 0x130}
+      - {series: 'valkey_operator_backup_due_timestamp_seconds{kind="Valkey", target_namespace="shop", name="b"}', values: 3600x130}
+      - {series: 'valkey_operator_archive_timestamp_seconds{kind="Valkey", target_namespace="shop", name="a"}', values: 0x130}
+      - {series: 'valkey_operator_archive_timestamp_seconds{kind="Valkey", target_namespace="shop", name="b"}', values: 0+60x130}
+    alert_rule_test:
+      - {eval_time: 119m, alertname: ValkeyBackupStale, exp_alerts: []}
+      - eval_time: 122m
+        alertname: ValkeyBackupStale
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: Valkey, target_namespace: shop, name: a}
+            exp_annotations:
+              summary: Valkey shop/a has a backup that is over two hours late.
+              description: Its status.backup names the cause, and so does kubectl valkey backups.
+      - {eval_time: 6m, alertname: ValkeyArchiveLagging, exp_alerts: []}
+      - eval_time: 9m
+        alertname: ValkeyArchiveLagging
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: Valkey, target_namespace: shop, name: a}
+            exp_annotations:
+              summary: Valkey shop/a has an archive that is over two minutes behind.
+              description: Later writes cannot be recovered. Its status.backup names the cause.

@@ -154,6 +154,25 @@ rules:
 - apiGroups:
   - valkey.io
   resources:
+  - valkeybackups
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - valkey.io
+  resources:
+  - valkeybackups/status
+  - valkeyclusters/status
+  - valkeynodes/status
+  - valkeys/status
+  verbs:
+  - patch
+- apiGroups:
+  - valkey.io
+  resources:
   - valkeyclusters
   - valkeys
   verbs:
@@ -169,14 +188,6 @@ rules:
   - valkeys/finalizers
   verbs:
   - update
-- apiGroups:
-  - valkey.io
-  resources:
-  - valkeyclusters/status
-  - valkeynodes/status
-  - valkeys/status
-  verbs:
-  - patch
 - apiGroups:
   - valkey.io
   resources:

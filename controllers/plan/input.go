@@ -24,6 +24,8 @@ type Desired struct {
 	FirstPodFirst bool
 	// Request is a person's wish for a new primary that has not been dealt with; nil if there is none.
 	Request *Request
+	// Recovering means that the data has yet to be loaded from a backup.
+	Recovering bool
 	// Paused means that the plan only describes, and has no action.
 	Paused bool
 }

@@ -21,6 +21,8 @@ type Plan struct {
 	Answer *Answer
 	// Formed is true once the set has served, and Served while answering primaries hold all its data.
 	Formed, Served bool
+	// MayRecover means that a set which is Recovering waits for nothing else, so its primaries hold whatever it has.
+	MayRecover bool
 	// Urgent means that a timer is running, and that no event will mark its end.
 	Urgent bool
 }
@@ -114,6 +116,7 @@ const (
 	ReasonRolling        = "Rolling"
 	ReasonSwitchingOver  = "SwitchingOver"
 	ReasonEvicting       = "Evicting"
+	ReasonRecovering     = "Recovering"
 	ReasonRemovingNodes  = "RemovingNodes"
 )
 

@@ -47,6 +47,10 @@ func (c *Set) Finish(formed, served bool) Plan {
 			c.Act(name, DeleteStray{})
 		}
 	}
+	if c.Recovering {
+		c.Plan.MayRecover = served && len(c.Plan.Findings)+len(c.Plan.Actions) == 0
+		c.Progress(ReasonRecovering, "no client can log in until the data is recovered")
+	}
 	// Faults first, so that the first finding is the one to show.
 	slices.SortStableFunc(c.Plan.Findings, func(a, b Finding) int { return OneIf(b.Fault) - OneIf(a.Fault) })
 	return c.Plan

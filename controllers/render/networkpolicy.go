@@ -34,6 +34,11 @@ func NetworkPolicy(set v1alpha2.NodeSet, operatorNamespace string) *networkingv1
 		// With the operator in it, the list is never empty, which would admit everyone.
 		admit(append(given.Clients, operator), agent.ClientPort),
 	}
+	if spec := set.SharedSpec(); spec.Backup != nil || spec.Bootstrap != nil {
+		rules = append(rules, admit([]networkingv1.NetworkPolicyPeer{
+			{PodSelector: &metav1.LabelSelector{MatchLabels: RoleArchiver.Meta(set).Labels}}, {PodSelector: &metav1.LabelSelector{MatchLabels: RoleRecovery.Meta(set).Labels}},
+		}, agent.ClientPort))
+	}
 	if given.Monitoring == nil {
 		given.Monitoring = []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}
 	}

@@ -52,9 +52,14 @@ func (i Info) replicas() (replicas []fields) {
 	return replicas
 }
 
-// ReplicaIPs are the addresses of whatever follows the server, from the replication section.
+// listening leaves out the followers that name no port, such as the archiver. None is a copy, and no write may wait for one.
+func (i Info) listening() []fields {
+	return slices.DeleteFunc(i.replicas(), func(replica fields) bool { return replica.text("port") == "0" })
+}
+
+// ReplicaIPs are the addresses of the servers that follow this one, from the replication section.
 func (i Info) ReplicaIPs() (ips []string) {
-	for _, replica := range i.replicas() {
+	for _, replica := range i.listening() {
 		ips = append(ips, replica.text("ip"))
 	}
 	return ips
@@ -62,7 +67,7 @@ func (i Info) ReplicaIPs() (ips []string) {
 
 // SendingCopy reports a replica that has yet to acknowledge a full sync, from the replication section.
 func (i Info) SendingCopy() bool {
-	return slices.ContainsFunc(i.replicas(), func(replica fields) bool { return replica.text("state") != "online" || replica.text("offset") == "0" })
+	return slices.ContainsFunc(i.listening(), func(replica fields) bool { return replica.text("state") != "online" || replica.text("offset") == "0" })
 }
 
 // Followers lists whatever follows the server and is past its first transfer.

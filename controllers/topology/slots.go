@@ -75,6 +75,9 @@ func (s Slots) Count() int {
 // Empty reports whether the set has no slot.
 func (s Slots) Empty() bool { return len(s) == 0 }
 
+// Has reports whether the set has a slot.
+func (s Slots) Has(slot int) bool { return s.Overlaps(Slots{{slot, slot}}) }
+
 // Equal reports whether both sets have the same slots.
 func (s Slots) Equal(other Slots) bool { return slices.Equal(s, other) }
 

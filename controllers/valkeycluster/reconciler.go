@@ -74,6 +74,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 		p.ensureServices,
 		p.act,
 		p.AnswerEvictions,
+		p.Recover,
 	} {
 		if err := step(ctx); err != nil {
 			return ctrl.Result{}, err

@@ -81,10 +81,10 @@ examples: ## Run install to uninstall-check for each of EXAMPLES, with the opera
 operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS; FULL=1 fills the servers
 	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
 	@$(MAKE) cluster-up operator-install
-	@../../.tools/provide "$(abspath ../../bin/programs)" node npm
+	@../../.tools/provide "$(abspath ../../bin/programs)" node npm weed
 	PATH="$(abspath ../../bin/programs):$$PATH" npm ci --prefix operations/clients --omit=optional --ignore-scripts --no-audit --no-fund
 	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
-	cd operations && ../providers/local run ../../../bin/operations.test \
+	cd operations && PATH="$(abspath ../../bin/programs):$$PATH" ../providers/local run ../../../bin/operations.test \
 		-ginkgo.v -ginkgo.timeout 2h -ginkgo.label-filter '$(LABELS)' $(SPEC_FLAGS)
 
 takeover: ## Install over clusters as upstream's operator leaves them, on localkube: all, or those of LABELS
@@ -103,7 +103,7 @@ upgrade: ## Install the commit UPGRADE_FROM and upgrade it to this checkout, on 
 	git -C ../.. archive '$(UPGRADE_FROM)' | tar -x -C "$$EARLIER_TREE"
 	ln -s "$(abspath ../../bin/programs)" "$$EARLIER_TREE/bin/programs"
 	@# Built before any server runs, since a busy machine starts elections.
-	$(MAKE) -s -C ../.. build VERSION=dev COMMANDS='manager valkey-agent'
+	$(MAKE) -s -C ../.. build VERSION=dev COMMANDS='manager valkey-agent valkey-backup'
 	go test -vet=off -c -tags e2e -o ../../bin/upgrade.test ./upgrade
 	cd upgrade && ../providers/local run ../../../bin/upgrade.test -ginkgo.v -ginkgo.timeout 1h $(SPEC_FLAGS)
 

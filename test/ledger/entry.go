@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -20,11 +22,12 @@ const (
 // entry is one attempt to write. No two attempts share a key, so one
 // that timed out and lands late cannot stand in for a write that was lost.
 type entry struct {
-	writer       int
-	attempt      int
-	slot         int
-	shape        *shape
-	acknowledged time.Time
+	writer  int
+	attempt int
+	slot    int
+	shape   *shape
+	// sent is zero for a preloaded key.
+	sent, acknowledged time.Time
 }
 
 func (e entry) key(run string) string {
@@ -57,22 +60,10 @@ var slotTags = sync.OnceValue(func() []string {
 	tags := make([]string, slotCount)
 	for n, missing := 0, slotCount; missing > 0; n++ {
 		tag := strconv.Itoa(n)
-		if slot := crc16(tag) % slotCount; tags[slot] == "" {
+		if slot := topology.SlotOf([]byte(tag)); tags[slot] == "" {
 			tags[slot] = tag
 			missing--
 		}
 	}
 	return tags
 })
-
-// crc16 is the XMODEM variant, with which Valkey maps keys to slots.
-func crc16(text string) uint16 {
-	var crc uint16
-	for i := range len(text) {
-		crc ^= uint16(text[i]) << 8
-		for range 8 {
-			crc = crc<<1 ^ 0x1021*(crc>>15)
-		}
-	}
-	return crc
-}

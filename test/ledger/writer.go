@@ -38,7 +38,7 @@ func (w *writer) run(ctx context.Context, started func()) {
 			break
 		}
 		// The slot moves on only with success, or healthy shards would hide the outage of another.
-		next := entry{writer: w.id, attempt: attempt, slot: nthSlot(w.id*slotCount/opts.Writers + len(w.entries)), shape: w.ledger.nthShape(attempt)}
+		next := entry{writer: w.id, attempt: attempt, slot: nthSlot(w.id*slotCount/opts.Writers + len(w.entries)), shape: w.ledger.nthShape(attempt), sent: time.Now()}
 		pause := opts.Interval
 		// A write in flight is never cancelled: the server may be about to acknowledge it.
 		if err := w.write(context.WithoutCancel(ctx), next); err != nil {

@@ -20,7 +20,7 @@ import (
 // Fault is one thing that a rule found.
 type Fault = fault.Fault
 
-// Write is a create or an update of a ValkeyCluster, Valkey or ValkeyNode, in any version.
+// Write is a create or an update of any kind, in any version.
 type Write struct {
 	// Object is the object to be stored.
 	Object conversion.Object
@@ -50,6 +50,9 @@ func Review(write Write) (Verdict, error) {
 		sentBefore, labelsBefore = &write.Old, metadata.LabelsOf(before)
 	}
 
+	if after.Kind() == v1alpha2.KindValkeyBackup {
+		return slices.Concat(fieldRules, backupRules).judge(sentBefore, &write.Object), nil
+	}
 	verdict := namespaceRules.judge(nil, &write)
 	if after.Kind() == v1alpha2.KindValkeyNode {
 		verdict.add(labelRules.judge(labelsBefore, metadata.LabelsOf(after)))

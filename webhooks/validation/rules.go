@@ -6,6 +6,7 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/conversion"
+	"valkey.io/valkey-operator/webhooks/validation/backups"
 	"valkey.io/valkey-operator/webhooks/validation/config"
 	"valkey.io/valkey-operator/webhooks/validation/legacy"
 	"valkey.io/valkey-operator/webhooks/validation/limits"
@@ -48,7 +49,7 @@ func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
 		sentRules.list(), fieldRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
 		namespaceRules.list(), requestRules.list(), exposureRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
-		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), workloadRules.list())
+		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), backupRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
 }
@@ -144,11 +145,15 @@ var setRules = ruleSet[workload.Set]{
 	refuse("SpreadConflict", pod.SpreadConflicts),
 	refuse("PinningConflict", pod.PinningConflicts),
 	refuse("ReservedUserName", users.ReservedNames),
+	refuse("InvalidStorage", backups.InvalidStorage),
+	refuse("InvalidBackup", backups.InvalidBackup),
+	refuse("InvalidRecovery", backups.InvalidRecovery),
 	refuseChange("TLSToggled", network.SetTLSToggled),
 	refuseChange("ExternalChanged", network.ExternalChanged),
 	warn("NoRedundancy", shape.NoRedundancy),
 	warn(RuleOpenDefaultUser, users.OpenDefault),
 	warn("ClientsShutOut", network.ClientsShutOut),
+	warn("BackupsOnlyOnRequest", backups.OnlyOnRequest),
 	warn("IneffectiveSpread", pod.IneffectiveSpread),
 	warnChange("RedundancyRemoved", shape.RedundancyRemoved),
 }
@@ -183,6 +188,12 @@ var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
 	refuseChange("TLSToggled", network.NodeTLSToggled),
 }
 
+// backupRules hold for a ValkeyBackup, beside fieldRules and no others.
+var backupRules = ruleSet[conversion.Object]{
+	refuse("InvalidBackupTarget", backups.InvalidTarget),
+	refuseChange("BackupTargetChanged", backups.TargetChanged),
+}
+
 // workloadRules hold for every kind, and see the rendered pod and the stored status.
 var workloadRules = ruleSet[workload.Workload]{
 	// The API server would refuse an object that the operator renders.
@@ -207,6 +218,7 @@ var workloadRules = ruleSet[workload.Workload]{
 	refuseChange("StorageClassChanged", storage.ClassChanged),
 	refuseChange("VolumeShrunk", storage.VolumeShrunk),
 	refuseChange("MemoryBelowData", config.MemoryBelowData),
+	refuseChange("BootstrapChanged", backups.BootstrapChanged),
 	refuseChange("PinningChanged", pod.PinningChanged),
 	warn("SpreadWithoutSelector", pod.SpreadWithoutSelector),
 	warn("ExporterOff", pod.ExporterOff),

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 const listTimeout = 5 * time.Second
@@ -32,6 +33,10 @@ var (
 	replicasReady   = describe("instance_replicas_ready", "Replicas that are ready and in sync.")
 	replicasDesired = describe("instance_replicas_desired", "Replicas that the spec asks for.")
 
+	backupTime  = describe("backup_timestamp_seconds", "When the newest complete backup began.")
+	backupDue   = describe("backup_due_timestamp_seconds", "When the next backup is or was due, with a schedule or a continuous archive.")
+	archiveTime = describe("archive_timestamp_seconds", "The latest second that can be recovered, with a continuous archive; the object's creation until there is one.")
+
 	failoverCount = describe("failovers_total", "Promotions by the operator, planned or unplanned.", "type")
 	reason        = describe("reason_info", "1, with the reason of the Ready condition.", "reason")
 	condition     = describe("condition", "1 while a condition is True, otherwise 0.", "condition")
@@ -48,7 +53,7 @@ var (
 		v1alpha2.ConditionReady, v1alpha2.ConditionStalled, v1alpha2.ConditionConfigurationWarning,
 		v1alpha2.ConditionVolumeFilling, v1alpha2.ConditionOOMKilled, v1alpha2.ConditionDataLost,
 	}
-	setConditions = slices.Concat(nodeConditions, []string{v1alpha2.ConditionStrayNodes})
+	setConditions = slices.Concat(nodeConditions, []string{v1alpha2.ConditionStrayNodes, v1alpha2.ConditionBackupFailing})
 )
 
 // describe says target_namespace, because Prometheus sets namespace to that of the operator's pod.
@@ -63,7 +68,7 @@ type objectCollector struct{}
 func (objectCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		clusterState, shards, shardsReady, shardsDesired, slotsToMove, migrationCount,
-		instanceState, replicas, replicasReady, replicasDesired, failoverCount, reason, condition, paused,
+		instanceState, replicas, replicasReady, replicasDesired, failoverCount, reason, condition, paused, backupTime, backupDue, archiveTime,
 	} {
 		out <- desc
 	}
@@ -129,7 +134,24 @@ func collectSet(out chan<- prometheus.Metric, set v1alpha2.NodeSet, stateInfo *p
 	s.gauge(paused, number(ptr.Deref(set.SharedSpec().Paused, false)))
 	s.counter(failoverCount, counts.plannedFailovers, "planned")
 	s.counter(failoverCount, counts.unplannedFailovers, "unplanned")
+	if spec := set.SharedSpec().Backup; spec != nil && !render.Recovering(set) {
+		s.backups(set, ptr.Deref(spec.Continuous, false), ptr.Deref(summary.Backup, v1alpha2.BackupStatus{}))
+	}
 	return s
+}
+
+func (s subject) backups(set v1alpha2.NodeSet, continuous bool, status v1alpha2.BackupStatus) {
+	last, archived := ptr.Deref(status.LastBackupTime, metav1.Time{}).Time, time.Time{}
+	if n := len(status.Windows); continuous && n > 0 {
+		archived = status.Windows[n-1].End.Time
+	} else if continuous {
+		archived = set.GetCreationTimestamp().Time
+	}
+	for desc, at := range map[*prometheus.Desc]time.Time{backupTime: last, backupDue: render.BackupDue(set, last), archiveTime: archived} {
+		if !at.IsZero() {
+			s.gauge(desc, float64(at.Unix()))
+		}
+	}
 }
 
 // subject sends the series of one object.

@@ -6,9 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"valkey.io/valkey-operator/api/backup"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/plan"
 )
 
 // summarizeMembers reports what a person should know of the members, and that leaves the set Ready.
@@ -48,4 +50,21 @@ func (p *Pass) summarizeMembers() {
 // A Service then publishes unready pods too, since it would otherwise drop a server that works.
 func (p *Pass) SidecarFailing(among func(*Member) bool) bool {
 	return slices.ContainsFunc(p.Members, func(m *Member) bool { return among(m) && podstate.OnlySidecarFails(m.Pod) })
+}
+
+// backupFault is what keeps the archiver from its work, as its reconciler has recorded that; zero if nothing does.
+func backupFault(status *v1alpha2.BackupStatus) plan.Problem {
+	if status == nil || backup.Reason(status.Reason).Waits() {
+		return plan.Problem{}
+	}
+	return plan.Problem{Reason: status.Reason, Message: status.Message}
+}
+
+// summarizeBackup leaves the set Ready, since its clients are served.
+func (p *Pass) summarizeBackup() {
+	if fault := backupFault(p.status.Backup); fault.Reason != "" {
+		p.SetCondition(v1alpha2.ConditionBackupFailing, true, fault.Reason, fault.Message)
+	} else {
+		meta.RemoveStatusCondition(&p.status.Conditions, v1alpha2.ConditionBackupFailing)
+	}
 }

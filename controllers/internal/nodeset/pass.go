@@ -36,6 +36,8 @@ type Pass struct {
 	notes   *notes
 	// aclRevision is what every server must confirm; empty if no ACL file could be rendered.
 	aclRevision string
+	// passwords are the system users', once that file is rendered.
+	passwords map[string][]byte
 	// open means that this ACL file serves a client that does not log in.
 	open bool
 	// ExternalServices are the live Services of networking.external, by name.

@@ -57,7 +57,7 @@ func (p *Pass) lostDuringChange() bool {
 // Desired is what the spec and the annotations ask of the planner.
 func (p *Pass) Desired() plan.Desired {
 	desired := p.desiredBySpec()
-	desired.LossUnacknowledged = p.lostDuringChange()
+	desired.LossUnacknowledged, desired.Recovering = p.lostDuringChange(), render.Recovering(p.Set)
 	request, asked := p.Set.GetAnnotations()[v1alpha2.AnnotationFailover]
 	if answered := p.status.FailoverRequest; asked && (answered == nil || answered.Value != request) {
 		desired.Request = &plan.Request{Member: v1alpha2.FailoverTarget(request), Token: request}

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -51,6 +52,8 @@ type Options struct {
 	Observer *observer.Observer
 	// OperatorNamespace is where the operator's pods run.
 	OperatorNamespace string
+	// Image is the operator's.
+	Image string
 }
 
 // Kind describes one kind of set.
@@ -86,8 +89,11 @@ func New(mgr ctrl.Manager, kind Kind, opts Options) *Reconciler {
 // Register adds a kind's whole reconciler to the manager, with its watches.
 func (r *Reconciler) Register(mgr ctrl.Manager, whole reconcile.Reconciler) error {
 	bySet := handler.EnqueueRequestsFromMapFunc(r.setsOf)
+	backupFaultChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return backupFault(e.ObjectOld.(v1alpha2.NodeSet).Summary().Backup) != backupFault(e.ObjectNew.(v1alpha2.NodeSet).Summary().Backup)
+	}}
 	return ctrl.NewControllerManagedBy(mgr).
-		For(r.kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		For(r.kind.Empty, builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, backupFaultChanged))).
 		Owns(&corev1.Service{}).
 		Owns(&policyv1.PodDisruptionBudget{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Owns(&networkingv1.NetworkPolicy{}).

@@ -73,7 +73,7 @@ func (p *Pass) summarize(failure error) {
 		p.status.State, shown = v1alpha2.StateDegraded, fault
 	case len(findings) == 0:
 		p.status.State = v1alpha2.StateReady
-	case p.Plan.Formed:
+	case p.Plan.Formed && !render.Recovering(p.Set):
 		p.status.State = v1alpha2.StateReconciling
 	default:
 		p.status.State = v1alpha2.StateInitializing
@@ -102,6 +102,7 @@ func (p *Pass) summarizePlan() {
 	}
 
 	p.summarizeMembers()
+	p.summarizeBackup()
 
 	var strays []string
 	for _, s := range p.strays {

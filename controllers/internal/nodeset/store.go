@@ -22,7 +22,7 @@ func (p *Pass) store(ctx context.Context) error {
 	}
 	ours := copyOf(p.Set)
 	summary := ours.Summary()
-	summary.Conditions = owned.WithoutAudit(summary.Conditions)
+	summary.Conditions, summary.Backup = owned.WithoutAudit(summary.Conditions), nil // other controllers own those
 	ours.SetSummary(summary)
 	if err := p.ApplyStatus(ctx, p.Set, statusOf(ours)); err != nil {
 		return err
@@ -54,6 +54,8 @@ func (p *Pass) announceChanges(stored v1alpha2.Summary) {
 		{v1alpha2.ConditionReady, corev1.EventTypeNormal, func(_, _ *metav1.Condition) bool { return false }},
 		{v1alpha2.ConditionDegraded, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Reason != now.Reason }},
 		{v1alpha2.ConditionOOMKilled, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Message != now.Message }},
+		{v1alpha2.ConditionRecovered, corev1.EventTypeNormal, func(_, _ *metav1.Condition) bool { return false }},
+		{v1alpha2.ConditionBackupFailing, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Reason != now.Reason }},
 		{v1alpha2.ConditionVolumeFilling, corev1.EventTypeWarning, func(_, _ *metav1.Condition) bool { return false }},
 		{v1alpha2.ConditionStrayNodes, corev1.EventTypeWarning, func(before, now *metav1.Condition) bool { return before.Message != now.Message }},
 		{v1alpha2.ConditionDataLost, corev1.EventTypeWarning, func(_, _ *metav1.Condition) bool {

@@ -41,8 +41,8 @@ func (p *Pass) ensureUsers(ctx context.Context) error {
 	if login.Clash != nil {
 		p.Fault(v1alpha2.ReasonOwnershipClash, login.Clash.Error())
 	}
-	acl := login.ACL.WithSystemUsers(passwords)
-	p.aclRevision, p.open = acl.Revision(), acl.Open()
+	acl := login.ACL.WithBackupUsers(p.Set, passwords).WithSystemUsers(passwords)
+	p.aclRevision, p.open, p.passwords = acl.Revision(), acl.Open(), passwords
 	file := map[string][]byte{agent.ACLFile: []byte(acl.File())}
 	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, render.ACLSecretName(p.Set.GetName()), file))
 }

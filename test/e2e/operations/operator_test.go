@@ -37,7 +37,7 @@ func loadOperatorAs(image string) {
 	GinkgoHelper()
 	rootfs := GinkgoT().TempDir()
 	Expect(os.Chmod(rootfs, 0o755)).To(Succeed())
-	for _, program := range []string{"manager", "valkey-agent"} {
+	for _, program := range []string{"manager", "valkey-agent", "valkey-backup"} {
 		must(testbed.Command("", "cp", filepath.Join("../../../bin", program), rootfs))
 	}
 	must(testbed.Command("", localkube, "image", image, rootfs, "/manager", "65532:65532"))

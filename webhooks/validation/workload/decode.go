@@ -18,7 +18,7 @@ import (
 // Decode reads a v1alpha2 object, or says why the operator could not.
 func Decode(object conversion.Object) (*Workload, *fault.Fault) {
 	spec, _ := object["spec"].(map[string]any)
-	for _, name := range []string{"resources", "exporter", "containers", "persistence"} {
+	for _, name := range []string{"resources", "exporter", "containers", "persistence", "backup", "bootstrap"} {
 		if f := unboundedQuantity(spec[name], "spec."+name, name); f != nil {
 			return nil, f
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
@@ -18,6 +19,7 @@ type Status struct {
 	Topology           []v1alpha2.ShardStatus `json:"topology"`
 	PodName            string                 `json:"podName"`
 	Primary            string                 `json:"primary"`
+	Conditions         []metav1.Condition     `json:"conditions"`
 }
 
 // Status reads the stored status. One that cannot be read says nothing.

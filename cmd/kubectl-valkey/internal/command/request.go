@@ -35,7 +35,7 @@ func (f *waitFlags) check(command *cobra.Command, _ []string) error {
 	return nil
 }
 
-// request is an annotation's value, with which a command has asked the operator for something.
+// request is an annotation's value, with which a command has asked the operator for something. One that made an object has no key.
 type request struct {
 	set        v1alpha2.NodeSet
 	key, value string

@@ -148,8 +148,11 @@ func (c *Client) Find(ctx context.Context, namespace string, ref Reference) (v1a
 	case !served:
 		return nil, ErrNotServed
 	}
-	return nil, fmt.Errorf("namespace %q has no %s called %q; kubectl valkey status -A shows what exists", namespace, strings.Join(kinds, " or "), ref.Name)
+	return nil, NotFoundError{fmt.Errorf("namespace %q has no %s called %q; kubectl valkey status -A shows what exists", namespace, strings.Join(kinds, " or "), ref.Name)}
 }
+
+// NotFoundError says that no object has a name.
+type NotFoundError struct{ error }
 
 // ErrDeleted says that an object is gone, even if another now has its name.
 var ErrDeleted = errors.New("it was deleted")

@@ -115,6 +115,26 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-valkeybackup
+  failurePolicy: Fail
+  name: valkeybackup.valkey.io
+  rules:
+  - apiGroups:
+    - valkey.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - valkeybackups
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-valkeycluster
   failurePolicy: Fail
   name: valkeycluster.valkey.io

@@ -625,6 +625,221 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              backup:
+                properties:
+                  continuous:
+                    type: boolean
+                  resources:
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  retention:
+                    type: string
+                  schedule:
+                    type: string
+                  storage:
+                    properties:
+                      s3:
+                        properties:
+                          bucket:
+                            type: string
+                          caSecret:
+                            properties:
+                              name:
+                                default: ""
+                                type: string
+                            type: object
+                            x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
+                          credentialsSecret:
+                            properties:
+                              name:
+                                default: ""
+                                type: string
+                            type: object
+                            x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
+                          encryption:
+                            properties:
+                              kmsKeyID:
+                                type: string
+                              type:
+                                enum:
+                                - AES256
+                                - KMS
+                                type: string
+                            required:
+                            - type
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          endpoint:
+                            type: string
+                          podIdentity:
+                            properties:
+                              serviceAccountName:
+                                type: string
+                            required:
+                            - serviceAccountName
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          prefix:
+                            type: string
+                          region:
+                            type: string
+                        required:
+                        - bucket
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - s3
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - storage
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              bootstrap:
+                properties:
+                  recovery:
+                    properties:
+                      backup:
+                        type: string
+                      resources:
+                        properties:
+                          claims:
+                            items:
+                              properties:
+                                name:
+                                  type: string
+                                request:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      source:
+                        type: string
+                      storage:
+                        properties:
+                          s3:
+                            properties:
+                              bucket:
+                                type: string
+                              caSecret:
+                                properties:
+                                  name:
+                                    default: ""
+                                    type: string
+                                type: object
+                                x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
+                              credentialsSecret:
+                                properties:
+                                  name:
+                                    default: ""
+                                    type: string
+                                type: object
+                                x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
+                              encryption:
+                                properties:
+                                  kmsKeyID:
+                                    type: string
+                                  type:
+                                    enum:
+                                    - AES256
+                                    - KMS
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              endpoint:
+                                type: string
+                              podIdentity:
+                                properties:
+                                  serviceAccountName:
+                                    type: string
+                                required:
+                                - serviceAccountName
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              prefix:
+                                type: string
+                              region:
+                                type: string
+                            required:
+                            - bucket
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - s3
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      targetTime:
+                        type: string
+                    required:
+                    - source
+                    - storage
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - recovery
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               config:
                 additionalProperties:
                   x-kubernetes-preserve-unknown-fields: true
@@ -2890,6 +3105,33 @@ spec:
               readyShards: 0
               state: Initializing
             properties:
+              backup:
+                properties:
+                  lastBackupTime:
+                    format: date-time
+                    type: string
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                  source:
+                    type: string
+                  windows:
+                    items:
+                      properties:
+                        end:
+                          format: date-time
+                          type: string
+                        start:
+                          format: date-time
+                          type: string
+                      required:
+                      - end
+                      - start
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               conditions:
                 items:
                   properties:
@@ -3128,6 +3370,292 @@ spec:
               affinity:
                 description: Moved to spec.scheduling.affinity. Setting it here is
                   refused.
+                x-kubernetes-preserve-unknown-fields: true
+              backup:
+                description: Backup takes backups to an S3-compatible store, and can
+                  archive every write.
+                properties:
+                  continuous:
+                    description: Continuous also archives every write, so that any
+                      second can be recovered. With no schedule it takes a backup
+                      each day.
+                    type: boolean
+                  resources:
+                    description: Resources replace the requests and limits of the
+                      archiver's pod.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  retention:
+                    description: Retention is how far back the data can be recovered,
+                      such as 36h, 14d or 8w. When absent, nothing is deleted.
+                    type: string
+                  schedule:
+                    description: Schedule has the five fields of cron, in UTC unless
+                      it begins with CRON_TZ=ZONE. The first backup is taken at once.
+                    type: string
+                  storage:
+                    description: Storage is where the backups go.
+                    properties:
+                      s3:
+                        description: S3 is a bucket of any S3-compatible store.
+                        properties:
+                          bucket:
+                            description: Bucket must exist.
+                            type: string
+                          caSecret:
+                            description: CASecret has, under the key ca.crt, the authority
+                              of the store's certificate. When absent, the public
+                              ones are trusted.
+                            properties:
+                              name:
+                                default: ""
+                                type: string
+                            type: object
+                            x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
+                          credentialsSecret:
+                            description: CredentialsSecret has the keys AWS_ACCESS_KEY_ID
+                              and AWS_SECRET_ACCESS_KEY, and may have AWS_SESSION_TOKEN.
+                            properties:
+                              name:
+                                default: ""
+                                type: string
+                            type: object
+                            x-kubernetes-map-type: atomic
+                            x-kubernetes-preserve-unknown-fields: true
+                          encryption:
+                            description: Encryption asks the store to encrypt each
+                              file. When absent, the bucket decides.
+                            properties:
+                              kmsKeyID:
+                                description: KMSKeyID is the key for the type KMS.
+                                  When absent, the store chooses.
+                                type: string
+                              type:
+                                description: Type is AES256, with the store's own
+                                  key, or KMS.
+                                enum:
+                                - AES256
+                                - KMS
+                                type: string
+                            required:
+                            - type
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          endpoint:
+                            description: Endpoint is the store's URL, with no path.
+                              When absent it is Amazon S3.
+                            type: string
+                          podIdentity:
+                            description: PodIdentity uses the credentials that the
+                              platform gives a service account.
+                            properties:
+                              serviceAccountName:
+                                description: ServiceAccountName must not be that of
+                                  the servers.
+                                type: string
+                            required:
+                            - serviceAccountName
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          prefix:
+                            description: Prefix is a folder of the bucket. Each object
+                              has its own folder under it.
+                            type: string
+                          region:
+                            description: Region is the bucket's. When absent, the
+                              store is asked.
+                            type: string
+                        required:
+                        - bucket
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    required:
+                    - s3
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - storage
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              bootstrap:
+                description: Bootstrap fills a new object from a backup. It cannot
+                  be added or changed later.
+                properties:
+                  recovery:
+                    description: Recovery loads a backup, or a second of an archive.
+                      No client can log in until it is complete.
+                    properties:
+                      backup:
+                        description: Backup is the name or the ID of a backup.
+                        type: string
+                      resources:
+                        description: Resources replace the requests of the recovery's
+                          pod. To replay an archive it needs the memory of the source's
+                          largest shard.
+                        properties:
+                          claims:
+                            items:
+                              properties:
+                                name:
+                                  type: string
+                                request:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      source:
+                        description: Source is the name of the object that was backed
+                          up, or NAME/UID where several have had that name.
+                        type: string
+                      storage:
+                        description: Storage is where the source's backups are.
+                        properties:
+                          s3:
+                            description: S3 is a bucket of any S3-compatible store.
+                            properties:
+                              bucket:
+                                description: Bucket must exist.
+                                type: string
+                              caSecret:
+                                description: CASecret has, under the key ca.crt, the
+                                  authority of the store's certificate. When absent,
+                                  the public ones are trusted.
+                                properties:
+                                  name:
+                                    default: ""
+                                    type: string
+                                type: object
+                                x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
+                              credentialsSecret:
+                                description: CredentialsSecret has the keys AWS_ACCESS_KEY_ID
+                                  and AWS_SECRET_ACCESS_KEY, and may have AWS_SESSION_TOKEN.
+                                properties:
+                                  name:
+                                    default: ""
+                                    type: string
+                                type: object
+                                x-kubernetes-map-type: atomic
+                                x-kubernetes-preserve-unknown-fields: true
+                              encryption:
+                                description: Encryption asks the store to encrypt
+                                  each file. When absent, the bucket decides.
+                                properties:
+                                  kmsKeyID:
+                                    description: KMSKeyID is the key for the type
+                                      KMS. When absent, the store chooses.
+                                    type: string
+                                  type:
+                                    description: Type is AES256, with the store's
+                                      own key, or KMS.
+                                    enum:
+                                    - AES256
+                                    - KMS
+                                    type: string
+                                required:
+                                - type
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              endpoint:
+                                description: Endpoint is the store's URL, with no
+                                  path. When absent it is Amazon S3.
+                                type: string
+                              podIdentity:
+                                description: PodIdentity uses the credentials that
+                                  the platform gives a service account.
+                                properties:
+                                  serviceAccountName:
+                                    description: ServiceAccountName must not be that
+                                      of the servers.
+                                    type: string
+                                required:
+                                - serviceAccountName
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              prefix:
+                                description: Prefix is a folder of the bucket. Each
+                                  object has its own folder under it.
+                                type: string
+                              region:
+                                description: Region is the bucket's. When absent,
+                                  the store is asked.
+                                type: string
+                            required:
+                            - bucket
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - s3
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      targetTime:
+                        description: TargetTime is a second of the archive, in RFC
+                          3339.
+                        type: string
+                    required:
+                    - source
+                    - storage
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - recovery
+                type: object
                 x-kubernetes-preserve-unknown-fields: true
               config:
                 additionalProperties:
@@ -5528,6 +6056,46 @@ spec:
               state: Initializing
             description: Status is the cluster as last observed.
             properties:
+              backup:
+                description: Backup is what the store holds, while there is a spec.backup.
+                properties:
+                  lastBackupTime:
+                    description: LastBackupTime is when the newest complete backup
+                      began.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Message explains the reason.
+                    type: string
+                  reason:
+                    description: Reason names what keeps backups or the archive from
+                      being written; absent if nothing does.
+                    type: string
+                  source:
+                    description: Source is the object's folder under the prefix, as
+                      bootstrap.recovery.source takes it.
+                    type: string
+                  windows:
+                    description: Windows are the runs of seconds that can be recovered,
+                      oldest first. The last one's end is brought up to date every
+                      15 seconds.
+                    items:
+                      properties:
+                        end:
+                          description: End is its last second.
+                          format: date-time
+                          type: string
+                        start:
+                          description: Start is its first second.
+                          format: date-time
+                          type: string
+                      required:
+                      - end
+                      - start
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               conditions:
                 description: |-
                   Conditions are Ready, Progressing, Degraded, Reconciling, Stalled, ClusterFormed,

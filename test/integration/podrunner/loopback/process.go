@@ -82,7 +82,13 @@ func (p *Process) ExitCode() int {
 }
 
 // Terminate sends SIGTERM to the process alone.
-func (p *Process) Terminate() { _ = p.command.Process.Signal(syscall.SIGTERM) }
+func (p *Process) Terminate() { p.Signal(syscall.SIGTERM) }
+
+// Signal signals the process alone.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.command.Process.Signal(signal) }
+
+// PID is the process's ID.
+func (p *Process) PID() int { return p.command.Process.Pid }
 
 // Kill ends the process and its children, and waits for that.
 func (p *Process) Kill() {

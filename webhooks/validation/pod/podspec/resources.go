@@ -27,7 +27,8 @@ func rounded(quantity resource.Quantity) *resource.Quantity {
 	return &quantity
 }
 
-func (p Problems) resources(path string, r corev1.ResourceRequirements) {
+// Resources checks a container's requests and limits.
+func (p Problems) Resources(path string, r corev1.ResourceRequirements) {
 	var hugePages, cpuOrMemory bool
 	for i, list := range []corev1.ResourceList{r.Limits, r.Requests} {
 		for _, name := range slices.Sorted(maps.Keys(list)) {
