@@ -33,7 +33,7 @@ override BUILD_FLAGS += --pull-never --isolation chroot --volume $(shell go env 
 	$(foreach dir,$(shell go env GOROOT GOMODCACHE),--volume $(dir):$(dir):ro)
 endif
 
-.PHONY: help build image dist generate generate-chart check-generated catalog lint test bench bench-scale demo FORCE
+.PHONY: help build image dist generate generate-chart check-generated catalog lint test bench bench-scale bench-backup demo FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -76,6 +76,11 @@ bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API serv
 	@$(MAKE) -s build COMMANDS=manager
 	@go build -buildvcs=false -tags e2e -o bin/scale ./test/bench/scale
 	@PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" bin/scale -manager bin/manager $(BENCH_FLAGS)
+
+bench-backup: ## Time a backup and a recovery against bare tools, and measure the archiver
+	@.tools/provide "$(PROGRAMS)" valkey-server valkey-cli weed
+	@$(MAKE) -s build COMMANDS=valkey-backup
+	@PATH="$(PROGRAMS):$$PATH" go test -vet=off -count=1 -timeout 30m -v ./cmd/valkey-backup -ginkgo.focus 'The benchmark' -measure '$(CURDIR)/bin/valkey-backup'
 
 lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
 	@.tools/provide bin golangci-lint shellcheck actionlint helm

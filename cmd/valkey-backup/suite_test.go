@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -103,7 +104,7 @@ func (p *pod) mount(dir, name, content string) {
 func (p *pod) start() *pod {
 	GinkgoHelper()
 	p.mount(backup.SettingsDir, backup.SettingsFile, string(must(json.Marshal(p.Settings))))
-	command := exec.Command(must(os.Executable()), p.verb, "--root", p.root, "--listen", servers.Address(p.ip, backup.Port))
+	command := exec.Command(cmp.Or(*measured, must(os.Executable())), p.verb, "--root", p.root, "--listen", servers.Address(p.ip, backup.Port))
 	command.Env = append([]string{asProgram + "=1", "PATH=" + os.Getenv("PATH")}, p.env...)
 	p.Process = must(loopback.Start(command, &p.log))
 	Eventually(func() error { _, err := p.post(p.Token()); return err }).Should(Succeed())

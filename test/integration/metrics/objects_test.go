@@ -7,6 +7,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
@@ -55,7 +57,7 @@ func objectSpecs() {
 
 	It("are as many as the docs say, with none for a member", func() {
 		all := leader.scrape()
-		for o, want := range map[object]int{cluster: 21, instance: 19, node: 7} {
+		for o, want := range map[object]int{cluster: 22, instance: 20, node: 7} {
 			Expect(all.find(o.selector(""))).To(HaveLen(want))
 			Expect(all.find(fmt.Sprintf("{target_namespace=%q}", o.GetNamespace()))).To(HaveLen(want))
 		}
@@ -81,6 +83,12 @@ func objectSpecs() {
 	})
 
 	It("answer, with an exporter's, every query of the alerts and the dashboard", func(ctx SpecContext) {
+		// No archiver runs here, so the spec says what one last reported.
+		archived := create(ctx, v1alpha2.KindValkey, newNamespace(ctx), "{backup: {schedule: '0 3 * * *', continuous: true, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}")
+		archived.awaitReady(ctx, "True")
+		Expect(server.Client.Status().Patch(ctx, archived.Unstructured, client.RawPatch(types.MergePatchType, []byte(`{"status": {"backup": {
+			"lastBackupTime": "1970-01-01T03:00:01Z", "windows": [{"start": "1970-01-01T00:00:01Z", "end": "1970-01-01T00:00:09Z"}]}}}`)))).To(Succeed())
+		archived.expectValues(map[string]float64{"backup_timestamp_seconds": 3*3600 + 1, "backup_due_timestamp_seconds": 27 * 3600, "archive_timestamp_seconds": 9})
 		checkQueries(ctx, append(
 			leader.scrape().from("valkey-operator", "default", "operator"),
 			scrapeExporter(ctx, cluster).from("valkey", cluster.GetNamespace(), "valkey-db-0-0-0")...))

@@ -98,6 +98,19 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} had a server killed for lack of memory."
           description: Its OOMKilled condition names the server. Raise the memory limit, or lower maxmemory.
+      - alert: ValkeyBackupStale
+        expr: time() - max by (kind, target_namespace, name) (valkey_operator_backup_due_timestamp_seconds) > 7200
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} has a backup that is over two hours late."
+          description: Its status.backup names the cause, and so does kubectl valkey backups.
+      - alert: ValkeyArchiveLagging
+        expr: time() - max by (kind, target_namespace, name) (valkey_operator_archive_timestamp_seconds) > 120
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.target_namespace }}/{{ $labels.name }} has an archive that is over two minutes behind."
+          description: Later writes cannot be recovered. Its status.backup names the cause.
       - alert: ValkeyStalled
         expr: max by (kind, target_namespace, name) (valkey_operator_condition{condition="Stalled"}) == 1
         for: 5m

@@ -24,6 +24,8 @@ type ServerOptions struct {
 	Config string
 	// Files are put into the data folder first.
 	Files map[string]string
+	// Links are put there too, each to a file that is too large to copy.
+	Links map[string]string
 	// IP is a new address if empty.
 	IP string
 }
@@ -49,6 +51,11 @@ func StartServer(opts ServerOptions) (s *Server, err error) {
 func (s *Server) start(opts ServerOptions) (err error) {
 	for name, content := range opts.Files {
 		if err := os.WriteFile(filepath.Join(s.Dir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	for name, file := range opts.Links {
+		if err := os.Symlink(file, filepath.Join(s.Dir, name)); err != nil {
 			return err
 		}
 	}
