@@ -80,7 +80,7 @@ bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API serv
 bench-backup: ## Time a backup and a recovery against bare tools, and measure the archiver
 	@.tools/provide "$(PROGRAMS)" valkey-server valkey-cli weed
 	@$(MAKE) -s build COMMANDS=valkey-backup
-	@PATH="$(PROGRAMS):$$PATH" go test -vet=off -count=1 -timeout 30m -v ./cmd/valkey-backup -ginkgo.focus 'The benchmark' -measure '$(CURDIR)/bin/valkey-backup'
+	@PATH="$(PROGRAMS):$$PATH" go test -vet=off -count=1 -timeout 30m -v ./cmd/valkey-backup -ginkgo.focus 'The benchmark' -measure '$(CURDIR)/bin/valkey-backup' $(BENCH_FLAGS)
 
 lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
 	@.tools/provide bin golangci-lint shellcheck actionlint helm

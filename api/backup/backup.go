@@ -95,6 +95,8 @@ type Recovery struct {
 	TargetTime     time.Time
 	// ServerArgs load the servers' modules.
 	ServerArgs []string
+	// Volumes means that the servers' files outlive their pods.
+	Volumes bool
 }
 
 // Request is what the operator knows and wants now. Each replaces the last.

@@ -27,7 +27,10 @@ import (
 	"valkey.io/valkey-operator/test/objectstore"
 )
 
-var measured = flag.String("measure", "", "benchmark this built program; make bench-backup sets it")
+var (
+	measured = flag.String("measure", "", "benchmark this built program; make bench-backup sets it")
+	rounds   = flag.Int("rounds", 3, "how many runs a median is taken of")
+)
 
 // pipeline sends count batches, each as soon as the one before is answered and its time has come.
 func pipeline(server *loopback.Server, count int, every time.Duration, batch func(w *bufio.Writer, n int) (commands int)) {
@@ -119,7 +122,7 @@ var _ = Describe("The benchmark", func() {
 		archiver, keys := newPod("archive", source).start(), source.do("DBSIZE")
 		archiver.backUp("first") // the store makes its volumes
 		var backups, recoveries [2][]float64
-		for round := range 3 {
+		for round := range *rounds {
 			name, target := fmt.Sprint("b", round), valkey("")
 			var bare *loopback.Server
 			backups[0] = append(backups[0], timed(func() { bareBackup(source.primaries[0], prefix+"/bare") }))
@@ -132,7 +135,7 @@ var _ = Describe("The benchmark", func() {
 			target.primaries[0].Kill()
 		}
 		for name, times := range map[string][2][]float64{"backup": backups, "recovery": recoveries} {
-			bare, ours := slices.Sorted(slices.Values(times[0]))[1], slices.Sorted(slices.Values(times[1]))[1]
+			bare, ours := slices.Sorted(slices.Values(times[0]))[*rounds/2], slices.Sorted(slices.Values(times[1]))[*rounds/2]
 			say("%d MiB, %s: %.2f s, bare %.2f s, ratio %.2f", size, name, ours, bare, ours/bare)
 		}
 		say("%d MiB, the archiver's peak memory in backups: %d MiB", size, archiver.peakMiB())

@@ -39,6 +39,17 @@ var _ = Describe("The archiver", func() {
 		Eventually(info).WithArguments(replica).Should(HaveKeyWithValue("connected_slaves", "1"))
 		Expect(info(primary)).To(HaveKeyWithValue("connected_slaves", "1"))
 
+		By("beginning a new window where only the primary's backlog would do")
+		replica.Kill()
+		source.do("CONFIG", "SET", "min-replicas-to-write", 0)
+		archiver.Signal(syscall.SIGSTOP)
+		source.do("SET", "missed", 1)
+		source.do("CONFIG", "SET", "min-replicas-to-write", 1)
+		replica = source.addReplica()
+		archiver.Signal(syscall.SIGCONT)
+		archiver.request.IPs = source.ips()
+		archiver.second()
+
 		By("leaving a stopping server, which would otherwise wait for it")
 		source.do("CONFIG", "SET", "min-replicas-to-write", 0, "shutdown-timeout", 3600)
 		replica.Kill()
@@ -174,6 +185,7 @@ var _ = Describe("A recovery", func() {
 			{snapshot, cut, backup.Recovery{}, backup.ReasonFileDamaged},
 			{snapshot, nil, backup.Recovery{}, backup.ReasonFileMissing},
 			{manifest, cut, backup.Recovery{Backup: "b"}, backup.ReasonFileDamaged},
+			{source.files("index.json")[0], nil, backup.Recovery{}, backup.ReasonFileMissing},
 			{written, middle, backup.Recovery{}, backup.ReasonFileDamaged},
 			{written, flip(func(int) int { return 100 }), backup.Recovery{}, backup.ReasonFileDamaged},
 			{written, cut, backup.Recovery{}, backup.ReasonFileDamaged},
@@ -231,6 +243,18 @@ var _ = Describe("A recovery", func() {
 			recovery.Store.Bucket = "gone"
 			Expect(recovery.start().outcome()).To(HaveField("FoundData", true))
 			Expect(target.do("DBSIZE")).To(Equal("199999"))
+		})
+
+		It("begins again if a server loses the data before the operator has heard of the end", func() {
+			target := valkey("")
+			recovery := recoveryOf(source, target, backup.Recovery{}).start()
+			Eventually(func() string { return target.do("DBSIZE") }).Should(Equal("200000"))
+			Consistently(func() string { return target.do("FUNCTION", "LIST") }, time.Second).Should(ContainSubstring("valkey_operator_recovery"))
+			target.do("CLIENT", "KILL", "USER", backup.RecoveryUser)
+			target.do("DEL", "key:1")
+			target.do("FUNCTION", "FLUSH")
+			Expect(recovery.outcome()).To(HaveField("FoundData", false))
+			Expect(target.do("DBSIZE")).To(Equal("200000"))
 		})
 
 		It("neither serves nor erases what another object left unfinished", func() {

@@ -120,19 +120,34 @@ var _ = Describe("A recovery has exactly the source's data", func() {
 		source.do("SET", "discarded", 1)
 		whileDeposed := archiver.second()
 
-		deposed.Kill()
 		ahead.Kill()
+		source.do("SET", "discarded", strings.Repeat("x", 1<<20))
+		archiver.backUp("of the deposed")
 		source.on(behind, "REPLICAOF", "NO", "ONE")
 		source.primaries, source.replicas = []*loopback.Server{behind}, nil
 		source.writeEveryType(3)
-		archiver.second()
+		withTwo, whileTwo := source.content(), archiver.second()
+		deposed.Kill()
 		archiver.Kill()
 		source.writeEveryType(4)
+		archiver.Retention = time.Nanosecond // the only backup cannot stand in for the base
 		archiver.start().second()
 
+		recoverInto(valkey(""), source, backup.Recovery{TargetTime: whileTwo}).expectContent(withTwo)
 		recoverInto(valkey(""), source, backup.Recovery{TargetTime: whileDeposed}).expectContent(kept)
 		recoverInto(valkey(""), source, backup.Recovery{}).expectContent(source.content())
 		Expect(s3.Keys(ctx, prefix+"/"+source.owner.Folder()+"/bases/")).To(HaveLen(2), "one base and its manifest, since the stream had no gap")
+	})
+
+	It("of a primary that outlasts a replica which was promoted by hand", func() {
+		source := valkey("")
+		replica := source.addReplica()
+		archiver := archiving(source)
+		source.on(replica, "REPLICAOF", "NO", "ONE")
+		archiver.second()
+		replica.Kill()
+		source.writeEveryType(1)
+		recoverInto(valkey(""), source, backup.Recovery{TargetTime: archiver.second()}).expectContent(source.content())
 	})
 
 	It("on both sides of a gap, after which the archiver takes a base by itself", func() {

@@ -79,7 +79,7 @@ func (a ACL) WithBackupUsers(set v1alpha2.NodeSet, passwords map[string][]byte) 
 		for i, user := range complete {
 			complete[i].Rules = append([]string{"off"}, slices.DeleteFunc(slices.Clone(user.Rules), isOn)...)
 		}
-		add(backup.RecoveryUser, "~* +set +restore +select +flushall +function +multi +exec +wait +waitaof +client|no-evict +client|setname +client|kill")
+		add(backup.RecoveryUser, "~* +set +restore +select +flushall +function +multi +exec +wait +waitaof +bgsave +client|no-evict +client|setname +client|kill")
 	}
 	if set.SharedSpec().Backup != nil {
 		add(backup.ArchiverUser, "+psync +replconf")

@@ -65,7 +65,7 @@ func RecoveryPod(set v1alpha2.NodeSet, passwords map[string][]byte, image string
 		return nil, err
 	}
 	settings := backupSettings(set, backup.RecoveryUser, passwords, spec.Storage.S3)
-	settings.Recovery = backup.Recovery{Source: spec.Source, Backup: spec.Backup, ServerArgs: moduleArgs(server)}
+	settings.Recovery = backup.Recovery{Source: spec.Source, Backup: spec.Backup, ServerArgs: moduleArgs(server), Volumes: set.SharedSpec().Persistence != nil}
 	if settings.Recovery.TargetTime, err = time.Parse(time.RFC3339, spec.TargetTime); err != nil && spec.TargetTime != "" {
 		return nil, stalled("spec.bootstrap.recovery.targetTime", "is no time in RFC 3339")
 	}

@@ -22,7 +22,7 @@ type Source struct {
 	Offset, FormerOffset int64
 	// Backlog is the lowest offset from which it can continue a follower; -1 without a backlog.
 	Backlog int64
-	// Slots and Epoch are the shard's. Outside cluster mode that is every slot.
+	// Slots and Epoch count for a primary. Outside cluster mode that is every slot.
 	Slots topology.Slots
 	Epoch uint64
 	// PeerIPs are its primary and its replicas.
@@ -67,11 +67,7 @@ func (c *Conn) ObserveSource(ctx context.Context, cluster bool) (Source, error) 
 		if err != nil {
 			return Source{}, err
 		}
-		owner := view.Myself()
-		if !owner.Primary {
-			owner = view[owner.PrimaryID]
-		}
-		source.Slots, source.Epoch = owner.Slots, owner.Epoch
+		source.Slots, source.Epoch = view.Myself().Slots, view.Myself().Epoch
 	}
 	return source, nil
 }

@@ -15,14 +15,8 @@ import (
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
 )
 
-const (
-	// maxAttempts spans about five minutes, which outlasts a restart of the store.
-	maxAttempts  = 10
-	longestRetry = time.Minute
-	pruneEvery   = time.Hour
-	// lastUpload fits in the pod's grace period.
-	lastUpload = 10 * time.Second
-)
+// lastUpload fits in the pod's grace period.
+const lastUpload = 10 * time.Second
 
 // Archiver serves one object.
 type Archiver struct {
@@ -38,8 +32,9 @@ type Archiver struct {
 	catalog store.Catalog
 	wanted  []backup.Wanted
 	// progress holds the wanted backups that have begun and are not stored, by UID.
-	progress                   map[string]backup.Progress
-	workProblem, streamProblem *backup.Problem
+	progress map[string]backup.Progress
+	// Each problem stays until that work next succeeds.
+	backupProblem, baseProblem, streamProblem *backup.Problem
 }
 
 // New makes no request. root holds the pod's mounts.
@@ -58,7 +53,7 @@ func (a *Archiver) Answer(request backup.Request) backup.Report {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	report := backup.Report{
-		Started: a.started, Problem: cmp.Or(a.streamProblem, a.workProblem, stalled), Windows: a.catalog.Index.Windows, Backups: map[string]backup.Progress{},
+		Started: a.started, Problem: cmp.Or(a.streamProblem, a.baseProblem, a.backupProblem, stalled), Windows: a.catalog.Index.Windows, Backups: map[string]backup.Progress{},
 	}
 	stored, running := a.catalog.Backups(), map[string]backup.Progress{}
 	if len(stored) > 0 {
@@ -67,7 +62,7 @@ func (a *Archiver) Answer(request backup.Request) backup.Report {
 	for _, wanted := range request.Backups {
 		progress := a.progress[wanted.UID]
 		if !a.started {
-			progress = backup.Progress{Problem: a.workProblem, Failed: a.workProblem != nil && !a.workProblem.Reason.Passing()}
+			progress = backup.Progress{Problem: a.backupProblem, Failed: a.backupProblem != nil && !a.backupProblem.Reason.Passing()}
 		} else if i := slices.IndexFunc(stored, func(m format.Manifest) bool { return m.UID == wanted.UID }); i >= 0 {
 			progress = backup.Progress{ID: stored[i].ID(), Start: stored[i].Start, End: stored[i].End, Percent: 100, Bytes: stored[i].Size()}
 		}
@@ -88,8 +83,12 @@ func (a *Archiver) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() { a.finder.Run(ctx) })
-	for failures := 1; !a.noteWork(a.start(ctx)); failures++ {
-		if !survey.Sleep(ctx, min(retryAfter(failures), 10*time.Second)) {
+	for starting := (retry{}); ; {
+		err := a.start(ctx)
+		if a.note(&a.backupProblem, err); err == nil {
+			break
+		}
+		if starting.note(err); !survey.Sleep(ctx, min(time.Until(starting.at), 10*time.Second)) {
 			return
 		}
 	}
@@ -97,35 +96,7 @@ func (a *Archiver) Run(ctx context.Context) {
 		a.recorder.resume(a.catalog.Index)
 		running.Go(func() { a.archive(ctx) })
 	}
-	var pruned time.Time
-	for failures, wait := 0, time.Duration(0); survey.Sleep(ctx, wait); {
-		took, err := a.takeNext(ctx, failures+1 >= maxAttempts)
-		if err == nil && (took || time.Since(pruned) > pruneEvery) {
-			pruned = time.Now()
-			if err := a.prune(ctx); err != nil {
-				slog.Error("could not remove what has expired", "error", err)
-			}
-		}
-		switch a.noteWork(err); {
-		case err == nil:
-			failures, wait = 0, 100*time.Millisecond
-		case backup.ReasonWaitingForServers.Is(err):
-			wait = time.Second
-		default:
-			failures++
-			wait = retryAfter(failures)
-		}
-	}
-}
-
-func retryAfter(failures int) time.Duration {
-	return min(time.Second<<min(failures-1, 6), longestRetry)
-}
-
-// noteWork reports whether the work succeeded.
-func (a *Archiver) noteWork(err error) bool {
-	a.note(&a.workProblem, err)
-	return err == nil
+	a.work(ctx)
 }
 
 func (a *Archiver) note(slot **backup.Problem, err error) {
@@ -171,37 +142,6 @@ func (a *Archiver) updateIndex(ctx context.Context, change func(*format.Index)) 
 	}
 	a.locked(func() { a.catalog.Index = index })
 	return nil
-}
-
-// takeNext takes the backup or the base that is due, if any is.
-func (a *Archiver) takeNext(ctx context.Context, lastAttempt bool) (took bool, err error) {
-	var next backup.Wanted
-	var stored []format.Manifest
-	a.locked(func() {
-		stored = a.catalog.Backups()
-		for _, wanted := range slices.Backward(a.wanted) {
-			if !a.progress[wanted.UID].Failed && !slices.ContainsFunc(stored, func(m format.Manifest) bool { return m.UID == wanted.UID }) {
-				next = wanted
-			}
-		}
-	})
-	every := a.settings.BackupEvery
-	switch due := every > 0 && (len(stored) == 0 || time.Since(stored[len(stored)-1].Start) > every); {
-	case next.UID != "":
-		err = a.takeBackup(ctx, next)
-		if problem := backup.ProblemOf(err); problem != nil && ctx.Err() == nil {
-			failed := problem.Reason != backup.ReasonWaitingForServers && (lastAttempt || !problem.Reason.Passing())
-			a.locked(func() { a.progress[next.UID] = backup.Progress{Problem: problem, Failed: failed} })
-		}
-		return true, err
-	case !a.recorder.following():
-		return false, nil
-	case due:
-		return true, a.takeBackup(ctx, backup.Wanted{})
-	case len(a.recorder.withoutBase()) > 0:
-		return false, a.takeBase(ctx)
-	}
-	return false, nil
 }
 
 // archive records the streams, and uploads each segment in order.

@@ -20,7 +20,8 @@ const (
 	// stalledAfter is longer than a failover takes.
 	stalledAfter = 30 * time.Second
 	// partingSurveys lets the stream of a shard that has given up its slots deliver its last bytes.
-	partingSurveys = 3
+	partingSurveys   = 3
+	longestBaseDelay = 10 * time.Minute
 )
 
 // recorder follows each shard's replication stream, and notes where the primaries stand as each second begins.
@@ -36,6 +37,9 @@ type recorder struct {
 	whole   bool
 	wholeAt time.Time
 	lacking error
+	// gapAt is when a stream last ended at a gap, and baseDelay how long the next waited for its base.
+	gapAt     time.Time
+	baseDelay time.Duration
 	// pending are the points whose bytes or bases are not all there yet.
 	pending []point
 	segments
@@ -48,8 +52,8 @@ type stream struct {
 	baseStored bool
 	// raw is the bytes before End that are in no frame yet.
 	raw []byte
-	// noted is the position in the last point.
-	noted format.Position
+	// baseAt is the earliest time for a base.
+	baseAt time.Time
 	// missed counts the surveys in which others had every slot.
 	missed int
 	ended  bool
@@ -83,7 +87,7 @@ func (r *recorder) run(ctx context.Context) {
 		punctual := time.Since(second) < askWithin
 		found := r.finder.Survey(ctx, answerWithin)
 		r.mu.Lock()
-		if next, whole := r.match(ctx, found, second.UTC()); whole && punctual && !r.full() {
+		if next := r.match(ctx, found, second.UTC()); r.whole && punctual && !r.full() {
 			r.pending = append(r.pending, next)
 		}
 		for _, s := range r.streams {
@@ -100,20 +104,14 @@ func (r *recorder) run(ctx context.Context) {
 }
 
 // match finds or begins the stream of each owner of slots, and ends the other streams.
-func (r *recorder) match(ctx context.Context, found survey.Survey, second time.Time) (next point, usable bool) {
+func (r *recorder) match(ctx context.Context, found survey.Survey, second time.Time) (next point) {
 	owners, whole := found.Owners()
-	next.Time, usable, r.whole = second, whole, whole
+	next.Time, r.whole = second, whole
 	for _, owner := range owners {
 		s := r.streamOf(ctx, owner, found)
 		if s == nil {
-			usable, r.whole = false, false
+			r.whole = false
 			continue
-		}
-		// A replica that stands in for a silent primary may be behind it.
-		if s.noted.ID == owner.Stream.ID && owner.Offset < s.noted.Offset {
-			usable = false
-		} else {
-			s.noted = owner.Position()
 		}
 		next.Shards, next.streams = append(next.Shards, owner.Shard()), append(next.streams, s)
 	}
@@ -127,24 +125,27 @@ func (r *recorder) match(ctx context.Context, found survey.Survey, second time.T
 			r.end(s)
 		}
 	}
-	return next, usable
+	return next
 }
 
 // streamOf is nil while a shard's stream cannot be followed.
 func (r *recorder) streamOf(ctx context.Context, owner survey.Server, found survey.Survey) *stream {
 	s := r.find(owner.Stream.ID)
-	if !owner.Primary {
-		return s
-	}
 	if former := r.find(owner.Stream.FormerID); s == nil && former != nil && owner.FormerOffset >= former.Start {
 		s = former
 		r.promote(s, owner)
 	}
-	sources := append(found.Replicas(owner.Stream.ID), owner)
+	r.reinstate(owner)
+	sources := found.Replicas(owner.Stream.ID)
+	if len(sources) == 0 || !owner.CountsFollowers {
+		sources = append(sources, owner)
+	}
 	if s != nil && (s.link.alive() || slices.ContainsFunc(sources, func(source survey.Server) bool { return holdsNext(source, s) })) {
 		return s
 	}
+	var baseAt time.Time
 	if s != nil {
+		baseAt = r.noteGap()
 		slog.Warn("no server's backlog reaches back to the end of the archive, so a new window begins", "slots", owner.Slots.String())
 		r.end(s)
 	}
@@ -152,9 +153,20 @@ func (r *recorder) streamOf(ctx context.Context, owner survey.Server, found surv
 		go r.makeBacklog(ctx, owner)
 		return nil
 	}
-	s = &stream{Stream: format.Stream{Start: owner.Offset, End: owner.Position()}}
+	s = &stream{Stream: format.Stream{Start: owner.Offset, End: owner.Position()}, baseAt: baseAt}
 	r.streams = append(r.streams, s)
 	return s
+}
+
+// reinstate notes a primary that has outlasted its successor, as when that was promoted by hand. Its writes count again from now on.
+func (r *recorder) reinstate(primary survey.Server) {
+	now, onward := time.Now().UTC(), primary.Position().Onward()
+	succeeded := func(s *stream) bool {
+		return s.End.ID != onward.ID && r.history.Holds(s.End.Onward(), format.Position{ID: onward.ID})
+	}
+	if r.history.Kept(onward, now) != onward && !slices.ContainsFunc(r.streams, succeeded) {
+		r.history = append(r.history, format.Promotion{Former: onward, Time: now, ServerStart: now})
+	}
 }
 
 func (r *recorder) find(id string) *stream {
@@ -203,13 +215,6 @@ func (r *recorder) ripe() (points []format.Point) {
 	return points
 }
 
-// following reports whether every shard has a stream, so that a snapshot would fall within it.
-func (r *recorder) following() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.whole
-}
-
 // stalled is why no second has been noted for a while; nil if one has.
 func (r *recorder) stalled() error {
 	r.mu.Lock()
@@ -223,37 +228,4 @@ func (r *recorder) stalled() error {
 		return nil
 	}
 	return r.lacking
-}
-
-// withoutBase lists the replication IDs of the streams that have none, and still own slots.
-func (r *recorder) withoutBase() (ids []string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, s := range r.streams {
-		if s.Base.ID == "" && s.missed == 0 {
-			ids = append(ids, s.End.ID)
-		}
-	}
-	return ids
-}
-
-// beginBase makes a snapshot that has begun the base of its stream, if that needs one.
-func (r *recorder) beginBase(position format.Position, at time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if s := r.find(position.ID); s != nil && s.Base.ID == "" && position.Offset >= s.Start {
-		s.Base, s.BaseTime = position, at
-	}
-}
-
-// settleBases keeps or forgets the bases that have begun.
-func (r *recorder) settleBases(stored bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, s := range r.streams {
-		if !s.baseStored && !stored {
-			s.Base = format.Position{}
-		}
-		s.baseStored = s.Base.ID != ""
-	}
 }

@@ -31,7 +31,12 @@ func oldestKept(backups []format.Manifest, windows []backup.Window, cutoff time.
 func (a *Archiver) prune(ctx context.Context) error {
 	var catalog store.Catalog
 	a.locked(func() { catalog = a.catalog })
-	kept, found := oldestKept(catalog.Backups(), catalog.Index.Windows, time.Now().Add(-a.settings.Retention))
+	now := time.Now()
+	// A shard that went on from before a backup's snapshot is recovered from an earlier one.
+	bases := slices.DeleteFunc(catalog.Backups(), func(m format.Manifest) bool {
+		return slices.ContainsFunc(m.Snapshots, func(s format.Snapshot) bool { return catalog.Index.History.Kept(s.Position, now) != s.Position })
+	})
+	kept, found := oldestKept(bases, catalog.Index.Windows, now.Add(-a.settings.Retention))
 	if a.settings.Retention == 0 || !found {
 		return nil
 	}

@@ -14,7 +14,7 @@ const (
 	frameSize, segmentSize = 512 << 10, 4 << 20
 	// queueSize bounds the memory that a store which is down can cost.
 	queueSize = 24 << 20
-	// maxWindows bounds the index. The oldest two then merge, and a recovery finds the seconds that they lack in the segments.
+	// maxWindows bounds the index. The nearest two then merge, and a recovery finds the seconds that they lack in the segments.
 	maxWindows = 200
 )
 
@@ -105,7 +105,13 @@ func (s *segment) addTo(index *format.Index) {
 		}
 	}
 	for len(index.Windows) > maxWindows {
-		index.Windows[1].Start = index.Windows[0].Start
-		index.Windows = index.Windows[1:]
+		windows, nearest := index.Windows, 1
+		for i := 2; i < len(windows); i++ {
+			if windows[i].Start.Sub(windows[i-1].End) < windows[nearest].Start.Sub(windows[nearest-1].End) {
+				nearest = i
+			}
+		}
+		windows[nearest].Start = windows[nearest-1].Start
+		index.Windows = slices.Delete(windows, nearest-1, nearest)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 	// A server's fork lives, and copies pages, until its snapshot has been read. So a snapshot is given up when the
 	// store holds it up for stallLimit, or for pausedLimit while the server's agent slows writes to save memory.
 	stallLimit, pausedLimit = 10 * time.Second, time.Second
+	// lastPartsLimit is the time that the store has once the fork has ended.
+	lastPartsLimit = 5 * time.Minute
 )
 
 // newEncoder takes the fastest level, since a longer snapshot costs the server memory.
@@ -59,7 +62,7 @@ func (a *Archiver) takeBackup(ctx context.Context, wanted backup.Wanted) error {
 func (a *Archiver) takeBase(ctx context.Context) error {
 	found, ids := a.finder.Survey(ctx, surveyLimit), a.recorder.withoutBase()
 	owners, _ := found.Owners()
-	owners = slices.DeleteFunc(owners, func(owner survey.Server) bool { return !owner.Primary || !slices.Contains(ids, owner.Stream.ID) })
+	owners = slices.DeleteFunc(owners, func(owner survey.Server) bool { return !slices.Contains(ids, owner.Stream.ID) })
 	if len(owners) == 0 {
 		return backup.ReasonWaitingForServers.Errorf("waiting for a primary, to take a new base")
 	}
@@ -166,14 +169,17 @@ func (a *Archiver) storeSnapshot(ctx context.Context, dir string, snapshot *form
 		}
 		_ = pipe.CloseWithError(err)
 	}()
-	go func() {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer abandon(nil)
+	watching.Go(func() {
 		for progress(0, 0); survey.Sleep(ctx, pausedLimit/4); {
 			progress(read.count.Load(), written.count.Load())
-			if a.harms(ctx, source.IP, read.unread()) {
+			if heldUp := read.unread(); heldUp > lastPartsLimit || (!read.ended.Load() && a.harms(ctx, source.IP, heldUp)) {
 				abandon(backup.ReasonStoreUnreachable.Errorf("the store took the snapshot too slowly, so it was given up to spare the server"))
 			}
 		}
-	}()
+	})
 	if err := a.folder.Upload(ctx, dir+snapshot.File, written, snapshot.UsedMemory); err != nil || ctx.Err() != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -193,16 +199,17 @@ func (a *Archiver) harms(ctx context.Context, ip string, heldUp time.Duration) b
 type meter struct {
 	io.Reader
 	count atomic.Int64
-	// rested is when the last read returned; nil during one, and after the end.
+	ended atomic.Bool
+	// rested is when the last read returned; nil during one.
 	rested atomic.Pointer[time.Time]
 }
 
 func (m *meter) Read(data []byte) (int, error) {
 	m.rested.Store(nil)
 	n, err := m.Reader.Read(data)
-	if m.count.Add(int64(n)); err == nil {
-		m.rested.Store(new(time.Now()))
-	}
+	m.count.Add(int64(n))
+	m.ended.Store(err != nil)
+	m.rested.Store(new(time.Now()))
 	return n, err
 }
 

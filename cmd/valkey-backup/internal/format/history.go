@@ -16,6 +16,7 @@ type Position struct {
 func (p Position) Onward() Position { return Position{p.ID, math.MaxInt64} }
 
 // Promotion is a change of replication ID. The new stream has the former one's bytes up to its offset.
+// One with no ID says that the former primary has outlasted its successor.
 type Promotion struct {
 	Former Position `json:"former"`
 	ID     string   `json:"replicationID"`

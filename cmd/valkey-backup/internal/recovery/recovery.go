@@ -28,7 +28,10 @@ type Recovery struct {
 	root     string
 	finder   *survey.Finder
 	// read is how many of the route's bytes the attempt has read.
-	read atomic.Int64
+	read            atomic.Int64
+	settledRequests atomic.Int64
+	// begun means that this process has found no live data. No client has logged in since, so whatever is there is its own.
+	begun bool
 
 	mu      sync.Mutex
 	request backup.Request
@@ -42,7 +45,9 @@ func New(settings backup.Settings, root string) *Recovery {
 
 // Answer takes the operator's request.
 func (r *Recovery) Answer(request backup.Request) backup.Report {
-	r.finder.Tell(request.IPs)
+	if r.finder.Tell(request.IPs); request.Settled {
+		r.settledRequests.Add(1)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.request = request; r.report.Recovery.Bytes > 0 {
@@ -66,11 +71,12 @@ func (r *Recovery) Run(ctx context.Context) {
 	defer cancel()
 	go r.finder.Run(ctx)
 	var retryAt time.Time
-	var generation int64
+	var generation, heard int64
 	for wait := time.Second; survey.Sleep(ctx, 20*time.Millisecond); {
-		// Only the operator knows whether the servers have loaded their volumes, and so show what they hold.
-		request := r.lastRequest()
-		if !request.Settled || (request.Generation == generation && time.Now().Before(retryAt)) {
+		// Only the operator knows whether the servers have loaded their volumes, and whether this is still the pod that it wants. So each attempt takes a new request.
+		request, latest := r.lastRequest(), r.settledRequests.Load()
+		fresh := latest != heard
+		if heard = latest; !fresh || (request.Generation == generation && time.Now().Before(retryAt)) {
 			continue
 		}
 		r.read.Store(0)
@@ -89,7 +95,7 @@ func (r *Recovery) Run(ctx context.Context) {
 		if wait = min(2*wait, longestReload); r.read.Load() == 0 || problem.Reason.Passing() {
 			wait = min(wait, longestRetry)
 		}
-		retryAt, generation = time.Now().Add(wait), request.Generation
+		retryAt, generation, heard = time.Now().Add(wait), request.Generation, r.settledRequests.Load()
 	}
 }
 
@@ -101,13 +107,13 @@ func (r *Recovery) attempt(ctx context.Context) error {
 		return err
 	}
 	// Before the store, so that live data is served whatever has become of that.
-	if live, err := t.holdsLiveData(r.settings.Owner); live || err != nil {
-		r.update(func(report *backup.Report) {
-			if report.FoundData = live; live {
-				report.Summary = "the servers already hold data, so nothing was loaded over it"
-			}
-		})
+	if live, err := t.holdsLiveData(); err != nil {
 		return err
+	} else if live && !r.begun {
+		r.update(func(report *backup.Report) {
+			report.FoundData, report.Summary = true, "the servers already hold data, so nothing was loaded over it"
+		})
+		return nil
 	}
 	route, err := resolve(ctx, store.Open(r.settings.Store, r.root), r.settings.Recovery)
 	if err != nil {
@@ -123,7 +129,16 @@ func (r *Recovery) attempt(ctx context.Context) error {
 	if err != nil {
 		return r.abandon(ctx, route, err)
 	}
-	if err := t.finish(); err != nil {
+	if err := t.secure(); err != nil {
+		return err
+	}
+	// The markers stay until the operator is there to hear of the end, so that a loss before then makes the load begin again.
+	for heard := r.settledRequests.Load(); r.settledRequests.Load() == heard; {
+		if !survey.Sleep(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	if err := t.finish(r.settings.Recovery.Volumes); err != nil {
 		return err
 	}
 	r.update(func(report *backup.Report) { report.Summary = "recovered " + route.title + ": " + count.String() })
@@ -131,7 +146,8 @@ func (r *Recovery) attempt(ctx context.Context) error {
 }
 
 func (r *Recovery) load(ctx context.Context, t *target, route *route) (count loaded, err error) {
-	if err := t.begin(r.settings.Owner); err != nil {
+	r.begun = true
+	if err := t.begin(); err != nil {
 		return count, err
 	}
 	for _, shard := range route.shards {

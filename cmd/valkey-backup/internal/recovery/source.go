@@ -160,7 +160,7 @@ func namedBackup(sources []source, name string) (*route, error) {
 	return found, nil
 }
 
-// latest never settles for older data because a file that describes newer data is damaged.
+// latest never settles for older data because a file that describes newer data is damaged or missing.
 func (s source) latest(ctx context.Context) (*route, error) {
 	var newest format.Manifest
 	if backups := s.Backups(); len(backups) > 0 {
@@ -169,7 +169,14 @@ func (s source) latest(ctx context.Context) (*route, error) {
 	if windows := s.Index.Windows; len(windows) > 0 && windows[len(windows)-1].End.After(newest.Start) {
 		return s.routeTo(ctx, windows[len(windows)-1].End)
 	}
-	if err := s.damage(newest.Dir); err != nil {
+	err := s.damage(newest.Dir)
+	if err == nil && s.Index.Version == 0 {
+		for _, listErr := range s.Files(ctx, format.StreamDir, "") {
+			err = cmp.Or(listErr, backup.ReasonFileMissing.Errorf("%s is missing, and without it the archive cannot be read", s.URL(format.IndexFile)))
+			break
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w; %s", err, suggest(nil, s.Backups(), time.Now()))
 	}
 	return s.routeOf(newest), nil

@@ -27,6 +27,8 @@ func markerCode(owner backup.Owner) string {
 type target struct {
 	primaries []*primary
 	bySlot    [topology.SlotCount]*primary
+	// marker is the code of this object's.
+	marker string
 }
 
 type primary struct {
@@ -43,7 +45,7 @@ func dialTarget(ctx context.Context, finder *survey.Finder) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &target{}
+	t := &target{marker: markerCode(finder.Settings.Owner)}
 	for _, owner := range owners {
 		p := &primary{Server: owner, replicas: len(found.Replicas(owner.Stream.ID))}
 		if p.Conn, err = resp.Dial(ctx, finder.Endpoint(owner.IP)); err != nil {
@@ -69,7 +71,7 @@ func (t *target) everywhere(words ...string) error {
 }
 
 // holdsLiveData fails where it cannot tell.
-func (t *target) holdsLiveData(owner backup.Owner) (bool, error) {
+func (t *target) holdsLiveData() (bool, error) {
 	var data, ours, foreign bool
 	for _, p := range t.primaries {
 		libraries, err := p.Do("FUNCTION", "LIST", "WITHCODE")
@@ -80,7 +82,7 @@ func (t *target) holdsLiveData(owner backup.Owner) (bool, error) {
 		for i := 1; i < len(libraries); i++ {
 			if code := libraries[i]; libraries[i-1] == "library_code" {
 				marked := strings.HasPrefix(code, "#!lua name="+marker+"\n")
-				data, ours, foreign = data || !marked, ours || code == markerCode(owner), foreign || (marked && code != markerCode(owner))
+				data, ours, foreign = data || !marked, ours || code == t.marker, foreign || (marked && code != t.marker)
 			}
 		}
 	}
@@ -92,12 +94,12 @@ func (t *target) holdsLiveData(owner backup.Owner) (bool, error) {
 }
 
 // begin empties the shards of an earlier attempt. Each has the marker for as long as it has a key.
-func (t *target) begin(owner backup.Owner) error {
+func (t *target) begin() error {
 	if err := t.everywhere("FLUSHALL", "SYNC"); err != nil {
 		return err
 	}
 	for _, p := range t.primaries {
-		for _, command := range [][]string{{"MULTI"}, {"FUNCTION", "FLUSH"}, {"FUNCTION", "LOAD", markerCode(owner)}, {"EXEC"}} {
+		for _, command := range [][]string{{"MULTI"}, {"FUNCTION", "FLUSH"}, {"FUNCTION", "LOAD", t.marker}, {"EXEC"}} {
 			if _, err := p.Do(command...); err != nil {
 				return err
 			}
@@ -140,23 +142,46 @@ func (t *target) settle() error {
 	return nil
 }
 
-// finish removes the marker once the data is on the replicas and on disk. A replica that lags gets the two in the same order.
-func (t *target) finish() error {
+// secure waits until the data is on the replicas and, with an append-only file, on disk.
+func (t *target) secure() error {
 	for _, p := range t.primaries {
-		_, err := p.Do("WAIT", strconv.Itoa(p.replicas), "30000")
+		err := p.await(p.replicas, "WAIT", strconv.Itoa(p.replicas))
 		if err == nil && p.AppendOnly {
-			_, err = p.Do("WAITAOF", "1", "0", "30000")
+			err = p.await(1, "WAITAOF", "1", "0")
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for _, p := range t.primaries {
-		if _, err := p.Do("FUNCTION", "DELETE", marker); err != nil {
+	return nil
+}
+
+// await repeats a command that waits for copies, for as long as a full sync may take.
+func (p *primary) await(copies int, words ...string) error {
+	for range 60 {
+		reply, err := p.Do(append(words, "10000")...)
+		if err != nil {
 			return err
 		}
-		if _, err := p.Do("WAIT", strconv.Itoa(p.replicas), "30000"); err != nil {
-			return err
+		if count, _ := strconv.Atoi(reply[0]); count >= copies {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s: the data did not reach every copy in ten minutes", words[0])
+}
+
+// finish removes the markers. The first command shows that no primary has restarted or failed over since the load.
+func (t *target) finish(volumes bool) error {
+	if err := t.everywhere("FUNCTION", "LOAD", "REPLACE", t.marker); err != nil {
+		return err
+	}
+	if err := cmp.Or(t.everywhere("FUNCTION", "DELETE", marker), t.secure()); err != nil {
+		return err
+	}
+	for _, p := range t.primaries {
+		// Or else a crash would bring back a snapshot from the middle of the load. A refusal means that one is being written.
+		if volumes && !p.AppendOnly {
+			_, _ = p.Do("BGSAVE", "SCHEDULE")
 		}
 	}
 	return nil

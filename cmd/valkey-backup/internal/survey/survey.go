@@ -152,16 +152,18 @@ type Survey struct {
 	Failure error
 }
 
-// Owners gives each slot to one server, in order of slots: the primary with the highest epoch or, if that
-// does not answer, its replica that is furthest ahead. whole means that no slot is left over.
+// Owners gives each slot to the latest primary that claims it, in order of slots. whole means that no slot is left over.
+// No replica stands in for a silent primary, since it may lack acknowledged writes.
 func (s Survey) Owners() (owners []Server, whole bool) {
 	left := topology.AllSlots()
-	for _, server := range slices.SortedFunc(slices.Values(s.Servers), func(a, b Server) int {
-		if a.Epoch == b.Epoch && a.Primary != b.Primary {
-			return map[bool]int{true: -1, false: 1}[a.Primary]
-		}
-		return cmp.Or(cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(b.Offset, a.Offset))
-	}) {
+	primaries := slices.DeleteFunc(slices.Clone(s.Servers), func(server Server) bool {
+		// A Valkey has no epochs, and its former primary may have the higher offset.
+		return !server.Primary || slices.ContainsFunc(s.Servers, func(other Server) bool {
+			return other.Primary && other.Stream.FormerID == server.Stream.ID && other.Epoch >= server.Epoch && other.Slots.Overlaps(server.Slots)
+		})
+	})
+	slices.SortStableFunc(primaries, func(a, b Server) int { return cmp.Or(cmp.Compare(b.Epoch, a.Epoch), cmp.Compare(b.Offset, a.Offset)) })
+	for _, server := range primaries {
 		if server.Slots = server.Slots.Intersect(left); !server.Slots.Empty() {
 			owners, left = append(owners, server), left.Without(server.Slots)
 		}
@@ -170,10 +172,10 @@ func (s Survey) Owners() (owners []Server, whole bool) {
 	return owners, left.Empty()
 }
 
-// Primaries are the Owners, or an error unless primaries hold every slot.
+// Primaries are the Owners, or an error unless they hold every slot.
 func (s Survey) Primaries() ([]Server, error) {
 	owners, whole := s.Owners()
-	if whole && !slices.ContainsFunc(owners, func(owner Server) bool { return !owner.Primary }) {
+	if whole {
 		return owners, nil
 	}
 	if s.Failure != nil {
