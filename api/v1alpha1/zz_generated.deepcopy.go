@@ -6,7 +6,6 @@ package v1alpha1
 
 import (
 	"k8s.io/apimachinery/pkg/runtime"
-
 	"valkey.io/valkey-operator/api/v1alpha2"
 )
 

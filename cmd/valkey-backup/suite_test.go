@@ -152,7 +152,7 @@ func (p *pod) attempt(name string) (progress backup.Progress) {
 func (p *pod) backUp(name string) backup.Progress {
 	GinkgoHelper()
 	progress := p.attempt(name)
-	Expect(progress.Problem).To(BeNil())
+	Expect(progress.Problem).NotTo(HaveOccurred())
 	return progress
 }
 
@@ -199,7 +199,7 @@ func (p *pod) outcome() (report backup.Report) {
 func recoverInto(into, from *set, wanted backup.Recovery) *set {
 	GinkgoHelper()
 	report := recoveryOf(from, into, wanted).start().outcome()
-	Expect(report.Problem).To(BeNil())
+	Expect(report.Problem).NotTo(HaveOccurred())
 	Expect(report.FoundData).To(BeFalse())
 	return into
 }
