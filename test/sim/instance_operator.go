@@ -221,6 +221,9 @@ func (w *instance) perform(action plan.Action, target revision) bool {
 	step, switching := action.Step.(replication.SwitchOver)
 	w.switching = switching
 	err := w.executor.Perform(context.Background(), conns, action)
+	if err != nil && switching {
+		w.failedHandOvers++
+	}
 	if err != nil && switching && !w.conns[step.From].primary {
 		w.event("switchover left halfway", step.From)
 	}

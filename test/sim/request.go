@@ -10,6 +10,7 @@ import (
 // ask sets the annotation valkey.io/failover to a new value.
 func (w *platform) ask(name string) {
 	w.desired.Request = &plan.Request{Member: name, Token: strconv.Itoa(w.now)}
+	w.failedHandOvers = 0
 	w.event("request", name)
 }
 
@@ -30,7 +31,8 @@ func (w *platform) takeAnswer(read plan.Desired, observed plan.Observed, next pl
 			w.fail(AnswersOnce, "%s is said to be the primary", asked.Member)
 		}
 		w.event("request granted", asked.Member)
-	case quiet && slices.ContainsFunc(observed.Members, func(m plan.Member) bool { return m.Name == asked.Member }):
+	// The operator gives a request up after three attempts, whatever the servers are like by then.
+	case quiet && w.failedHandOvers < 3 && slices.ContainsFunc(observed.Members, func(m plan.Member) bool { return m.Name == asked.Member }):
 		w.fail(AnswersOnce, "all is well, and yet: %s", answer.Refusal)
 	default:
 		w.event("request refused", answer.Refusal)

@@ -80,12 +80,14 @@ type model interface {
 
 // platform is what both kinds share: the seed, the spec and Kubernetes.
 type platform struct {
-	seed  uint64
-	rand  *rand.Rand
-	now   int
-	tally Tally
-	trace *strings.Builder
-	model model
+	// failedHandOvers counts since the last request.
+	failedHandOvers int
+	seed            uint64
+	rand            *rand.Rand
+	now             int
+	tally           Tally
+	trace           *strings.Builder
+	model           model
 
 	desired    plan.Desired
 	revision   revision

@@ -78,6 +78,10 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 	}
 	if snapshot != next.Snapshot && termKnown {
 		next.Snapshot, next.SnapshotTerm, next.SnapshotID = snapshot, next.Term, next.ReplicationID
+		if next.Term > last.Term && last.Term > 0 {
+			// It may be from either side of the change. One of the present term shows that by its ID when it is loaded.
+			next.SnapshotTerm, next.SnapshotID = last.Term, last.ReplicationID
+		}
 	}
 	return next
 }

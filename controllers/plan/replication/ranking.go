@@ -28,12 +28,19 @@ func (c *valkey) current(m *member) bool {
 	return m.Server.Electable && slices.Contains(c.memory.InSync, m.Name) && c.termOf(m) >= c.memory.Term
 }
 
-// termOf does not wait for a replica's agent to record the term that its server has just joined.
+// termOf does not wait for an agent to record the term that its server has just joined or led.
 func (c *valkey) termOf(m *member) int64 { //sim:terms
-	if m.Server.ReplicationID == c.memory.ReplicationID {
-		return max(m.Server.Term(), c.memory.Term)
+	term := m.Server.Term()
+	// Files that have every write of the remembered primary have those of its term.
+	if m.Server.ReplicationID == c.memory.ReplicationID || (m.Name == c.memory.Primary && m.Server.Data.Final) {
+		term = max(term, c.memory.Term)
 	}
-	return m.Server.Term()
+	for _, other := range c.answering {
+		if other.Server.ReplicationID == m.Server.ReplicationID {
+			term = max(term, other.Server.Term())
+		}
+	}
+	return term
 }
 
 // final means that the member led the term that its data is from, and still has every write that it acknowledged.

@@ -89,7 +89,9 @@ func (c *valkey) rightfulPrimary() *member {
 		outdone := slices.ContainsFunc(c.answering, func(other *member) bool { return other.Server.Term() > term })
 		// A server that a person promoted has no config, and may have taken the place of one that is only silent.
 		configured := m.Server.Config.Term == term || m.Server.Data.Alone
-		if m.Server.Primary && term > 0 && !outdone && (known || (configured && term >= c.memory.LastTerm)) && (chosen == nil || known) {
+		// A sole copy gets a new term at each start, and may have stopped before it recorded the last.
+		resumed := m.Server.Data.Alone && len(c.members) == 1 && m.Name == c.memory.Primary && c.memory.Successor == ""
+		if m.Server.Primary && term > 0 && !outdone && (known || resumed || (configured && term >= c.memory.LastTerm)) && (chosen == nil || known) {
 			chosen = m
 		}
 	}
@@ -99,7 +101,7 @@ func (c *valkey) rightfulPrimary() *member {
 // rememberPrimary remembers what will be needed if the primary goes silent.
 func (c *valkey) rememberPrimary() {
 	now := c.primary.Server
-	if c.memory.Primary == c.primary.Name && c.memory.PrimaryRunID != now.RunID && now.Term() == c.memory.Term && (now.Data.Emptied || now.Health.Behind) { //sim:loss-at-restart
+	if c.memory.Primary == c.primary.Name && c.memory.PrimaryRunID != now.RunID && now.Term() <= c.memory.Term && (now.Data.Emptied || now.Health.Behind) { //sim:loss-at-restart
 		c.Lose(plan.Loss{})
 	}
 	if former := c.memory.Primary; former != "" && former != c.primary.Name {
