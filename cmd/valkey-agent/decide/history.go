@@ -77,13 +77,18 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		next.Offset = 0
 	}
 	if snapshot != next.Snapshot && termKnown {
-		next.Snapshot, next.SnapshotTerm, next.SnapshotID = snapshot, next.Term, next.ReplicationID
-		if next.Term > last.Term && last.Term > 0 {
-			// It may be from either side of the change. One of the present term shows that by its ID when it is loaded.
-			next.SnapshotTerm, next.SnapshotID = last.Term, last.ReplicationID
-		}
+		next.recordSnapshot(snapshot, last)
 	}
 	return next
+}
+
+// recordSnapshot gives a snapshot that appeared as the term rose to the former term, since it may be from either.
+// One of the present term shows that by its ID when it is loaded.
+func (h *History) recordSnapshot(snapshot int64, last History) {
+	h.Snapshot, h.SnapshotTerm, h.SnapshotID = snapshot, h.Term, h.ReplicationID
+	if h.Term > last.Term && last.Term > 0 {
+		h.SnapshotTerm, h.SnapshotID = last.Term, last.ReplicationID
+	}
 }
 
 // Promoted reports a primary that the operator has configured for its present term or a later one.
