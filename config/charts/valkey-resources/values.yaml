@@ -1,5 +1,6 @@
 # Set cluster.spec or valkey.spec. With neither, you get a ValkeyCluster of three shards with one replica each.
 # A spec is passed on as it is written: no default is merged into it, and nothing in it is a template.
+# Backups and a recovery are part of it, as spec.backup and spec.bootstrap.
 
 # The object's name. Empty means the release's.
 name: ""

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 // history is every version of every cluster, node, pod and event since the last check, and every password so far.
@@ -125,19 +126,21 @@ func expectConsistent(set v1alpha2.NodeSet) {
 		"Stalled is Failed":                 holds(v1alpha2.ConditionStalled) == failed,
 		"Reconciling is neither of the two": holds(v1alpha2.ConditionReconciling) == (!ready && !failed),
 	}
+	// An object that is recovering has served no client yet, although its servers are ready.
+	forming := status.State == v1alpha2.StateInitializing && !render.Recovering(set)
 	switch own := set.(type) {
 	case *v1alpha2.ValkeyCluster:
 		maps.Copy(rules, map[string]bool{
 			"Ready is ClusterHealthy":              paused || ready == (status.Reason == v1alpha2.ReasonClusterHealthy),
 			"Ready has every shard whole":          !ready || (own.Status.Shards > 0 && own.Status.ReadyShards == own.Status.Shards && own.Status.SlotsToMove == 0),
 			"no spec here loses a shard's data":    len(status.Losses) == 0,
-			"a formed cluster is not Initializing": status.State != v1alpha2.StateInitializing || !holds(v1alpha2.ConditionClusterFormed),
+			"a formed cluster is not Initializing": !forming || !holds(v1alpha2.ConditionClusterFormed),
 		})
 	case *v1alpha2.Valkey:
 		maps.Copy(rules, map[string]bool{
 			"Ready is Healthy":                      paused || ready == (status.Reason == v1alpha2.ReasonHealthy),
 			"Ready has a primary and every replica": !ready || (own.Status.Primary != "" && own.Status.ReadyReplicas == own.Status.Replicas),
-			"Initializing has had no primary":       status.State != v1alpha2.StateInitializing || own.Status.Primary == "",
+			"Initializing has had no primary":       !forming || own.Status.Primary == "",
 		})
 	}
 	for rule, kept := range rules {

@@ -86,7 +86,7 @@ func complete(kind string, fragment map[string]any) *unstructured.Unstructured {
 	if kind == v1alpha2.KindValkeyCluster {
 		spec["shards"] = int64(3)
 	}
-	if kind != v1alpha2.KindValkeyNode {
+	if kind == v1alpha2.KindValkeyCluster || kind == v1alpha2.KindValkey {
 		spec["replicas"] = int64(1)
 	}
 	object := map[string]any{"apiVersion": v1alpha2.GroupVersion.String(), "kind": kind, "metadata": map[string]any{"name": "c"}, "spec": spec}

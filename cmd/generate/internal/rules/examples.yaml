@@ -148,6 +148,19 @@
     kind: ValkeyNode
     oldMetadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0", valkey.io/node-index: "0"}'
     metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "1", valkey.io/node-index: "0"}'
+- title: Backups
+  rules:
+  - rule: InvalidStorage
+    about: "A bucket, prefix, endpoint, region or Secret name that no store would take; no credentials, or two kinds; the servers' own service account."
+    spec: "backup: {continuous: true, storage: {s3: {bucket: s3://backups/shop, credentialsSecret: {name: s3}}}}"
+  - {rule: InvalidBackup, about: "A `schedule` or a `retention` that cannot be read, or `resources` that no pod can have.", spec: "backup: {continuous: true, retention: 2 weeks, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}"}
+  - {rule: InvalidRecovery, about: "A `source`, `backup` or `targetTime` that cannot be read, or both of the last two.", spec: "bootstrap: {recovery: {source: shop, targetTime: '2026-03-01 09:30', storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}"}
+  - rule: BootstrapChanged
+    about: "Adding or changing `bootstrap`, but for its `resources`, or removing it before the recovery is complete."
+    old: ""
+    spec: "bootstrap: {recovery: {source: shop, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}"
+  - {rule: InvalidBackupTarget, about: A target's name that no object can have., kind: ValkeyBackup, spec: "target: {kind: Valkey, name: valkey/shop}"}
+  - {rule: BackupTargetChanged, about: A change of a ValkeyBackup's target., kind: ValkeyBackup, old: "target: {kind: Valkey, name: shop}", spec: "target: {kind: Valkey, name: cart}"}
 - title: Older spellings
   rules:
   - {rule: LegacyFields, about: "On a cluster or a Valkey, a flat `affinity`, `nodeSelector`, `tolerations`, `topologySpreadConstraints` or `priorityClassName`; in v1alpha2, also the older TLS spellings.", spec: "nodeSelector: {disk: ssd}"}
@@ -187,17 +200,4 @@
     about: "Only on stored objects: a flat field that the last applied manifest has, and that an earlier CRD pruned."
     stored: true
     metadata: "annotations: {kubectl.kubernetes.io/last-applied-configuration: '{\"spec\":{\"affinity\":{}}}'}"
-- title: Backups
-  rules:
-  - rule: InvalidStorage
-    about: "A bucket, prefix, endpoint, region or Secret name that no store would take; no credentials, or two kinds; the servers' own service account."
-    spec: "backup: {continuous: true, storage: {s3: {bucket: s3://backups/shop, credentialsSecret: {name: s3}}}}"
-  - {rule: InvalidBackup, about: "A `schedule` or a `retention` that cannot be read, or `resources` that no pod can have.", spec: "backup: {continuous: true, retention: 2 weeks, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}"}
-  - {rule: BackupsOnlyOnRequest, about: "A warning about storage with neither `schedule` nor `continuous`.", spec: "backup: {storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}"}
-  - {rule: InvalidRecovery, about: "A `source`, `backup` or `targetTime` that cannot be read, or both of the last two.", spec: "bootstrap: {recovery: {source: shop, targetTime: '2026-03-01 09:30', storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}"}
-  - rule: BootstrapChanged
-    about: "Adding or changing `bootstrap`, but for its `resources`, or removing it before the recovery is complete."
-    old: ""
-    spec: "bootstrap: {recovery: {source: shop, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}"
-  - {rule: InvalidBackupTarget, about: A target's name that no object can have., kind: ValkeyBackup, spec: "target: {kind: Valkey, name: valkey/shop}"}
-  - {rule: BackupTargetChanged, about: A change of a ValkeyBackup's target., kind: ValkeyBackup, old: "target: {kind: Valkey, name: shop}", spec: "target: {kind: Valkey, name: cart}"}
+  - {rule: BackupsOnlyOnRequest, about: "Storage with neither `schedule` nor `continuous`.", spec: "backup: {storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}"}

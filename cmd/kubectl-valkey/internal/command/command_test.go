@@ -128,7 +128,7 @@ var _ = Describe("with no cluster", func() {
 	})
 
 	It("completion offers commands and no names, in silence", func() {
-		Expect(invoke("", "__completeNoDesc", "re").Stdout).To(Equal("restart\nresume\n:4\n"))
+		Expect(invoke("", "__completeNoDesc", "re").Stdout).To(Equal("restart\nrestore\nresume\n:4\n"))
 		Expect(invoke("", "__completeNoDesc", "status", "").Stdout).To(Equal(":4\n"))
 		for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
 			Expect(invoke("", "completion", shell).Stdout).To(ContainSubstring("kubectl-valkey"))
