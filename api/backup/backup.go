@@ -1,4 +1,4 @@
-// Package backup is the contract between the operator and the pods that archive and recover data.
+// Package backup is the contract between the operator and the pods that archive, recover and import data.
 // The operator replaces those pods when it is upgraded, so nothing here is stored. It uses the standard library only.
 package backup
 
@@ -36,6 +36,7 @@ const (
 const (
 	ArchiverUser = "_archiver"
 	RecoveryUser = "_recovery"
+	ImporterUser = "_importer"
 )
 
 // Derive makes a secret for one purpose, from which the given one cannot be told.
@@ -61,6 +62,7 @@ type Settings struct {
 	BackupEvery, Retention time.Duration
 
 	Recovery Recovery
+	Import   Import
 }
 
 // Token admits a Request. Unlike the password, it may cross the network without TLS.
@@ -104,10 +106,11 @@ type Request struct {
 	IPs []string
 	// Backups are those still to take, oldest first.
 	Backups []Wanted
-	// Settled means that every shard has its primary and its replicas, so that a recovery may begin.
+	// Settled means that every shard has its primary and its replicas, so that a load may begin.
 	Settled bool
-	// Generation is the spec's. A recovery that has failed tries again at once when it changes.
+	// Generation is the spec's. A load that has failed tries again at once when it changes.
 	Generation int64
+	Step       Step
 }
 
 // Wanted is a ValkeyBackup.
@@ -126,7 +129,8 @@ type Report struct {
 	Windows                    []Window
 
 	Recovery Progress
-	// Summary says what the recovery is doing or has done.
+	Import   ImportProgress
+	// Summary says what the recovery or the import is doing or has done.
 	Summary string
 	// FoundData means that it ended because the servers hold data, and loaded nothing.
 	FoundData bool

@@ -31,6 +31,13 @@ const (
 	ReasonTooManyDatabases   Reason = "TooManyDatabases"
 	ReasonDataRefused        Reason = "DataRefused"
 	ReasonUnfinishedRecovery Reason = "UnfinishedRecovery"
+	ReasonSourceUnreachable  Reason = "SourceUnreachable"
+	ReasonSourceRefused      Reason = "SourceRefused"
+	ReasonSourceUnsupported  Reason = "SourceUnsupported"
+	ReasonSourceWritten      Reason = "SourceWritten"
+	ReasonTargetIsSource     Reason = "TargetIsSource"
+	ReasonTargetNotEmpty     Reason = "TargetNotEmpty"
+	ReasonSidesDiffer        Reason = "SidesDiffer"
 	ReasonWaitingForServers  Reason = "WaitingForServers"
 	ReasonWaitingForPod      Reason = "WaitingForPod"
 	// ReasonInterrupted is that of every other error, such as a server that restarts.
@@ -42,7 +49,7 @@ func (r Reason) Waits() bool { return r == ReasonWaitingForServers || r == Reaso
 
 // Passing reports a reason that goes away with no person's help.
 func (r Reason) Passing() bool {
-	return r.Waits() || r == ReasonStoreUnreachable || r == ReasonInterrupted
+	return r.Waits() || r == ReasonStoreUnreachable || r == ReasonSourceUnreachable || r == ReasonInterrupted
 }
 
 // Errorf makes a Problem.

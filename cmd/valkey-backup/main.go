@@ -1,4 +1,4 @@
-// Command valkey-backup moves data between an object's servers and a store, in a pod of its own.
+// Command valkey-backup moves data between an object's servers and a store or another server, in a pod of its own.
 // It needs no Kubernetes credentials: the operator sends it requests, and puts its reports in the status.
 package main
 
@@ -22,12 +22,14 @@ import (
 	"valkey.io/valkey-operator/api/backup"
 	"valkey.io/valkey-operator/cmd/internal/install"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/archiver"
+	"valkey.io/valkey-operator/cmd/valkey-backup/internal/importer"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/recovery"
 )
 
 const usage = `usage:
   valkey-backup archive [FLAGS]   take backups, and archive the replication streams
   valkey-backup recover [FLAGS]   fill the servers from the store
+  valkey-backup import [FLAGS]    fill the servers from a live Redis or Valkey
   valkey-backup install DIR       copy this program into DIR`
 
 const (
@@ -56,6 +58,8 @@ func dispatch(args []string) error {
 		return run(args, archiver.New)
 	case len(args) >= 1 && args[0] == "recover":
 		return run(args, recovery.New)
+	case len(args) >= 1 && args[0] == "import":
+		return run(args, importer.New)
 	case len(args) == 2 && args[0] == "install":
 		return install.Self(filepath.Join(args[1], backup.Program))
 	}

@@ -65,6 +65,14 @@ func (i Info) ReplicaIPs() (ips []string) {
 	return ips
 }
 
+// ReplicaAddresses are the same with their ports.
+func (i Info) ReplicaAddresses() (addresses []string) {
+	for _, replica := range i.listening() {
+		addresses = append(addresses, net.JoinHostPort(replica.text("ip"), replica.text("port")))
+	}
+	return addresses
+}
+
 // SendingCopy reports a replica that has yet to acknowledge a full sync, from the replication section.
 func (i Info) SendingCopy() bool {
 	return slices.ContainsFunc(i.listening(), func(replica fields) bool { return replica.text("state") != "online" || replica.text("offset") == "0" })

@@ -10,7 +10,8 @@ import (
 // Info is the fields of INFO or CLUSTER INFO.
 type Info map[string]string
 
-func parseInfo(text string) Info {
+// ParseInfo reads the text of the reply.
+func ParseInfo(text string) Info {
 	info := Info{}
 	for line := range strings.Lines(text) {
 		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
@@ -26,7 +27,7 @@ func (c *Conn) Info(ctx context.Context, sections ...string) (Info, error) {
 	if err != nil {
 		return nil, fmt.Errorf("INFO: %w", err)
 	}
-	return parseInfo(text), nil
+	return ParseInfo(text), nil
 }
 
 // Int is a numeric field, or 0 if it is absent.
@@ -56,15 +57,23 @@ func (i Info) Offset() int64 {
 	return i.Int("slave_repl_offset")
 }
 
-// keys sums the keyspace section's lines, such as db0:keys=3,expires=0.
-func (i Info) keys() int64 {
-	var total int64
+// Databases are the counts of keys in the keyspace section's lines, such as db0:keys=3,expires=0.
+func (i Info) Databases() map[int]int64 {
+	counts := map[int]int64{}
 	for name, value := range i {
-		if counts, ok := strings.CutPrefix(value, "keys="); ok && strings.HasPrefix(name, "db") {
-			count, _, _ := strings.Cut(counts, ",")
-			n, _ := strconv.ParseInt(count, 10, 64)
-			total += n
+		if rest, ok := strings.CutPrefix(value, "keys="); ok && strings.HasPrefix(name, "db") {
+			database, _ := strconv.Atoi(name[2:])
+			count, _, _ := strings.Cut(rest, ",")
+			counts[database], _ = strconv.ParseInt(count, 10, 64)
 		}
+	}
+	return counts
+}
+
+// Keys sums the Databases.
+func (i Info) Keys() (total int64) {
+	for _, count := range i.Databases() {
+		total += count
 	}
 	return total
 }

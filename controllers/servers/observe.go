@@ -59,7 +59,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 	stateText, stateErr := textOf(replies[1])
 	infoText, infoErr := textOf(replies[2])
 	config, configErr := replies[3].AsStrMap()
-	info, state := parseInfo(infoText), parseInfo(stateText)
+	info, state := ParseInfo(infoText), ParseInfo(stateText)
 	if info.Loading() {
 		return nil, ErrLoading
 	}
@@ -106,7 +106,7 @@ func (c *Conn) externalIP(config map[string]string) string {
 func (i Info) server(config map[string]string) topology.Server {
 	return topology.Server{
 		Name: config[agent.DirectiveNodeName], RunID: i["run_id"], Primary: i.Primary(), LinkUp: i.LinkUp(), Offset: i.Offset(),
-		Keys: i.keys(), AppendOnly: i.AppendOnly(), MaxMemory: i.Int("maxmemory"), Health: i.health(config),
+		Keys: i.Keys(), AppendOnly: i.AppendOnly(), MaxMemory: i.Int("maxmemory"), Health: i.health(config),
 	}
 }
 
@@ -179,7 +179,7 @@ func (c *Conn) Fingerprint(ctx context.Context) (string, error) {
 		}
 		text.WriteString(part)
 	}
-	info := parseInfo(text.String())
+	info := ParseInfo(text.String())
 	notes, _ := replies[2].AsStrMap()
 	report := agent.ParseReport(notes[agent.DirectiveReport])
 	return strings.Join([]string{

@@ -38,7 +38,7 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.ReplicatedServer, erro
 	if err := cmp.Or(infoErr, notesErr); err != nil {
 		return nil, fmt.Errorf("reading the server's state: %w", err)
 	}
-	info := parseInfo(text)
+	info := ParseInfo(text)
 	if info.Loading() {
 		return nil, ErrLoading
 	}

@@ -47,7 +47,7 @@ func (c *Conn) ObserveSource(ctx context.Context, cluster bool) (Source, error) 
 	if err != nil {
 		return Source{}, fmt.Errorf("INFO: %w", err)
 	}
-	info := parseInfo(text)
+	info := ParseInfo(text)
 	if info.Loading() {
 		return Source{}, ErrLoading
 	}
@@ -57,7 +57,7 @@ func (c *Conn) ObserveSource(ctx context.Context, cluster bool) (Source, error) 
 		Offset: info.StreamOffset(), FormerOffset: info.Int("second_repl_offset") - 1, Backlog: info.Int("repl_backlog_first_byte_offset") - 1,
 		Slots: topology.AllSlots(), PeerIPs: info.ReplicaIPs(), CountsFollowers: info["min_slaves_good_slaves"] != "",
 		Stopping: info["shutdown_in_milliseconds"] != "", WritesPaused: info["paused_actions"] != "none", AppendOnly: info.AppendOnly(),
-		Keys: info.keys(), UsedMemory: info.DataMemory(),
+		Keys: info.Keys(), UsedMemory: info.DataMemory(),
 	}
 	if source.LinkUp {
 		source.PeerIPs = append(source.PeerIPs, info["master_host"])

@@ -1,4 +1,4 @@
-// Package rdb splits a snapshot of Valkey 9 into its records. It decodes no value, since RESTORE takes each as it is stored.
+// Package rdb splits a snapshot of Redis or Valkey into its records. RESTORE takes each value as it is stored, but for the few that redis.go converts.
 package rdb
 
 import (
@@ -11,9 +11,11 @@ import (
 	"io"
 	"slices"
 	"strconv"
+
+	"valkey.io/valkey-operator/api/backup"
 )
 
-// Kind tells the records that a recovery acts on.
+// Kind tells the records that a load acts on.
 type Kind int
 
 // The kinds.
@@ -45,7 +47,7 @@ const (
 )
 
 // ErrFormat marks a fault in the file, as opposed to a failure to read it.
-var ErrFormat = errors.New("a snapshot cannot be understood")
+var ErrFormat = backup.ReasonDataRefused.Errorf("the data cannot be loaded")
 
 // End closes a file. A checksum of zero is not checked.
 var End = []byte{opEnd, 0, 0, 0, 0, 0, 0, 0, 0}
@@ -64,7 +66,7 @@ type Record struct {
 	Text []byte
 
 	valueType byte
-	valueAt   int
+	value     []byte
 }
 
 // Reader reads one file. After its first error its methods do nothing, so that only Next needs to check.
@@ -89,6 +91,23 @@ func NewReader(file io.Reader) (*Reader, error) {
 		r.fail("it is no RDB file")
 	}
 	return r, r.err
+}
+
+// Each visits the records of a file.
+func Each(file io.Reader, visit func(*Reader, Record) error) error {
+	records, err := NewReader(file)
+	for err == nil {
+		var record Record
+		if record, err = records.Next(); err == nil {
+			if err := visit(records, record); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // Next returns io.EOF after the last record.
@@ -119,6 +138,9 @@ func (r *Reader) Next() (Record, error) {
 	case opLibrary:
 		record.Kind, record.Name = Library, r.text()
 	case opImport:
+		if r.ofRedis() {
+			r.fail("it has a key with a module's metadata, which Valkey lacks")
+		}
 		r.strings(1)
 		r.lengths(2 * r.length())
 		record.Kind = Import
@@ -127,14 +149,29 @@ func (r *Reader) Next() (Record, error) {
 		record.Kind = ModuleData
 	default:
 		record = Record{Kind: Key, Name: r.text(), Database: r.database, ExpiresAt: r.expiresAt, valueType: op}
-		if record.valueAt, r.expiresAt = len(r.raw), 0; op == typeString {
-			record.Text = r.text()
-		} else {
-			r.skipValue(op)
-		}
+		r.expiresAt = 0
+		r.readValue(&record)
 	}
 	record.Raw = r.raw
 	return record, r.err
+}
+
+func (r *Reader) readValue(key *Record) {
+	at, sound := len(r.raw), r.err == nil
+	switch {
+	case key.valueType == typeString:
+		key.Text = r.text()
+	case r.ofRedis() && key.valueType > typeStream:
+		key.valueType, key.value = r.convert(key.valueType)
+	default:
+		r.skipValue(key.valueType)
+	}
+	if key.value == nil {
+		key.value = r.raw[at:]
+	}
+	if sound && errors.Is(r.err, ErrFormat) {
+		r.err = fmt.Errorf("the key %.200q: %w", key.Name, r.err)
+	}
 }
 
 // jones is the polynomial of Valkey's checksum, which unlike the standard library's inverts nothing.
@@ -142,8 +179,12 @@ var jones = crc64.MakeTable(0x95ac9329ac4bc9b5)
 
 // Payload is a key's value as DUMP would give it. It is valid until the next call.
 func (r *Reader) Payload(key Record) []byte {
-	r.payload = append(append(r.payload[:0], key.valueType), key.Raw[key.valueAt:]...)
-	r.payload = binary.LittleEndian.AppendUint16(r.payload, r.version)
+	r.payload = append(append(r.payload[:0], key.valueType), key.value...)
+	version := r.version
+	if r.ofRedis() {
+		version = valkey9
+	}
+	r.payload = binary.LittleEndian.AppendUint16(r.payload, version)
 	r.payload = binary.LittleEndian.AppendUint64(r.payload, ^crc64.Update(^uint64(0), jones, r.payload))
 	return r.payload
 }

@@ -21,6 +21,15 @@ const (
 	typeHashWithExpiry  = 22
 )
 
+// The types that Redis wrote before 7.2, and that Valkey still loads.
+const (
+	typeZiplistSortedSet = 12
+	typeZiplistHash      = 13
+	typeZiplistList      = 14
+	typeStreamOfRedis6   = 15
+	typeStreamOfRedis70  = 19
+)
+
 // The ways to store a string other than as its bytes.
 const (
 	asInt8 = iota
@@ -120,9 +129,9 @@ func expandLZF(in []byte) (out []byte) {
 
 func (r *Reader) skipValue(valueType byte) {
 	switch valueType {
-	case typeIntegerSet, typePackedHash, typePackedSortedSet, typePackedSet:
+	case typeIntegerSet, typePackedHash, typePackedSortedSet, typePackedSet, typeZiplistSortedSet, typeZiplistHash:
 		r.strings(1)
-	case typeSet:
+	case typeSet, typeZiplistList:
 		r.strings(r.length())
 	case typeHash:
 		r.strings(2 * r.length())
@@ -132,25 +141,35 @@ func (r *Reader) skipValue(valueType byte) {
 		r.times(r.length(), func() { r.strings(1); r.take(8) })
 	case typeList:
 		r.times(r.length(), func() { r.lengths(1); r.strings(1) })
-	case typeStream:
-		r.skipStream()
+	case typeStream, typeStreamOfRedis6, typeStreamOfRedis70:
+		r.skipStream(valueType, func() {})
 	case typeModule:
 		r.skipModule()
 	default:
-		r.fail("it has a record of the type %d, which this release does not know", valueType)
+		r.fail("it has the type %d, which Valkey 9 lacks", valueType)
 	}
 }
 
-func (r *Reader) skipStream() {
+// skipStream calls afterGroup at the end of each consumer group.
+func (r *Reader) skipStream(valueType byte, afterGroup func()) {
+	// Of the stream: its length, its last, first and highest deleted ID, and the count of entries ever added.
+	// Of a group: its last ID and the count of entries read. Of a consumer: when it was seen, and when it was active.
+	ofStream, ofGroup, ofConsumer := uint64(8), uint64(3), uint64(2)
+	switch valueType {
+	case typeStreamOfRedis6:
+		ofStream, ofGroup, ofConsumer = 3, 2, 1
+	case typeStreamOfRedis70:
+		ofConsumer = 1
+	}
 	r.strings(2 * r.length())
-	// Its length, its last, first and highest deleted ID, and the count of entries ever added.
-	r.lengths(8)
+	r.lengths(ofStream)
 	r.times(r.length(), func() {
-		// A consumer group: its name, last ID and count of entries read, its pending entries, and its consumers.
 		r.strings(1)
-		r.lengths(3)
+		r.lengths(ofGroup)
+		// Its pending entries, and its consumers with theirs.
 		r.times(r.length(), func() { r.take(streamIDSize + timeSize); r.lengths(1) })
-		r.times(r.length(), func() { r.strings(1); r.take(2 * timeSize); r.take(streamIDSize * r.length()) })
+		r.times(r.length(), func() { r.strings(1); r.take(ofConsumer * timeSize); r.take(streamIDSize * r.length()) })
+		afterGroup()
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/backup"
+	"valkey.io/valkey-operator/cmd/valkey-backup/internal/load"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/store"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
 )
@@ -129,7 +130,7 @@ func (r *Recovery) attempt(ctx context.Context) error {
 	if err != nil {
 		return r.abandon(ctx, route, err)
 	}
-	if err := t.secure(); err != nil {
+	if err := t.Secure(); err != nil {
 		return err
 	}
 	// The markers stay until the operator is there to hear of the end, so that a loss before then makes the load begin again.
@@ -141,21 +142,21 @@ func (r *Recovery) attempt(ctx context.Context) error {
 	if err := t.finish(r.settings.Recovery.Volumes); err != nil {
 		return err
 	}
-	r.update(func(report *backup.Report) { report.Summary = "recovered " + route.title + ": " + count.String() })
+	r.update(func(report *backup.Report) { report.Summary = "recovered " + route.title + ": " + describe(count) })
 	return nil
 }
 
-func (r *Recovery) load(ctx context.Context, t *target, route *route) (count loaded, err error) {
+func (r *Recovery) load(ctx context.Context, t *target, route *route) (count load.Count, err error) {
 	r.begun = true
 	if err := t.begin(); err != nil {
 		return count, err
 	}
 	for _, shard := range route.shards {
-		load := func(file io.Reader) error { return t.load(file, shard.slots, &count) }
+		use := func(file io.Reader) error { return t.Load(file, shard.slots, time.Now(), &count) }
 		if len(shard.frames) == 0 {
-			err = route.readSnapshot(ctx, shard, &r.read, load)
+			err = route.readSnapshot(ctx, shard, &r.read, use)
 		} else {
-			err = r.replay(ctx, route, shard, load)
+			err = r.replay(ctx, route, shard, use)
 		}
 		if err != nil {
 			return count, err
@@ -205,12 +206,12 @@ func (r *Recovery) abandon(ctx context.Context, route *route, cause error) error
 	return fmt.Errorf("%w: the source's shards used %d MiB in all at their snapshots; raise the memory limit, or add shards", cause, used>>20)
 }
 
-func (l loaded) String() string {
-	text := fmt.Sprintf("%d keys", l.keys)
-	if l.expired > 0 {
-		text += fmt.Sprintf(", and not %d that have expired since", l.expired)
+func describe(count load.Count) string {
+	text := fmt.Sprintf("%d keys", count.Keys)
+	if count.Expired > 0 {
+		text += fmt.Sprintf(", and not %d that have expired since", count.Expired)
 	}
-	if l.moduleData > 0 {
+	if count.ModuleData > 0 {
 		text += "; what a module stores outside any key, such as an index, must be made again"
 	}
 	return text

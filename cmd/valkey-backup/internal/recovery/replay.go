@@ -105,7 +105,7 @@ func (r *replayer) load(file io.Reader) error {
 	mark := (rand.Text() + rand.Text())[:40]
 	_, _ = fmt.Fprintf(r.link.Writer, "+FULLRESYNC %s 0\r\n$EOF:%s\r\n", strings.Repeat("a", 40), mark)
 	begun := false
-	if err := eachRecord(file, func(records *rdb.Reader, record rdb.Record) (err error) {
+	if err := rdb.Each(file, func(records *rdb.Reader, record rdb.Record) (err error) {
 		if !begun {
 			_, _ = r.link.Writer.Write(records.Header)
 		}
@@ -199,7 +199,7 @@ func (r *replayer) flushSlots(slots topology.Slots) error {
 	}
 	defer func() { r.send("SELECT", r.database) }()
 	return r.snapshot(func(file io.Reader) error {
-		return eachRecord(file, func(_ *rdb.Reader, record rdb.Record) error {
+		return rdb.Each(file, func(_ *rdb.Reader, record rdb.Record) error {
 			if record.Kind == rdb.Key && slots.Has(topology.SlotOf(record.Name)) {
 				r.send("SELECT", strconv.Itoa(record.Database))
 				r.send("UNLINK", string(record.Name))

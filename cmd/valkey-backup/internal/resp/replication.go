@@ -11,12 +11,18 @@ import (
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/format"
 )
 
-// introduce names no port, by which the agents tell a follower from a member. Without a
-// version, a server would send an old format of snapshot, which cannot hold the expiry of a field.
+// introduce names no port, by which the agents tell a follower from a member. Without a version, Valkey would send an old
+// format of snapshot, which cannot hold the expiry of a field. Redis and Valkey 7 know no such option.
 func (c *Conn) introduce(version string, more ...string) error {
-	_, err := c.Do(append([]string{"REPLCONF", "capa", "eof", "capa", "psync2", "version", version}, more...)...)
+	if _, err := c.Do("REPLCONF", "version", version); err != nil && !Replied(err) {
+		return err
+	}
+	_, err := c.Do(append([]string{"REPLCONF", "capa", "eof", "capa", "psync2"}, more...)...)
 	return err
 }
+
+// ErrCannotContinue says that a server no longer has what follows a position.
+var ErrCannotContinue = errors.New("the server cannot continue the stream")
 
 // Continue asks for the stream that follows a position. The connection then gives its bytes.
 func (c *Conn) Continue(version string, from format.Position) error {
@@ -25,7 +31,7 @@ func (c *Conn) Continue(version string, from format.Position) error {
 	}
 	reply, err := c.Do("PSYNC", from.ID, strconv.FormatInt(from.Offset+1, 10))
 	if err == nil && reply[0] != "CONTINUE "+from.ID {
-		return fmt.Errorf("the server cannot continue the stream, and answers %s", reply[0])
+		return fmt.Errorf("%w, and answers %s", ErrCannotContinue, reply[0])
 	}
 	return err
 }
@@ -38,7 +44,12 @@ func (c *Conn) Acknowledge(offset int64) error {
 
 // Snapshot has the server fork, and returns the RDB file and its place in the stream. The options are those of REPLCONF.
 func (c *Conn) Snapshot(version string, options ...string) (file io.Reader, at format.Position, err error) {
-	if err := c.introduce(version, append([]string{"rdb-only", "1"}, options...)...); err != nil {
+	return c.FullSync(version, append([]string{"rdb-only", "1"}, options...)...)
+}
+
+// FullSync is Snapshot, after whose last byte and an acknowledgement the connection gives the stream.
+func (c *Conn) FullSync(version string, options ...string) (file io.Reader, at format.Position, err error) {
+	if err := c.introduce(version, options...); err != nil {
 		return nil, at, err
 	}
 	reply, err := c.Do("PSYNC", "?", "-1")
@@ -53,7 +64,7 @@ func (c *Conn) Snapshot(version string, options ...string) (file io.Reader, at f
 		return nil, at, err
 	}
 	if mark, diskless := strings.CutPrefix(header, "EOF:"); diskless {
-		return &marked{c, []byte(mark)}, at, nil
+		return &marked{conn: c, mark: []byte(mark)}, at, nil
 	}
 	size, err := strconv.ParseInt(header, 10, 64)
 	return &sized{c, size}, at, err
@@ -62,14 +73,20 @@ func (c *Conn) Snapshot(version string, options ...string) (file io.Reader, at f
 // errCutShort is not io.ErrUnexpectedEOF, which the S3 client takes for the end of a last part.
 var errCutShort = errors.New("the server ended its snapshot early, as it does when it stops or runs short of memory")
 
-// marked reads a file that ends with a mark, after which the server sends nothing.
+// marked reads a file that ends with a mark, after which the server sends nothing unasked.
 type marked struct {
-	conn *Conn
-	mark []byte
+	conn  *Conn
+	mark  []byte
+	ended bool
 }
 
 func (m *marked) Read(data []byte) (int, error) {
+	if m.ended {
+		return 0, io.EOF
+	}
 	if next, _ := m.conn.Peek(len(m.mark)); bytes.Equal(next, m.mark) {
+		_, _ = m.conn.Discard(len(m.mark)) // it is there
+		m.ended = true
 		return 0, io.EOF
 	}
 	if _, err := m.conn.Peek(len(m.mark) + 1); err != nil {

@@ -4,6 +4,7 @@ package resp
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -23,12 +24,20 @@ type Conn struct {
 	Writer *bufio.Writer
 	// Close ends the connection, and any wait on it.
 	Close func()
+	raw   *patient
 }
+
+// longestString is four times what a server takes by default. Whatever announces more is no server.
+const longestString = 2 << 30
 
 // Error is a server's error reply.
 type Error string
 
-func (e Error) Error() string { return string(e) }
+// Error leaves out the arguments of an unknown command, which the server repeats.
+func (e Error) Error() string {
+	text, _, _ := strings.Cut(string(e), ", with args beginning with")
+	return text
+}
 
 // Code is the reply's first word, which the protocol reserves for its kind.
 func (e Error) Code() string {
@@ -36,14 +45,19 @@ func (e Error) Code() string {
 	return code
 }
 
-type patient struct{ net.Conn }
-
-func (p patient) Read(data []byte) (int, error) {
-	_ = p.SetReadDeadline(time.Now().Add(patience)) // the read fails too
-	return p.Conn.Read(data)
+type patient struct {
+	net.Conn
+	received int64
 }
 
-func (p patient) Write(data []byte) (int, error) {
+func (p *patient) Read(data []byte) (int, error) {
+	_ = p.SetReadDeadline(time.Now().Add(patience)) // the read fails too
+	n, err := p.Conn.Read(data)
+	p.received += int64(n)
+	return n, err
+}
+
+func (p *patient) Write(data []byte) (int, error) {
 	_ = p.SetWriteDeadline(time.Now().Add(patience)) // the write fails too
 	return p.Conn.Write(data)
 }
@@ -51,8 +65,12 @@ func (p patient) Write(data []byte) (int, error) {
 // New takes over a connection, which ends with the context.
 func New(ctx context.Context, raw net.Conn) *Conn {
 	release := context.AfterFunc(ctx, func() { _ = raw.Close() })
-	return &Conn{bufio.NewReaderSize(patient{raw}, 64<<10), bufio.NewWriterSize(patient{raw}, 64<<10), func() { _, _ = release(), raw.Close() }}
+	p := &patient{Conn: raw}
+	return &Conn{bufio.NewReaderSize(p, 64<<10), bufio.NewWriterSize(p, 64<<10), func() { _, _ = release(), raw.Close() }, p}
 }
+
+// Consumed counts the bytes that have been read.
+func (c *Conn) Consumed() int64 { return c.raw.received - int64(c.Buffered()) }
 
 // Dial connects, and logs in if the endpoint has a user.
 func Dial(ctx context.Context, endpoint servers.Endpoint) (*Conn, error) {
@@ -100,6 +118,44 @@ func (c *Conn) Do(words ...string) ([]string, error) {
 	return reply, nil
 }
 
+// DoAll sends the commands together. Its error is that of the first which failed.
+func (c *Conn) DoAll(commands ...[]string) (replies [][]string, err error) {
+	for _, words := range commands {
+		Send(c.Writer, words...)
+	}
+	if err := c.Writer.Flush(); err != nil {
+		return nil, err
+	}
+	for _, words := range commands {
+		reply, failure := Read(c.Reader, nil)
+		if replies = append(replies, reply); failure != nil && err == nil {
+			err = fmt.Errorf("%s: %w", words[0], failure)
+		}
+		if failure != nil && !Replied(failure) {
+			break
+		}
+	}
+	return replies, err
+}
+
+// Info reads one section or, with none, the usual ones.
+func (c *Conn) Info(section ...string) (servers.Info, error) {
+	reply, err := c.Do(append([]string{"INFO"}, section...)...)
+	if err != nil {
+		return nil, err
+	}
+	return servers.ParseInfo(strings.Join(reply, "")), nil
+}
+
+// Replied reports an error reply, after which the connection can be used.
+func Replied(err error) bool { return CodeOf(err) != "" }
+
+// CodeOf is the Code of an error reply; empty for any other error.
+func CodeOf(err error) string {
+	reply, _ := errors.AsType[Error](err)
+	return reply.Code()
+}
+
 // Read appends the elements of a reply or of a command, with nested arrays flattened.
 func Read(r *bufio.Reader, elements []string) ([]string, error) {
 	kind, text, err := readLine(r)
@@ -111,7 +167,7 @@ func Read(r *bufio.Reader, elements []string) ([]string, error) {
 	}
 	count, err := strconv.Atoi(text)
 	switch {
-	case err != nil || (kind != '*' && kind != '$'):
+	case err != nil || (kind != '*' && kind != '$') || count > longestString:
 		return nil, fmt.Errorf("a line of type %q is not of the protocol", kind)
 	case count < 0:
 		return append(elements, ""), nil

@@ -1,0 +1,203 @@
+// Package importer copies a live Redis or Valkey into an object's servers, follows it, and cuts over.
+// All that it must remember is in the target, beside the data that it describes.
+package importer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"valkey.io/valkey-operator/api/backup"
+	"valkey.io/valkey-operator/cmd/valkey-backup/internal/source"
+	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
+)
+
+const (
+	surveyLimit = 2 * time.Second
+	// The source's backlog is short, so what passes is tried again soon. What only a person can mend may have cost the source a fork.
+	shortestRetry, longestRetry, longestReload = 100 * time.Millisecond, 2 * time.Second, 10 * time.Minute
+	// requestLife is how long a request shows that the operator is there, and wants this pod.
+	requestLife = 5 * time.Second
+)
+
+// Importer serves one ValkeyImport.
+type Importer struct {
+	settings backup.Import
+	finder   *survey.Finder
+	source   *source.Source
+	// read counts the bytes from the source since the copy began.
+	read atomic.Int64
+	// scanned is the source as it was before it was last scanned, and scannedFor the generation whose cut-over asked for that.
+	scanned    []changeCount
+	scannedFor int64
+
+	mu        sync.Mutex
+	request   backup.Request
+	requestAt time.Time
+	report    backup.Report
+	// interrupt ends the attempt that is under way.
+	interrupt context.CancelFunc
+}
+
+// New makes no request. root holds the pod's mounts.
+func New(settings backup.Settings, root string) *Importer {
+	return &Importer{
+		settings: settings.Import, finder: &survey.Finder{Settings: settings, Root: root}, source: source.New(settings.Import, root),
+		report: backup.Report{Summary: "starting"}, interrupt: func() {},
+	}
+}
+
+// Answer takes the operator's request.
+func (im *Importer) Answer(request backup.Request) backup.Report {
+	im.finder.Tell(request.IPs)
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	if request.Step != im.request.Step && !copies(request.Step) {
+		im.interrupt()
+	}
+	im.request, im.requestAt = request, time.Now()
+	im.report.Import.Bytes = im.read.Load()
+	return im.report
+}
+
+func copies(step backup.Step) bool { return step == backup.StepCopy || step == backup.StepCutOver }
+
+func (im *Importer) update(change func(*backup.Report)) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	change(&im.report)
+}
+
+// lastRequest is not Settled once it is old. That keeps a pod which has been replaced from beginning a copy or a cut-over.
+func (im *Importer) lastRequest() backup.Request {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	request := im.request
+	request.Settled = request.Settled && time.Since(im.requestAt) < requestLife
+	// A cut-over that has failed stopped the source's writes for nothing, and is repeated only for a new spec.
+	if progress := im.report.Import; request.Step == backup.StepCutOver && progress.CutOverProblem != nil && progress.CutOverGeneration == request.Generation {
+		request.Step = backup.StepCopy
+	}
+	return request
+}
+
+// Run makes attempts until the context ends.
+func (im *Importer) Run(ctx context.Context) {
+	go im.finder.Run(ctx)
+	var last backup.Request
+	var retryAt time.Time
+	for wait := shortestRetry; survey.Sleep(ctx, 5*time.Millisecond); {
+		attempt, cancel := context.WithCancel(ctx)
+		im.mu.Lock()
+		im.interrupt = cancel
+		im.mu.Unlock()
+		request, began, read := im.lastRequest(), time.Now(), im.read.Load()
+		if request.Step == "" || request.Step == backup.StepStop || (request.Step == last.Step && request.Generation == last.Generation && began.Before(retryAt)) {
+			cancel()
+			continue
+		}
+		err := im.attempt(attempt, request.Step)
+		interrupted := attempt.Err() != nil
+		if cancel(); interrupted {
+			continue
+		}
+		problem := backup.ProblemOf(err)
+		im.update(func(report *backup.Report) {
+			if problem != nil && (report.Problem == nil || *report.Problem != *problem) {
+				slog.Warn(problem.Message, "reason", problem.Reason)
+			}
+			report.Problem, report.Import.InSync = problem, false
+			report.Import.Checked = report.Import.Checked && err == nil
+		})
+		switch {
+		case err == nil:
+			wait = longestRetry
+		case !problem.Reason.Passing() && im.read.Load() != read:
+			wait = min(max(2*wait, 5*longestRetry), longestReload)
+		case time.Since(began) > longestRetry || errors.Is(err, errAgain):
+			wait = shortestRetry
+		default:
+			wait = min(2*wait, longestRetry)
+		}
+		last, retryAt = im.lastRequest(), time.Now().Add(wait)
+		if last.Step != request.Step && !copies(request.Step) {
+			retryAt = time.Time{}
+		}
+	}
+}
+
+// errAgain ends an attempt that the next one continues.
+var errAgain = backup.ReasonWaitingForServers.Errorf("connecting again")
+
+func (im *Importer) attempt(ctx context.Context, step backup.Step) error {
+	t, err := im.dialTarget(ctx)
+	if err != nil {
+		return err
+	}
+	if step == backup.StepRelease {
+		return im.release(ctx, t)
+	}
+	if t.cutOver.Compared {
+		return im.reportCompared(t)
+	}
+	if err := im.undoCutOver(ctx, t); err != nil {
+		return err
+	}
+	shards, err := im.source.Survey(ctx)
+	if err := checkTarget(t, shards, err); err != nil {
+		return err
+	}
+	refusal, err := im.replicationRefusal(ctx, shards)
+	if err != nil {
+		return err
+	}
+	im.update(func(report *backup.Report) {
+		report.Import.ReplicationRefusal, report.Import.Copied = refusal, t.copied
+	})
+	if step == backup.StepCheck {
+		err := im.checkSource(ctx, t, shards, refusal == "")
+		im.update(func(report *backup.Report) { report.Import.Checked = err == nil })
+		return err
+	}
+	if err := t.importing(); err != nil {
+		return err
+	}
+	if refusal != "" {
+		return im.scanAndWait(ctx, t, shards)
+	}
+	return im.copyAndFollow(ctx, t, shards)
+}
+
+// begin empties the target for a new copy, once nothing is found in its way.
+func (im *Importer) begin(ctx context.Context, t *target, shards source.Shards, live bool) error {
+	if !im.lastRequest().Settled {
+		return backup.ReasonWaitingForServers.Errorf("waiting for the target to be Ready, to begin the copy")
+	}
+	if err := im.checkSource(ctx, t, shards, live); err != nil {
+		return err
+	}
+	im.read.Store(0)
+	im.update(func(report *backup.Report) {
+		progress := &report.Import
+		report.Problem, report.Summary, progress.Copied, progress.Keys, progress.Lag, progress.LagBytes = nil, "copying the source", false, 0, 0, 0
+	})
+	slog.Info("beginning a copy", "shards", len(shards), "live", live)
+	return t.begin(shards)
+}
+
+// release leaves a whole copy, which may be the only one by now, and deletes a part of one.
+func (im *Importer) release(ctx context.Context, t *target) error {
+	if !t.cutOver.Compared {
+		if err := im.undoCutOver(ctx, t); err != nil {
+			slog.Warn("the source may still refuse writes", "error", err)
+		}
+	}
+	if err := t.release(im.settings.Volumes); err != nil {
+		return err
+	}
+	im.update(func(report *backup.Report) { report.Import.Released = true })
+	return nil
+}
