@@ -57,7 +57,8 @@ dist: ## Build both charts, install.yaml, the image and the CLI into DIST, all s
 	@$(RELEASE_SCRIPT)
 
 test: ## Run the unit and envtest suites, or those of PACKAGES; fetches the programs that they need
-	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm helm-3 promtool prometheus-redis-exporter valkey-server valkey-cli weed
+	@.tools/provide "$(PROGRAMS)" etcd kube-apiserver kubectl helm helm-3 promtool prometheus-redis-exporter valkey-server valkey-cli weed \
+		redis-server-6.2.6 redis-server-7.4.7 redis-server-8.8.0
 	@servers=; \
 	for server in $(SERVERS); do \
 		if .tools/provide "$(PROGRAMS)" $$server; then servers+=:"$(PROGRAMS)/$$server"; \
@@ -77,8 +78,8 @@ bench-scale: ## Measure the operator with 24 and 240 servers, on a bare API serv
 	@go build -buildvcs=false -tags e2e -o bin/scale ./test/bench/scale
 	@PATH="$(PROGRAMS):$$PATH" KUBEBUILDER_ASSETS="$(PROGRAMS)" bin/scale -manager bin/manager $(BENCH_FLAGS)
 
-bench-backup: ## Time a backup and a recovery against bare tools, and measure the archiver
-	@.tools/provide "$(PROGRAMS)" valkey-server valkey-cli weed
+bench-backup: ## Time a backup, a recovery and an import against bare tools, and measure their memory
+	@.tools/provide "$(PROGRAMS)" valkey-server valkey-cli weed redis-server-8.8.0
 	@$(MAKE) -s build COMMANDS=valkey-backup
 	@PATH="$(PROGRAMS):$$PATH" go test -vet=off -count=1 -timeout 30m -v ./cmd/valkey-backup -ginkgo.focus 'The benchmark' -measure '$(CURDIR)/bin/valkey-backup' $(BENCH_FLAGS)
 

@@ -1,4 +1,4 @@
-// Package controllers wires the reconcilers of Valkeys, clusters, nodes and backups to a manager.
+// Package controllers wires the reconcilers of Valkeys, clusters, nodes, backups and imports to a manager.
 package controllers
 
 import (
@@ -28,6 +28,7 @@ import (
 	"valkey.io/valkey-operator/controllers/valkey"
 	"valkey.io/valkey-operator/controllers/valkeybackup"
 	"valkey.io/valkey-operator/controllers/valkeycluster"
+	"valkey.io/valkey-operator/controllers/valkeyimport"
 	"valkey.io/valkey-operator/controllers/valkeynode"
 )
 
@@ -100,6 +101,8 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		valkey.Setup(mgr, forKind(v1alpha2.KindValkey)),
 		valkeybackup.Setup(mgr, &v1alpha2.ValkeyCluster{}, store, opts.AgentImage),
 		valkeybackup.Setup(mgr, &v1alpha2.Valkey{}, store, opts.AgentImage),
+		valkeyimport.Setup(mgr, &v1alpha2.ValkeyCluster{}, store, opts.AgentImage),
+		valkeyimport.Setup(mgr, &v1alpha2.Valkey{}, store, opts.AgentImage),
 		metrics.Setup(mgr),
 	)
 }

@@ -107,6 +107,7 @@ var spellings = map[string][]Spelling{
 		{Legacy: ACLUsers, Current: "spec.users", Recent: true, up: eachUser(userUp), down: eachUser(userDown)},
 	}, podMetadata),
 	v1alpha2.KindValkeyBackup: nil,
+	v1alpha2.KindValkeyImport: nil,
 	v1alpha2.KindValkey:       movedFields,
 	v1alpha2.KindValkeyNode:   slices.Concat([]Spelling{certificate("spec.tls")}, podMetadata),
 }

@@ -20,6 +20,7 @@ const (
 	PathValidateValkey            = "/validate-valkey"
 	PathValidateValkeyScale       = "/validate-valkey-scale"
 	PathValidateBackup            = "/validate-valkeybackup"
+	PathValidateImport            = "/validate-valkeyimport"
 	PathValidateEviction          = "/validate-eviction"
 	PathValidateDeletion          = "/validate-deletion"
 	PathValidateNamespaceDeletion = "/validate-namespace-deletion"
@@ -36,6 +37,7 @@ const (
 // +kubebuilder:webhook:name=valkey-scale.valkey.io,path=/validate-valkey-scale,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeys/scale,verbs=update,versions=v1alpha2,admissionReviewVersions=v1
 
 // +kubebuilder:webhook:name=valkeybackup.valkey.io,path=/validate-valkeybackup,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeybackups,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
+// +kubebuilder:webhook:name=valkeyimport.valkey.io,path=/validate-valkeyimport,mutating=false,failurePolicy=fail,sideEffects=None,groups=valkey.io,resources=valkeyimports,verbs=create;update,versions=v1alpha2,admissionReviewVersions=v1
 
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyclusters;valkeys,verbs=get;list
 
@@ -63,6 +65,7 @@ func Register(server webhook.Server, opts Options) {
 	admit(PathValidateValkey, of(v1alpha2.KindValkey).Handle)
 	admit(PathValidateValkeyScale, of(v1alpha2.KindValkey).handleScale)
 	admit(PathValidateBackup, of(v1alpha2.KindValkeyBackup).Handle)
+	admit(PathValidateImport, of(v1alpha2.KindValkeyImport).Handle)
 	admit(PathValidateEviction, evictionGate{opts.Pods}.Handle)
 	admit(PathValidateDeletion, admitDeletion)
 	admit(PathValidateNamespaceDeletion, namespaceGuard{opts.Reader}.Handle)

@@ -118,7 +118,7 @@ type Wanted struct{ Name, UID string }
 
 // Report is what a pod has done.
 type Report struct {
-	// Started is false until the archiver has read the store, and so knows the rest.
+	// Started is false until the archiver has read the store, or the importer both sides, and so knows the rest.
 	Started bool
 	// Problem is why the last attempt failed; nil if it did not.
 	Problem *Problem

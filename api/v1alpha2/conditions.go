@@ -36,9 +36,24 @@ const (
 	ConditionRecovered = "Recovered"
 	// ConditionBackupFailing exists only while it is true, and leaves the object Ready.
 	ConditionBackupFailing = "BackupFailing"
+	// ConditionImporting exists only while a ValkeyImport keeps applications from writing, and leaves the object Ready.
+	ConditionImporting = "Importing"
 )
 
-// Conditions of a ValkeyBackup.
+// ReasonWritesRefused is that of ConditionImporting.
+const ReasonWritesRefused = "WritesRefused"
+
+// ReasonStopWritesFirst is that of a ValkeyImport whose source cannot be followed.
+const ReasonStopWritesFirst = "StopWritesFirst"
+
+// Conditions of a ValkeyImport.
+const (
+	ConditionInSync = "InSync"
+	// ConditionCutOverFailed exists only while it is true. Its generation is the one that asked for the cut-over.
+	ConditionCutOverFailed = "CutOverFailed"
+)
+
+// Conditions of a ValkeyBackup and of a ValkeyImport.
 const (
 	ConditionComplete = "Complete"
 	ConditionFailed   = "Failed"

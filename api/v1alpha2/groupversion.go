@@ -19,6 +19,7 @@ const (
 	KindValkey        = "Valkey"
 	KindValkeyBackup  = "ValkeyBackup"
 	KindValkeyCluster = "ValkeyCluster"
+	KindValkeyImport  = "ValkeyImport"
 	KindValkeyNode    = "ValkeyNode"
 )
 
@@ -28,7 +29,7 @@ var GroupVersion = schema.GroupVersion{Group: "valkey.io", Version: "v1alpha2"}
 // AddToScheme registers this version's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &Valkey{}, &ValkeyList{}, &ValkeyCluster{}, &ValkeyClusterList{}, &ValkeyNode{}, &ValkeyNodeList{},
-		&ValkeyBackup{}, &ValkeyBackupList{})
+		&ValkeyBackup{}, &ValkeyBackupList{}, &ValkeyImport{}, &ValkeyImportList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -47,11 +47,11 @@ type ValkeyBackupList struct {
 type ValkeyBackupSpec struct {
 	// Target is the object to back up, in the same namespace.
 	// +required
-	Target BackupTarget `json:"target"`
+	Target Target `json:"target"`
 }
 
-// BackupTarget names a ValkeyCluster or a Valkey.
-type BackupTarget struct {
+// Target names a ValkeyCluster or a Valkey.
+type Target struct {
 	// Kind is ValkeyCluster or Valkey.
 	// +kubebuilder:validation:Enum=ValkeyCluster;Valkey
 	// +required

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -163,4 +164,42 @@ var _ = Describe("The benchmark", func() {
 		say("%d MiB, recovery with a replay of %d writes: %.2f s", size, seconds*rate, timed(func() { recoverInto(target, source, backup.Recovery{}) }))
 		Expect(target.do("DEBUG", "DIGEST-VALUE", "written:99:499", "key:0:0")).To(Equal(source.do("DEBUG", "DIGEST-VALUE", "written:99:499", "key:0:0")))
 	}, Entry(nil, 100), Entry(nil, 1024))
+
+	DescribeTable("of an import of 1 GiB", func(program string) {
+		source := shaped(program, 0, "rdbcompression no\nrepl-backlog-size 64mb")
+		fillMiB(source.primaries[0], 1024)
+		var native, ours []float64
+		for range *rounds {
+			replica := source.startServer()
+			native = append(native, timed(func() {
+				source.on(replica, "REPLICAOF", source.primaries[0].IP, agent.ClientPort)
+				Eventually(info).WithArguments(replica).Should(HaveKeyWithValue("master_link_status", "up"))
+			}))
+			replica.Kill()
+			target := valkey(importMode)
+			p := importOf(source, target)
+			ours = append(ours, timed(func() { p.start().inSync() }))
+			Expect(p.report().Import.Bytes).To(BeNumerically(">", 1<<30))
+			const seconds, rate = 10, 50_000
+			random, behind := rand.NewChaCha8([32]byte{1}), time.Duration(0)
+			took := timed(func() {
+				pipeline(source.primaries[0], seconds*100, 10*time.Millisecond, func(w *bufio.Writer, n int) int {
+					if n%10 == 0 {
+						behind = max(behind, p.report().Import.Lag)
+					}
+					for i := range rate / 100 {
+						resp.Send(w, "SET", fmt.Sprint("written:", n%100, ":", i), hexText(random, 100))
+					}
+					return rate / 100
+				})
+			})
+			p.cutOver()
+			say("%.0f writes a second: at most %.1f s behind; peak memory %d MiB; the comparison %s", seconds*rate/took, behind.Seconds(), p.peakMiB(), regexp.MustCompile(`took=\S+`).FindString(p.log.String()))
+			source.do("CONFIG", "SET", "min-replicas-to-write", 0)
+			p.Kill()
+			target.primaries[0].Kill()
+		}
+		bare, copied := slices.Sorted(slices.Values(native))[*rounds/2], slices.Sorted(slices.Values(ours))[*rounds/2]
+		say("%s, first copy: %.2f s, full sync %.2f s, ratio %.2f", cmp.Or(program, "valkey-server"), copied, bare, copied/bare)
+	}, Entry(nil, ""), Entry(nil, redis8))
 })

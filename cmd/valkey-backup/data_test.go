@@ -47,7 +47,9 @@ func (s *set) writeEveryType(seed uint64) {
 		each([]any{"PFADD", key("hyperloglog")}, func(int) []any { return []any{value(), value(), value(), value()} })
 		each([]any{"HSET", key("hash")}, func(i int) []any { return []any{i, fmt.Sprintf("%x", random.Uint32())} })
 		each([]any{"HSET", key("fields")}, func(i int) []any { return []any{i, value()} })
-		s.do("HPEXPIREAT", key("fields"), farAway+random.Int64N(1000), "FIELDS", 1, random.IntN(size))
+		if s.program != redis6 {
+			s.do("HPEXPIREAT", key("fields"), farAway+random.Int64N(1000), "FIELDS", 1, random.IntN(size))
+		}
 		s.do("PEXPIREAT", key("sorted"), farAway+random.Int64N(1000))
 		s.do("LPOP", key("list"), size/2)
 
@@ -62,7 +64,9 @@ func (s *set) writeEveryType(seed uint64) {
 		s.do("XDEL", key("stream"), fmt.Sprint(seed, "-2"))
 		s.do("EVAL", "redis.call('INCR', KEYS[1]) redis.call('RPUSH', KEYS[2], redis.call('GET', KEYS[1]))", 2, fmt.Sprintf("{%d}count", n), fmt.Sprintf("{%d}counts", n))
 	}
-	s.everywhere("FUNCTION", "LOAD", fmt.Sprintf("#!lua name=library%d\nserver.register_function('f%[1]d', function() return '%s' end)", seed, strings.Repeat("a", 50)))
+	if api := map[bool]string{true: "server", false: "redis"}[s.program == ""]; s.program != redis6 {
+		s.everywhere("FUNCTION", "LOAD", fmt.Sprintf("#!lua name=library%d\n%s.register_function('f%[1]d', function() return '%[3]s' end)", seed, api, strings.Repeat("a", 50)))
+	}
 }
 
 // writeInDatabase writes every type there, and returns to database 0.

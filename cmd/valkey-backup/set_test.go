@@ -23,9 +23,11 @@ const operatorPassword = "the operator's"
 
 // set is the servers of one object. They have the users that the operator renders, beside an open default user.
 type set struct {
-	owner               backup.Owner
-	cluster             bool
-	config              string
+	owner   backup.Owner
+	cluster bool
+	config  string
+	// program is empty for Valkey.
+	program             string
 	primaries, replicas []*loopback.Server
 	sessions            map[string]*loopback.Session
 }
@@ -37,27 +39,32 @@ func newSet(cluster bool, config string) *set {
 func (s *set) startServer() *loopback.Server {
 	GinkgoHelper()
 	wanting := &v1alpha2.Valkey{Spec: v1alpha2.ValkeySpec{Backup: &v1alpha2.Backup{}, Bootstrap: &v1alpha2.Bootstrap{}}}
-	config := render.ACL{}.WithBackupUsers(wanting, map[string][]byte{agent.OperatorUser: []byte(operatorPassword)}).File() +
-		"save \"\"\nrepl-diskless-sync-delay 0\nenable-debug-command yes\n"
+	passwords, config := map[string][]byte{agent.OperatorUser: []byte(operatorPassword)}, "save \"\"\nrepl-diskless-sync-delay 0\n"
+	if s.program == "" {
+		config += render.ACL{}.WithBackupUsers(wanting, passwords).WithImporter(render.ImportCopying, passwords).File() + "enable-debug-command yes\n"
+	}
 	if s.cluster {
 		config += "cluster-enabled yes\ncluster-node-timeout 1000\ncluster-allow-replica-migration no\ncluster-require-full-coverage no\n"
 	}
-	server := must(loopback.StartServer(loopback.ServerOptions{Config: config + s.config}))
+	server := must(loopback.StartServer(loopback.ServerOptions{Config: config + s.config, Program: s.program}))
 	DeferCleanup(server.Stop)
 	s.sessions[server.IP] = must(loopback.Dial(server.IP))
 	DeferCleanup(s.sessions[server.IP].Close)
 	return server
 }
 
-func valkey(config string) *set {
-	s := newSet(false, config)
-	s.primaries = append(s.primaries, s.startServer())
-	return s
-}
+func valkey(config string) *set { return shaped("", 0, config) }
 
-func cluster(shards int, config string) *set {
+func cluster(shards int, config string) *set { return shaped("", shards, config) }
+
+// shaped is a single server if it has no shards.
+func shaped(program string, shards int, config string) *set {
 	GinkgoHelper()
-	s := newSet(true, config)
+	s := newSet(shards > 0, config)
+	if s.program = program; shards == 0 {
+		s.primaries = append(s.primaries, s.startServer())
+		return s
+	}
 	for shard := range shards {
 		s.addShard(topology.EvenShare(shard, shards))
 	}
@@ -86,12 +93,17 @@ func (s *set) awaitAgreement() {
 	}
 }
 
-// addReplica is for a Valkey.
+// addReplica is for the first shard.
 func (s *set) addReplica() *loopback.Server {
 	GinkgoHelper()
 	replica := s.startServer()
-	s.replicas = append(s.replicas, replica)
-	s.on(replica, "REPLICAOF", s.primaries[0].IP, agent.ClientPort)
+	if s.replicas = append(s.replicas, replica); s.cluster {
+		s.on(replica, "CLUSTER", "MEET", s.primaries[0].IP, agent.ClientPort)
+		s.awaitAgreement()
+		Eventually(loopback.Ask).WithArguments(replica.IP, "CLUSTER", "REPLICATE", s.on(s.primaries[0], "CLUSTER", "MYID")).Should(Equal("OK"))
+	} else {
+		s.on(replica, "REPLICAOF", s.primaries[0].IP, agent.ClientPort)
+	}
 	Eventually(info).WithArguments(replica).Should(HaveKeyWithValue("master_link_status", "up"))
 	return replica
 }
@@ -144,6 +156,11 @@ func (s *set) everywhere(words ...any) {
 // content describes each key of each database, with all that a client can learn of it, and each library.
 func (s *set) content() map[string]string {
 	GinkgoHelper()
+	return s.contentBy(s.describe)
+}
+
+func (s *set) contentBy(describe func(*loopback.Server, string) string) map[string]string {
+	GinkgoHelper()
 	all := map[string]string{}
 	for _, primary := range s.primaries {
 		for name := range info(primary) {
@@ -151,13 +168,17 @@ func (s *set) content() map[string]string {
 				s.on(primary, "SELECT", database)
 				for key := range strings.SplitSeq(s.on(primary, "KEYS", "*"), "\n") {
 					Expect(all).NotTo(HaveKey(name + " " + key))
-					all[name+" "+key] = s.describe(primary, key)
+					all[name+" "+key] = describe(primary, key)
 				}
 			}
 		}
 		s.on(primary, "SELECT", 0)
 		// Every shard must have them all.
-		all["libraries "+strings.Join(slices.Sorted(strings.SplitSeq(s.on(primary, "FUNCTION", "LIST", "WITHCODE"), "\n")), " ")] = ""
+		var libraries string
+		if s.program != redis6 {
+			libraries = s.on(primary, "FUNCTION", "LIST", "WITHCODE")
+		}
+		all["libraries "+strings.Join(slices.Sorted(strings.SplitSeq(libraries, "\n")), " ")] = ""
 	}
 	return all
 }
@@ -184,10 +205,15 @@ func (s *set) describe(server *loopback.Server, key string) string {
 // expectContent names only the keys that differ, since all of them would drown the report.
 func (s *set) expectContent(want map[string]string, filters ...func(map[string]string) map[string]string) {
 	GinkgoHelper()
-	got, want := s.content(), maps.Clone(want)
+	got := s.content()
 	for _, filter := range filters {
 		got = filter(got)
 	}
+	expectSame(got, maps.Clone(want))
+}
+
+func expectSame(got, want map[string]string) {
+	GinkgoHelper()
 	for key, value := range maps.Clone(got) {
 		if wanted, found := want[key]; found && wanted == value {
 			delete(got, key)

@@ -74,7 +74,7 @@ type pod struct {
 func newPod(verb string, set *set) *pod {
 	p := &pod{verb: verb, root: must(loopback.ShortTempDir()), ip: must(loopback.NewAddress()), request: backup.Request{IPs: set.ips(), Settled: true}}
 	p.Settings = backup.Settings{
-		Owner: set.owner, Cluster: set.cluster, User: map[string]string{"archive": backup.ArchiverUser, "recover": backup.RecoveryUser}[verb],
+		Owner: set.owner, Cluster: set.cluster, User: map[string]string{"archive": backup.ArchiverUser, "recover": backup.RecoveryUser, "import": backup.ImporterUser}[verb],
 		Store: backup.Store{Endpoint: s3.Endpoint, Bucket: objectstore.Bucket, Prefix: prefix, CredentialsSecret: "s3"},
 	}
 	p.Password = backup.Derive(operatorPassword, p.User)

@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - bases/valkey.io_valkeybackups.yaml
   - bases/valkey.io_valkeyclusters.yaml
+  - bases/valkey.io_valkeyimports.yaml
   - bases/valkey.io_valkeynodes.yaml
   - bases/valkey.io_valkeys.yaml
 patches:

@@ -10,7 +10,6 @@ import (
 	_ "time/tzdata" // the image has no zones of its own
 
 	"github.com/robfig/cron/v3"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 
@@ -99,8 +98,8 @@ func backupSettings(set v1alpha2.NodeSet, user string, passwords map[string][]by
 		User: user, Password: backupPassword(passwords, user), TLSServerName: ptr.Deref(memberTLS(set), v1alpha2.NodeTLS{}).ServerName,
 		Store: backup.Store{
 			Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
-			CredentialsSecret: ptr.Deref(s3.CredentialsSecret, corev1.LocalObjectReference{}).Name, PodIdentity: s3.PodIdentity != nil,
-			CASecret: ptr.Deref(s3.CASecret, corev1.LocalObjectReference{}).Name,
+			CredentialsSecret: nameOf(s3.CredentialsSecret), PodIdentity: s3.PodIdentity != nil,
+			CASecret: nameOf(s3.CASecret),
 			Encrypt:  s3.Encryption != nil, KMS: encryption.Type == v1alpha2.EncryptionKMS, KMSKeyID: encryption.KMSKeyID,
 		},
 	}

@@ -24,6 +24,7 @@ type BackupRole string
 const (
 	RoleArchiver BackupRole = "archiver"
 	RoleRecovery BackupRole = "recovery"
+	RoleImporter BackupRole = "importer"
 )
 
 // Component is the label value of the role's objects.
@@ -87,7 +88,7 @@ func smallRequests() corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("100Mi")}}
 }
 
-// backupPod completes a pod with what both roles have.
+// backupPod completes a pod with what every role has.
 func backupPod(set v1alpha2.NodeSet, role BackupRole, settings backup.Settings, s3 v1alpha2.S3Storage, pod corev1.PodSpec) (_ *BackupPod, err error) {
 	spec, meta, container := set.SharedSpec(), role.Meta(set), &pod.Containers[0]
 	if pod.SecurityContext, err = podSecurity(spec.PodSecurityContext); err != nil {
@@ -110,6 +111,11 @@ func backupPod(set v1alpha2.NodeSet, role BackupRole, settings backup.Settings, 
 	// The pod starts without these, so that it can name the missing one, or find that the servers need no recovery.
 	mount("store-credentials", backup.CredentialsDir, settings.Store.CredentialsSecret, true)
 	mount("store-ca", backup.StoreCADir, settings.Store.CASecret, true)
+	sourceTLS := ptr.Deref(settings.Import.TLS, backup.SourceTLS{})
+	mount("source-credentials", backup.SourceCredentialsDir, settings.Import.Credentials.Secret, true)
+	mount("sentinel-credentials", backup.SentinelCredentialsDir, settings.Import.SentinelCredentials.Secret, true)
+	mount("source-ca", backup.SourceCADir, sourceTLS.CASecret, true)
+	mount("source-certificate", backup.SourceCertificateDir, sourceTLS.CertificateSecret, true)
 
 	file, err := json.Marshal(settings)
 	return &BackupPod{

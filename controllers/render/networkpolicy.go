@@ -18,7 +18,7 @@ var operatorPods = map[string]string{"app.kubernetes.io/name": "valkey-operator"
 func WantsNetworkPolicy(set v1alpha2.NodeSet) bool { return networking(set).NetworkPolicy != nil }
 
 // NetworkPolicy admits the named clients, the operator, the set's own pods and monitoring. It does not limit what the pods dial.
-func NetworkPolicy(set v1alpha2.NodeSet, operatorNamespace string) *networkingv1.NetworkPolicy {
+func NetworkPolicy(set v1alpha2.NodeSet, operatorNamespace string, phase ImportPhase) *networkingv1.NetworkPolicy {
 	given := ptr.Deref(networking(set).NetworkPolicy.DeepCopy(), v1alpha2.NetworkPolicy{})
 	pods := metav1.LabelSelector{MatchLabels: map[string]string{LabelComponent: ComponentNode, SetLabel(set): set.GetName()}}
 	operator := networkingv1.NetworkPolicyPeer{
@@ -38,6 +38,9 @@ func NetworkPolicy(set v1alpha2.NodeSet, operatorNamespace string) *networkingv1
 		rules = append(rules, admit([]networkingv1.NetworkPolicyPeer{
 			{PodSelector: &metav1.LabelSelector{MatchLabels: RoleArchiver.Meta(set).Labels}}, {PodSelector: &metav1.LabelSelector{MatchLabels: RoleRecovery.Meta(set).Labels}},
 		}, agent.ClientPort))
+	}
+	if phase != NoImport {
+		rules = append(rules, admit([]networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{MatchLabels: RoleImporter.Meta(set).Labels}}}, agent.ClientPort))
 	}
 	if given.Monitoring == nil {
 		given.Monitoring = []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}

@@ -27,6 +27,8 @@ type Member struct {
 	Peers int
 	// ExternalAddress is the one that it has been given so far.
 	ExternalAddress *v1alpha2.ExternalAddress
+	// Importing means that only the source of an import decides when a key expires or is evicted.
+	Importing bool
 }
 
 // MemberNode is a set's ValkeyNode, with no owner and no workload revision yet.
@@ -61,6 +63,11 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 		if volume := node.Spec.Persistence; volume != nil && !member.KeepsClaim {
 			volume.ReclaimPolicy = v1alpha2.ReclaimDelete
 		}
+	}
+	if member.Importing {
+		config := map[string]v1alpha2.ConfigValue{}
+		maps.Copy(config, node.Spec.Config)
+		config["import-mode"], node.Spec.Config = v1alpha2.ConfigString("yes"), config
 	}
 	if value, ok := set.GetAnnotations()[v1alpha2.AnnotationRestart]; ok {
 		if node.Spec.PodAnnotations == nil {

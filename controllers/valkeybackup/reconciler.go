@@ -134,7 +134,7 @@ func (r *reconciler) backupsOf(ctx context.Context, set types.NamespacedName) (b
 	var all v1alpha2.ValkeyBackupList
 	err = r.Client.List(ctx, &all, client.InNamespace(set.Namespace), client.UnsafeDisableDeepCopy)
 	for i, item := range all.Items {
-		if item.Spec.Target == (v1alpha2.BackupTarget{Kind: r.empty.KindName(), Name: set.Name}) && item.DeletionTimestamp == nil {
+		if item.Spec.Target == (v1alpha2.Target{Kind: r.empty.KindName(), Name: set.Name}) && item.DeletionTimestamp == nil {
 			backups = append(backups, &all.Items[i])
 		}
 	}

@@ -44,7 +44,7 @@ func (r *reconciler) schedule(ctx context.Context, set v1alpha2.NodeSet, backups
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: set.GetNamespace(), Name: set.GetName() + now.Format("-20060102-1504"), Labels: map[string]string{v1alpha2.LabelScheduled: "true"},
 			},
-			Spec: v1alpha2.ValkeyBackupSpec{Target: v1alpha2.BackupTarget{Kind: set.KindName(), Name: set.GetName()}},
+			Spec: v1alpha2.ValkeyBackupSpec{Target: v1alpha2.Target{Kind: set.KindName(), Name: set.GetName()}},
 		})))
 	}
 	return errors.Join(failures...)

@@ -45,7 +45,11 @@ func (l *Ledger) nthShape(n int) *shape {
 	if l.opts.StringsOnly {
 		return plainString
 	}
-	return everyShape[n%len(everyShape)]
+	next := everyShape[n%len(everyShape)]
+	if l.opts.Redis6 && next.recent {
+		return plainString
+	}
+	return next
 }
 
 func nthSlot(n int) int {

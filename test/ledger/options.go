@@ -42,6 +42,8 @@ type Options struct {
 	// StringsOnly makes every write one SET of a short string, so that all cost the same.
 	// The user then needs only SET and GET, and CLUSTER SHARDS unless Plain is set.
 	StringsOnly bool
+	// Redis6 leaves out functions and the expiry of fields, which such a server lacks.
+	Redis6 bool
 
 	// WriteTimeout bounds one dial or write. A server that goes silent can lengthen a gap
 	// by this much. The default is 500 ms.

@@ -68,7 +68,7 @@ func (l *Ledger) nextPreload() int {
 
 // loadLibrary gives the functions to the primaries of the moment, once. Any later server must get them from those.
 func (l *Ledger) loadLibrary(ctx context.Context) error {
-	if l.opts.StringsOnly {
+	if l.opts.StringsOnly || l.opts.Redis6 {
 		return nil
 	}
 	s := &session{ledger: l, timeout: batchTimeout}

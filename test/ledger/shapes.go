@@ -32,7 +32,9 @@ type names struct{ key, twin, value, library string }
 type shape struct {
 	name string
 	// alone keeps it out of batches, since valkey-go sends a transaction only with commands of one slot.
-	alone  bool
+	alone bool
+	// recent means that Redis 6 cannot write it.
+	recent bool
 	record func(names) record
 }
 
@@ -67,7 +69,7 @@ var everyShape = []*shape{
 			want:   []string{"3"},
 		}
 	}},
-	{name: "hash", record: func(n names) record {
+	{name: "hash", recent: true, record: func(n names) record {
 		return record{
 			writes: []command{{"HSET", n.key, "kept", n.value, "expiring", "1"}, {"HEXPIREAT", n.key, farFuture, "FIELDS", "1", "expiring"}},
 			reads:  []command{{"HGETALL", n.key}, {"HEXPIRETIME", n.key, "FIELDS", "2", "kept", "expiring"}},
@@ -120,7 +122,7 @@ var everyShape = []*shape{
 		return pair(n, command{"EVAL", twoWrites, "2", n.key, n.twin, n.value})
 	}},
 	// It is also read through a function, so a shard that has the key and lacks the library shows.
-	{name: "function", record: func(n names) record {
+	{name: "function", recent: true, record: func(n names) record {
 		r := pair(n, command{"FCALL", n.library + "_write", "2", n.key, n.twin, n.value})
 		r.reads[0] = command{"FCALL_RO", n.library + "_read", "1", n.key}
 		return r

@@ -50,8 +50,11 @@ func Review(write Write) (Verdict, error) {
 		sentBefore, labelsBefore = &write.Old, metadata.LabelsOf(before)
 	}
 
-	if after.Kind() == v1alpha2.KindValkeyBackup {
-		return slices.Concat(fieldRules, backupRules).judge(sentBefore, &write.Object), nil
+	switch after.Kind() {
+	case v1alpha2.KindValkeyBackup:
+		return slices.Concat(fieldRules, targetRules).judge(sentBefore, &write.Object), nil
+	case v1alpha2.KindValkeyImport:
+		return slices.Concat(fieldRules, targetRules, importRules).judge(sentBefore, &write.Object), nil
 	}
 	verdict := namespaceRules.judge(nil, &write)
 	if after.Kind() == v1alpha2.KindValkeyNode {

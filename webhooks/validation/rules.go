@@ -49,7 +49,7 @@ func Rules() []Rule {
 	all := slices.Concat([]Rule{{Name: RuleUnreadableSpec}, {Name: RuleLegacyFieldsLost, Warning: true}},
 		sentRules.list(), fieldRules.list(), ownershipRules.list(), labelRules.list(), limitRules.list(),
 		namespaceRules.list(), requestRules.list(), exposureRules.list(), stopRules.list(), serverRules.list(), directiveRules.list(),
-		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), backupRules.list(), workloadRules.list())
+		setRules.list(), userRules.list(), valkeyRules.list(), nodeRules.list(), targetRules.list(), importRules.list(), workloadRules.list())
 	slices.SortFunc(all, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
 }
@@ -188,10 +188,15 @@ var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
 	refuseChange("TLSToggled", network.NodeTLSToggled),
 }
 
-// backupRules hold for a ValkeyBackup, beside fieldRules and no others.
-var backupRules = ruleSet[conversion.Object]{
-	refuse("InvalidBackupTarget", backups.InvalidTarget),
-	refuseChange("BackupTargetChanged", backups.TargetChanged),
+// targetRules hold for a ValkeyBackup and a ValkeyImport, and importRules for the latter, beside fieldRules and no others.
+var targetRules = ruleSet[conversion.Object]{
+	refuse("InvalidTarget", backups.InvalidTarget),
+	refuseChange("TargetChanged", backups.TargetChanged),
+}
+
+var importRules = ruleSet[conversion.Object]{
+	refuse("InvalidImport", backups.InvalidImport),
+	refuseChange("CutOverUndone", backups.CutOverUndone),
 }
 
 // workloadRules hold for every kind, and see the rendered pod and the stored status.

@@ -1,4 +1,4 @@
-// Package backuppod runs and asks the pods that move a set's data: its archiver and its recovery.
+// Package backuppod runs and asks the pods that move a set's data: its archiver, its recovery and its importer.
 package backuppod
 
 import (

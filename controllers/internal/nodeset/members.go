@@ -40,7 +40,7 @@ func (p *Pass) peers(position topology.Position) int {
 func (p *Pass) desiredNode(member render.Member) (*v1alpha2.ValkeyNode, string, error) {
 	// A temporary replica becomes a lasting one when the spec asks for more replicas.
 	member.Temporary = member.Temporary && (p.replicas() == 0 || member.Index > p.replicas())
-	member.Peers = p.peers(member.Position)
+	member.Peers, member.Importing = p.peers(member.Position), p.importPhase() == render.ImportCopying
 	node := render.MemberNode(p.Set, member)
 	pod, err := render.NodePod(node)
 	if err != nil {
@@ -55,6 +55,7 @@ type memberInputs struct {
 	restart, exporterOff     string
 	restarted, podReady      bool
 	peers                    int
+	importPhase              render.ImportPhase
 	nodeVersion, podRevision string
 }
 
@@ -68,7 +69,7 @@ func (p *Pass) inputsOf(m *Member) memberInputs {
 	restart, restarted := p.Set.GetAnnotations()[v1alpha2.AnnotationRestart]
 	return memberInputs{
 		generation: p.Set.GetGeneration(), restart: restart, restarted: restarted, peers: p.peers(m.Position),
-		exporterOff: p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff],
+		exporterOff: p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff], importPhase: p.importPhase(),
 		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod),
 	}
 }

@@ -9,5 +9,5 @@ import (
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;update;delete
 
 func (p *Pass) ensureNetworkPolicy(ctx context.Context) error {
-	return p.Keep(ctx, p.Set, render.NetworkPolicy(p.Set, p.OperatorNamespace), render.WantsNetworkPolicy(p.Set))
+	return p.Keep(ctx, p.Set, render.NetworkPolicy(p.Set, p.OperatorNamespace, p.importPhase()), render.WantsNetworkPolicy(p.Set))
 }

@@ -1,6 +1,7 @@
 package nodeset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -38,6 +39,8 @@ type Pass struct {
 	aclRevision string
 	// passwords are the system users', once that file is rendered.
 	passwords map[string][]byte
+	// activeImport is the cache's own; nil if no ValkeyImport has the set.
+	activeImport *v1alpha2.ValkeyImport
 	// open means that this ACL file serves a client that does not log in.
 	open bool
 	// ExternalServices are the live Services of networking.external, by name.
@@ -87,8 +90,10 @@ func (p *Pass) load() {
 	p.spec, p.stored, p.status = p.Set.SharedSpec(), copyOf(p.Set), new(p.Set.Summary()).DeepCopy()
 }
 
-// ReadMembers reads the set's nodes, pods and claims from the cache.
-func (p *Pass) ReadMembers(ctx context.Context) error { return p.readRoster(ctx, p.Client) }
+// ReadMembers reads the set's nodes, pods and claims from the cache, and its ValkeyImport.
+func (p *Pass) ReadMembers(ctx context.Context) error {
+	return cmp.Or(p.readImport(ctx), p.readRoster(ctx, p.Client))
+}
 
 // ReadUncached reads the set and its members again from the API server, for a plan that must not rest on a cache.
 func (p *Pass) ReadUncached(ctx context.Context) error {

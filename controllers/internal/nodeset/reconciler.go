@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/internal/backuppod"
 	"valkey.io/valkey-operator/controllers/internal/metrics"
 	"valkey.io/valkey-operator/controllers/internal/observer"
 	"valkey.io/valkey-operator/controllers/internal/owned"
@@ -99,6 +100,7 @@ func (r *Reconciler) Register(mgr ctrl.Manager, whole reconcile.Reconciler) erro
 		Owns(&networkingv1.NetworkPolicy{}).
 		Watches(&v1alpha2.ValkeyNode{}, bySet).
 		Watches(&corev1.Pod{}, bySet).
+		Watches(&v1alpha2.ValkeyImport{}, backuppod.ByTarget(r.kind.Empty.KindName()), builder.WithPredicates(backuppod.PhaseChanged)).
 		WatchesRawSource(r.Wake).
 		// As a source, the index is made once this replica leads: a standby starts no informer, and needs no converter yet.
 		WatchesRawSource(source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[ctrl.Request]) error {

@@ -103,6 +103,7 @@ func (p *Pass) summarizePlan() {
 
 	p.summarizeMembers()
 	p.summarizeBackup()
+	p.summarizeImport()
 
 	var strays []string
 	for _, s := range p.strays {

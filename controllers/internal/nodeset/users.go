@@ -41,7 +41,7 @@ func (p *Pass) ensureUsers(ctx context.Context) error {
 	if login.Clash != nil {
 		p.Fault(v1alpha2.ReasonOwnershipClash, login.Clash.Error())
 	}
-	acl := login.ACL.WithBackupUsers(p.Set, passwords).WithSystemUsers(passwords)
+	acl := login.ACL.WithImporter(p.importPhase(), passwords).WithBackupUsers(p.Set, passwords).WithSystemUsers(passwords)
 	p.aclRevision, p.open, p.passwords = acl.Revision(), acl.Open(), passwords
 	file := map[string][]byte{agent.ACLFile: []byte(acl.File())}
 	return p.secrets.Write(ctx, p.Writer, p.Set, render.InternalSecret(p.Set, render.ACLSecretName(p.Set.GetName()), file))

@@ -57,7 +57,7 @@ var _ = Describe("A release", Ordered, func() {
 
 	It("is missed by crd-check before it is installed", Label("short"), func() {
 		output, verdict := failPhase("crd-check")
-		Expect(verdict).To(ContainSubstring("missing CRDs: valkeybackups.valkey.io valkeyclusters.valkey.io valkeynodes.valkey.io valkeys.valkey.io"))
+		Expect(verdict).To(ContainSubstring("missing CRDs: valkeybackups.valkey.io valkeyclusters.valkey.io valkeyimports.valkey.io valkeynodes.valkey.io valkeys.valkey.io"))
 		Expect(output).To(ContainSubstring("zone-3"))
 	})
 

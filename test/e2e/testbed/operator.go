@@ -54,7 +54,7 @@ func RemoveOperator(namespace string) {
 			_, _ = Command("", "kubectl", "-n", node[0], "patch", "valkeynode", node[1], "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`) // it may have gone
 		}
 	}
-	run("kubectl", "delete", "crd", "valkeys.valkey.io", "valkeyclusters.valkey.io", "valkeynodes.valkey.io", "--ignore-not-found")
+	run("kubectl", "delete", "crd", "valkeys.valkey.io", "valkeyclusters.valkey.io", "valkeynodes.valkey.io", "valkeybackups.valkey.io", "valkeyimports.valkey.io", "--ignore-not-found")
 	run("helm", "-n", namespace, "uninstall", "valkey-operator", "--ignore-not-found")
 	gomega.Eventually(run).WithArguments("kubectl", "-n", namespace, "get", "pods", "-l", OperatorLabel, "-o", "name").Should(gomega.BeEmpty())
 }

@@ -90,11 +90,11 @@ func InvalidTarget(object *conversion.Object, faults *fault.List) {
 	podspec.Into(faults).ShortName("spec.target.name", "ValkeyCluster or Valkey", name)
 }
 
-// TargetChanged keeps a ValkeyBackup's status true of its spec.
+// TargetChanged keeps an object's status true of its spec.
 func TargetChanged(before, after *conversion.Object, faults *fault.List) {
 	for _, path := range []string{"spec.target.kind", "spec.target.name"} {
 		if now := after.Get(path); fault.JSON(now) != fault.JSON(before.Get(path)) {
-			faults.Add(path, now, "cannot be changed; create another ValkeyBackup")
+			faults.Add(path, now, "cannot be changed; create another %s", after.Kind())
 		}
 	}
 }

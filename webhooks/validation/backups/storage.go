@@ -1,4 +1,4 @@
-// Package backups holds the rules on spec.backup, on spec.bootstrap and on a ValkeyBackup.
+// Package backups holds the rules on spec.backup, on spec.bootstrap, on a ValkeyBackup and on a ValkeyImport.
 package backups
 
 import (
@@ -20,9 +20,8 @@ import (
 const maxPrefix = 512
 
 var (
-	bucketForm  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]$`)
-	regionForm  = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
-	addressForm = regexp.MustCompile(`^[0-9a-fA-F:.]+$`)
+	bucketForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,61}[A-Za-z0-9]$`)
+	regionForm = regexp.MustCompile(`^[A-Za-z0-9_-]{0,64}$`)
 )
 
 // InvalidStorage finds what no store would take.
@@ -84,6 +83,5 @@ func validEndpoint(text string) bool {
 	if port, err := strconv.Atoi(u.Port()); u.Port() != "" && (err != nil || len(validation.IsValidPortNum(port)) > 0) {
 		return false
 	}
-	host := strings.ToLower(u.Hostname())
-	return addressForm.MatchString(host) || len(validation.IsDNS1123Subdomain(strings.TrimSuffix(host, "."))) == 0
+	return validHost(u.Hostname())
 }

@@ -50,7 +50,7 @@ var shapes = sync.OnceValue(func() map[kindVersion]*shape {
 	all := map[kindVersion]*shape{}
 	for apiVersion, objects := range map[string][]any{
 		conversion.V1alpha1: {v1alpha1.ValkeyCluster{}, v1alpha1.ValkeyNode{}},
-		conversion.V1alpha2: {v1alpha2.ValkeyCluster{}, v1alpha2.ValkeyNode{}, v1alpha2.Valkey{}, v1alpha2.ValkeyBackup{}},
+		conversion.V1alpha2: {v1alpha2.ValkeyCluster{}, v1alpha2.ValkeyNode{}, v1alpha2.Valkey{}, v1alpha2.ValkeyBackup{}, v1alpha2.ValkeyImport{}},
 	} {
 		for _, object := range objects {
 			goType := reflect.TypeOf(object)

@@ -19,7 +19,7 @@ import (
 func Decode(object conversion.Object) (*Workload, *fault.Fault) {
 	spec, _ := object["spec"].(map[string]any)
 	for _, name := range []string{"resources", "exporter", "containers", "persistence", "backup", "bootstrap"} {
-		if f := unboundedQuantity(spec[name], "spec."+name, name); f != nil {
+		if f := UnboundedQuantity(spec[name], "spec."+name, name); f != nil {
 			return nil, f
 		}
 	}
@@ -57,9 +57,9 @@ const maxQuantityLength = 64
 
 var longExponent = regexp.MustCompile(`[0-9.][eE][+-]?0*[1-9][0-9]{2}`)
 
-// unboundedQuantity finds a quantity such as 1e-999999999, which the schema allows,
+// UnboundedQuantity finds a quantity such as 1e-999999999, which the schema allows,
 // and which takes minutes and gigabytes to parse or compare. value is held by the field name.
-func unboundedQuantity(value any, path, name string) *fault.Fault {
+func UnboundedQuantity(value any, path, name string) *fault.Fault {
 	switch value := value.(type) {
 	case string:
 		isQuantity := slices.Contains([]string{"limits", "requests", "size", "divisor", "volumeSize"}, name)
@@ -68,7 +68,7 @@ func unboundedQuantity(value any, path, name string) *fault.Fault {
 		}
 	case []any:
 		for i, item := range value {
-			if f := unboundedQuantity(item, fault.Item(path, i), name); f != nil {
+			if f := UnboundedQuantity(item, fault.Item(path, i), name); f != nil {
 				return f
 			}
 		}
@@ -78,7 +78,7 @@ func unboundedQuantity(value any, path, name string) *fault.Fault {
 			if name == "limits" || name == "requests" {
 				at, holder = fault.Item(path, key), name
 			}
-			if f := unboundedQuantity(value[key], at, holder); f != nil {
+			if f := UnboundedQuantity(value[key], at, holder); f != nil {
 				return f
 			}
 		}

@@ -25,7 +25,7 @@ type Status struct {
 // Status reads the stored status. One that cannot be read says nothing.
 func (w *Workload) Status() Status {
 	var s Status
-	if data, err := json.Marshal(w.status); err != nil || unboundedQuantity(w.status, "status", "") != nil || json.Unmarshal(data, &s) != nil {
+	if data, err := json.Marshal(w.status); err != nil || UnboundedQuantity(w.status, "status", "") != nil || json.Unmarshal(data, &s) != nil {
 		return Status{}
 	}
 	return s

@@ -23,7 +23,8 @@ that a schema cannot state. [API versions](api-versions.md) covers ` + "`v1alpha
 
 // kinds are in the page's order.
 var kinds = []reflect.Type{
-	reflect.TypeFor[v1alpha2.ValkeyCluster](), reflect.TypeFor[v1alpha2.Valkey](), reflect.TypeFor[v1alpha2.ValkeyNode](), reflect.TypeFor[v1alpha2.ValkeyBackup](),
+	reflect.TypeFor[v1alpha2.ValkeyCluster](), reflect.TypeFor[v1alpha2.Valkey](), reflect.TypeFor[v1alpha2.ValkeyNode](),
+	reflect.TypeFor[v1alpha2.ValkeyBackup](), reflect.TypeFor[v1alpha2.ValkeyImport](),
 }
 
 // page collects the types that the kinds refer to, each with the first schema that showed it.

@@ -148,7 +148,7 @@
     kind: ValkeyNode
     oldMetadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "0", valkey.io/node-index: "0"}'
     metadata: 'labels: {valkey.io/cluster: c, valkey.io/shard-index: "1", valkey.io/node-index: "0"}'
-- title: Backups
+- title: Backups and imports
   rules:
   - rule: InvalidStorage
     about: "A bucket, prefix, endpoint, region or Secret name that no store would take; no credentials, or two kinds; the servers' own service account."
@@ -159,8 +159,18 @@
     about: "Adding or changing `bootstrap`, but for its `resources`, or removing it before the recovery is complete."
     old: ""
     spec: "bootstrap: {recovery: {source: shop, storage: {s3: {bucket: backups, credentialsSecret: {name: s3}}}}}"
-  - {rule: InvalidBackupTarget, about: A target's name that no object can have., kind: ValkeyBackup, spec: "target: {kind: Valkey, name: valkey/shop}"}
-  - {rule: BackupTargetChanged, about: A change of a ValkeyBackup's target., kind: ValkeyBackup, old: "target: {kind: Valkey, name: shop}", spec: "target: {kind: Valkey, name: cart}"}
+  - {rule: InvalidTarget, about: A target's name that no object can have., kind: ValkeyBackup, spec: "target: {kind: Valkey, name: valkey/shop}"}
+  - {rule: TargetChanged, about: A change of the target of a ValkeyBackup or a ValkeyImport., kind: ValkeyBackup, old: "target: {kind: Valkey, name: shop}", spec: "target: {kind: Valkey, name: cart}"}
+  - rule: InvalidImport
+    about: "A source's address, Secret name or server name that cannot be used, or `resources` that no pod can have."
+    kind: ValkeyImport
+    spec: "target: {kind: Valkey, name: shop}, source: {address: 'redis://old-redis'}"
+  - rule: CutOverUndone
+    about: "Taking `cutOver` back once the target has been opened."
+    kind: ValkeyImport
+    old: "target: {kind: Valkey, name: shop}, source: {address: 'old-redis:6379'}, cutOver: true"
+    status: "state: Complete"
+    spec: "target: {kind: Valkey, name: shop}, source: {address: 'old-redis:6379'}, cutOver: false"
 - title: Older spellings
   rules:
   - {rule: LegacyFields, about: "On a cluster or a Valkey, a flat `affinity`, `nodeSelector`, `tolerations`, `topologySpreadConstraints` or `priorityClassName`; in v1alpha2, also the older TLS spellings.", spec: "nodeSelector: {disk: ssd}"}

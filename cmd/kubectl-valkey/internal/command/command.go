@@ -36,7 +36,7 @@ func Run(ctx context.Context, version string, argv []string, stdin io.Reader, st
 	cluster := newConnection(root)
 	root.AddCommand(
 		statusCommand(cluster), cliCommand(cluster), connectCommand(cluster), failoverCommand(cluster), restartCommand(cluster), pauseCommand(cluster), resumeCommand(cluster),
-		backupCommand(cluster), backupsCommand(cluster), restoreCommand(cluster),
+		backupCommand(cluster), backupsCommand(cluster), restoreCommand(cluster), importCommand(cluster),
 		preflightCommand(cluster), versionCommand(cluster), offline(validateCommand()), offline(migrateCommand()),
 	)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {

@@ -25,6 +25,12 @@ var encodings = []textEncoding{
 	{"", encoding.Nop},
 }
 
+// DecodeText reads any other file of a user's in the same way.
+func DecodeText(data []byte) (string, error) {
+	text, _, err := decodeText(string(data))
+	return text, err
+}
+
 func decodeText(data string) (string, textEncoding, error) {
 	saved := encodings[slices.IndexFunc(encodings, func(e textEncoding) bool { return strings.HasPrefix(data, e.mark) })]
 	text, err := saved.NewDecoder().String(data[len(saved.mark):])

@@ -69,7 +69,7 @@ func firstUnmet(conditions []metav1.Condition) *metav1.Condition {
 func warnings(set v1alpha2.NodeSet) []Notice {
 	summary := set.Summary()
 	notices := []Notice{}
-	for _, kind := range []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionBackupFailing, v1alpha2.ConditionStrayNodes, v1alpha2.ConditionConfigurationWarning} {
+	for _, kind := range []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionBackupFailing, v1alpha2.ConditionImporting, v1alpha2.ConditionStrayNodes, v1alpha2.ConditionConfigurationWarning} {
 		if c := meta.FindStatusCondition(summary.Conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
 			notices = append(notices, noticeOf("", c))
 		}

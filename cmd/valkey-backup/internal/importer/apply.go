@@ -35,8 +35,8 @@ type lane struct {
 	database int
 }
 
-// send passes over a lane that had the command before the stream was resumed. before is the position ahead of the command.
-func (f *follower) send(lanes []*lane, command []string, before position) error {
+// send passes over a lane that had the command before the stream was resumed.
+func (f *follower) send(lanes []*lane, command []string) error {
 	size := 0
 	for _, word := range command {
 		size += len(word)
@@ -45,7 +45,7 @@ func (f *follower) send(lanes []*lane, command []string, before position) error 
 		switch {
 		case f.at.Offset <= l.stored.Offset:
 		case len(command) > mostWords || size > mostBytes || command[0] == "FUNCTION":
-			if err := l.sendAlone(command, before); err != nil {
+			if err := l.sendAlone(command, f.at.Database); err != nil {
 				return err
 			}
 		default:
@@ -77,13 +77,13 @@ func (f *follower) flush() error {
 }
 
 // sendAlone is for a command that no script can run. Until the next flush the position is unknown, so a crash costs a new copy and never a repeated write.
-func (l *lane) sendAlone(command []string, before position) error {
+func (l *lane) sendAlone(command []string, database int) error {
 	err := l.start(position{})
 	if err == nil {
 		err = l.finish(position{})
 	}
 	if err == nil {
-		err = l.Use(before.Database)
+		err = l.Use(database)
 	}
 	if err != nil {
 		return err

@@ -43,8 +43,13 @@ func checkTarget(t *target, shards source.Shards, surveyed error) error {
 // replicationRefusal is empty for a source that can be followed.
 func (im *Importer) replicationRefusal(ctx context.Context, shards source.Shards) (refusal string, err error) {
 	err = im.source.Ask(ctx, shards[0].Primary.Address, func(conn *resp.Conn) error {
-		// Given no offset, a server that allows PSYNC finds fault only with that, and begins no sync.
-		_, err := conn.DoAll([]string{"REPLCONF", "capa", "eof"}, []string{"PSYNC", "?", "none"})
+		_, err := conn.Do("REPLCONF", "capa", "eof")
+		// Neither way begins a sync: Redis 6 queues PSYNC, and a later server that allows it finds fault with the offset.
+		if major, _ := shards[0].Primary.Version(); err == nil && major < 7 {
+			err = source.Allowed(conn, []string{"PSYNC", "?", "-1"})
+		} else if err == nil {
+			_, err = conn.Do("PSYNC", "?", "none")
+		}
 		switch reply, _ := errors.AsType[resp.Error](err); {
 		case reply == notAnOffset:
 		case reply.Code() == "ERR" || reply.Code() == "NOPERM":

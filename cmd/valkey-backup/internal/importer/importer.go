@@ -155,9 +155,12 @@ func (im *Importer) attempt(ctx context.Context, step backup.Step) error {
 		return err
 	}
 	im.update(func(report *backup.Report) {
-		report.Import.ReplicationRefusal, report.Import.Copied = refusal, t.copied
+		report.Started, report.Import.ReplicationRefusal, report.Import.Copied = true, refusal, t.copied
 	})
 	if step == backup.StepCheck {
+		if !im.lastRequest().Settled {
+			return backup.ReasonWaitingForServers.Errorf("waiting for the target to be Ready")
+		}
 		err := im.checkSource(ctx, t, shards, refusal == "")
 		im.update(func(report *backup.Report) { report.Import.Checked = err == nil })
 		return err

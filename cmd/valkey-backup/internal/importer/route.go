@@ -17,7 +17,7 @@ var errCopyAgain = errors.New("the copy begins again")
 
 // route hands a command of the stream to the lanes that it concerns, and moves past it.
 func (f *follower) route(command []string, size int64) error {
-	before, name := f.at, strings.ToUpper(command[0])
+	name := strings.ToUpper(command[0])
 	f.at.Offset += size
 	switch name {
 	// No client sees the target's data before the cut-over, which falls between two transactions. The cache of scripts is no data.
@@ -30,9 +30,9 @@ func (f *follower) route(command []string, size int64) error {
 		if !f.alone {
 			return fmt.Errorf("%w, since one of the source's shards ran %s", errCopyAgain, name)
 		}
-		return f.send(f.lanes, command, before)
+		return f.send(f.lanes, command)
 	case "FUNCTION":
-		return f.routeFunction(command, before)
+		return f.routeFunction(command)
 	case "SWAPDB", "CLUSTER", "TRIMSLOTS", "SFLUSH":
 		return fmt.Errorf("%w, since the source ran %s", errCopyAgain, name)
 	case "EVAL", "EVALSHA":
@@ -55,7 +55,7 @@ func (f *follower) route(command []string, size int64) error {
 		}
 		f.recent.add(f.at.Database, keys[0])
 		i := slices.Index(f.target.Primaries, f.target.BySlot[slot])
-		if err := f.send(f.lanes[i:i+1], part, before); err != nil {
+		if err := f.send(f.lanes[i:i+1], part); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (f *follower) route(command []string, size int64) error {
 }
 
 // routeFunction allows for each of the source's shards sending the same change.
-func (f *follower) routeFunction(command []string, before position) error {
+func (f *follower) routeFunction(command []string) error {
 	switch verb := strings.ToUpper(command[min(1, len(command)-1)]); verb {
 	case "LOAD":
 		command = []string{"FUNCTION", "LOAD", "REPLACE", command[len(command)-1]}
@@ -71,7 +71,7 @@ func (f *follower) routeFunction(command []string, before position) error {
 	default:
 		return fmt.Errorf("%w, since the source ran FUNCTION %s", errCopyAgain, verb)
 	}
-	return f.send(f.lanes, command, before)
+	return f.send(f.lanes, command)
 }
 
 // translate gives commands that Valkey 9 takes, with one key each where the effect is the same. The source replicates

@@ -178,6 +178,8 @@ func (t *target) release(volumes bool) error {
 	}
 	// An earlier attempt may have taken some records, so one that says so is enough.
 	whole := t.cutOver.Compared || slices.ContainsFunc(t.records, func(record map[string]string) bool { return record[fieldCopied] != "" })
+	// Outside import-mode the target is open, and may have an application's keys.
+	whole = whole || t.importing() != nil
 	if err := t.CloseOthers(); err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func Explain(address string, err error) error {
 	case err == nil || explained:
 		return err
 	case code == "NOPERM" || code == "ERR" || code == "DENIED":
-		return backup.ReasonSourceRefused.Errorf("%s refuses %v; the import's user needs +@read +@admin +@transaction +info +ping +select ~*", address, err)
+		return backup.ReasonSourceRefused.Errorf("%s refuses %v; the import's user needs the rights ~* +@read +@admin +@connection +@transaction +info +cluster", address, err)
 	case code != "":
 		return backup.ReasonSourceUnreachable.Errorf("%s answers %v", address, err)
 	}

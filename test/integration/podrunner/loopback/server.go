@@ -1,6 +1,7 @@
 package loopback
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -28,6 +29,9 @@ type ServerOptions struct {
 	Links map[string]string
 	// IP is a new address if empty.
 	IP string
+	// Program is valkey-server if empty. Sentinel starts it as one.
+	Program  string
+	Sentinel bool
 }
 
 // StartServer returns once the server answers. If it exits instead, the error holds its output.
@@ -59,18 +63,29 @@ func (s *Server) start(opts ServerOptions) (err error) {
 			return err
 		}
 	}
-	command := exec.Command("valkey-server", "-")
+	program := cmp.Or(opts.Program, "valkey-server")
+	config := fmt.Sprintf("protected-mode no\n%s\nbind %s\ndir %q\nunixsocket %q\n", opts.Config, s.IP, s.Dir, s.Socket)
+	if !strings.HasPrefix(program, "redis-server-6") { // which dials from the address that it binds
+		config += "bind-source-addr " + s.IP + "\n"
+	}
+	command := exec.Command(program, "-")
+	command.Stdin = strings.NewReader(config)
+	if opts.Sentinel { // it needs a file, to rewrite
+		command = exec.Command(program, "sentinel.conf", "--sentinel")
+		if err := os.WriteFile(filepath.Join(s.Dir, "sentinel.conf"), []byte(config), 0o600); err != nil {
+			return err
+		}
+	}
 	command.Dir = s.Dir
-	command.Stdin = strings.NewReader(fmt.Sprintf("protected-mode no\n%s\nbind %s\nbind-source-addr %[2]s\ndir %q\nunixsocket %q\n", opts.Config, s.IP, s.Dir, s.Socket))
 	if s.Process, err = Start(command, &s.Log); err != nil {
-		return fmt.Errorf("start valkey-server (make test puts it on PATH): %w", err)
+		return fmt.Errorf("start %s (make test puts it on PATH): %w", program, err)
 	}
 	for deadline := time.Now().Add(patience); !s.Exited() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if _, err := Ask(s.Socket, "PING"); err == nil || strings.HasPrefix(err.Error(), "NOAUTH") {
 			return nil
 		}
 	}
-	return fmt.Errorf("valkey-server did not come up:\n%s", &s.Log)
+	return fmt.Errorf("%s did not come up:\n%s", program, &s.Log)
 }
 
 // Stop kills the server and removes its folder.
