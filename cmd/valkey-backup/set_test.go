@@ -164,7 +164,7 @@ func (s *set) contentBy(describe func(*loopback.Server, string) string) map[stri
 	all := map[string]string{}
 	for _, primary := range s.primaries {
 		for name := range info(primary) {
-			if database, isDatabase := strings.CutPrefix(name, "db"); isDatabase {
+			if database, isDatabase := strings.CutPrefix(name, "db"); isDatabase && !strings.Contains(name, "_") {
 				s.on(primary, "SELECT", database)
 				for key := range strings.SplitSeq(s.on(primary, "KEYS", "*"), "\n") {
 					Expect(all).NotTo(HaveKey(name + " " + key))

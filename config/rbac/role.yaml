@@ -166,6 +166,7 @@ rules:
   resources:
   - valkeybackups/status
   - valkeyclusters/status
+  - valkeyimports/status
   - valkeynodes/status
   - valkeys/status
   verbs:
@@ -174,6 +175,7 @@ rules:
   - valkey.io
   resources:
   - valkeyclusters
+  - valkeyimports
   - valkeys
   verbs:
   - get

@@ -33,6 +33,16 @@ func startStore() (store *objectstore.Server, storage string) {
 	return store, fmt.Sprintf("{s3: {bucket: %s, prefix: %s, endpoint: %q, credentialsSecret: {name: s3}}}", objectstore.Bucket, namespace, store.Endpoint)
 }
 
+// plugin builds kubectl-valkey, and returns the function that runs it in the spec's namespace.
+func plugin() func(args ...string) (string, error) {
+	GinkgoHelper()
+	program := filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
+	must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
+	return func(args ...string) (string, error) {
+		return testbed.Command("", program, append(args, "-n", namespace)...)
+	}
+}
+
 func (c *cluster) windows() []v1alpha2.RecoveryWindow {
 	if status := c.summary().Backup; status != nil {
 		return status.Windows
@@ -139,11 +149,7 @@ var _ = Describe("Backups", Label("backup"), func() {
 	)
 
 	It("serve a Valkey with TLS and volumes from its schedule to a recovery that never runs twice", Label("instance", "short"), func() {
-		program := filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
-		must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
-		cli := func(args ...string) (string, error) {
-			return testbed.Command("", program, append(args, "-n", namespace)...)
-		}
+		cli := plugin()
 		store, storage := startStore()
 		apply(issuers)
 		const secure = "persistence: {size: 1Gi}, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}, "

@@ -110,7 +110,7 @@ func OneLine(text string) string {
 }
 
 // Recreate is the way out of every setting that cannot change.
-const Recreate = "create a second object with the wanted setting, copy the data, then move the clients (with no data to keep, delete this one and its claims, and apply again)"
+const Recreate = "create a second object with the wanted setting, import the data with a ValkeyImport, then move the clients (with no data to keep, delete this one and its claims, and apply again)"
 
 // Item is the path of a list's item or a map's entry.
 func Item[K int | ~string](path string, key K) string { return fmt.Sprintf("%s[%v]", path, key) }

@@ -61,16 +61,17 @@ func Convert(name string, lines []Line) (Result, error) {
 	c.valkey.Name, c.valkey.Spec.Replicas, c.valkey.Spec.Config = name, new(int32(1)), v1alpha2.Config{}
 	values := c.readDirectives(lines)
 	c.size(values)
-	c.readUsers(lines, values["acl-pubsub-default"])
+	c.readUsers(lines)
 	for name, value := range values {
 		directive, _ := c.release.Directive(name)
-		if normal, _ := confgrammar.Parse(c.release, directive, directive.Default); value == normal || c.normal(directive, value) == normal {
+		if c.normal(directive, value) == c.normal(directive, directive.Default) {
 			c.Defaults = append(c.Defaults, name)
 		} else {
 			c.valkey.Spec.Config[name] = v1alpha2.ConfigString(value)
 		}
 	}
 	err := c.dropRefused()
+	c.explainUsers(values["acl-pubsub-default"])
 	slices.Sort(c.Defaults)
 	order := map[manifest.Position]int{}
 	for i, line := range lines {
@@ -80,7 +81,7 @@ func Convert(name string, lines []Line) (Result, error) {
 	return c.Result, err
 }
 
-// normal is a value that cannot be read itself, which no default is.
+// normal leaves a value that cannot be read as it is, for admission to explain.
 func (c *converter) normal(directive catalog.Directive, value string) string {
 	if normal, problem := confgrammar.Parse(c.release, directive, value); problem == nil {
 		return normal

@@ -17,7 +17,7 @@ import (
 func userKey(name string) string { return fault.Item("user", name) }
 
 // readUsers keeps each user's rules as they are, but for its passwords. A manifest is often committed, so those go into a Secret.
-func (c *converter) readUsers(lines []Line, channelsByDefault string) {
+func (c *converter) readUsers(lines []Line) {
 	rules := map[string][]string{}
 	for _, line := range lines {
 		switch _, declared := rules[agent.DefaultUser]; {
@@ -28,14 +28,8 @@ func (c *converter) readUsers(lines []Line, channelsByDefault string) {
 			rules[agent.DefaultUser], c.lines[userKey(agent.DefaultUser)] = []string{"on", ">", "~*", "&*", "+@all"}, line
 		}
 	}
-	if _, declared := rules[agent.DefaultUser]; !declared {
-		c.ToDo = append(c.ToDo, fmt.Sprintf("give clients the password in Secret %s; the old server needed none", render.ConnectionSecretName(c.valkey.Name)))
-	}
 	for i, name := range slices.Sorted(maps.Keys(rules)) {
 		user, passwords := userFrom(name, rules[name])
-		if !slices.ContainsFunc(rules[name], namesChannels) && channelsByDefault == "" && user.Enabled == nil {
-			c.ToDo = append(c.ToDo, fmt.Sprintf("if the old server is Redis 6, where a user has every channel unless it says otherwise, add &* to the permissions of user %s", name))
-		}
 		key := name
 		if len(validation.IsConfigMapKey(key+".1")) > 0 {
 			key = fmt.Sprint("user-", i+1)
@@ -44,11 +38,27 @@ func (c *converter) readUsers(lines []Line, channelsByDefault string) {
 		for n := range passwords {
 			keys = append(keys, strings.TrimSuffix(fmt.Sprint(key, ".", n+1), ".1"))
 		}
-		if secret := c.valkey.Name + "-users"; keys != nil {
-			user.PasswordSecret = &v1alpha2.PasswordSecret{Name: secret, Keys: keys}
-			c.ToDo = append(c.ToDo, fmt.Sprintf("put each password of user %s, or # and its hash, into Secret %s under %s", name, secret, strings.Join(keys, ", ")))
+		if keys != nil {
+			user.PasswordSecret = &v1alpha2.PasswordSecret{Name: c.valkey.Name + "-users", Keys: keys}
 		}
 		c.valkey.Spec.Users = append(c.valkey.Spec.Users, user)
+	}
+}
+
+// explainUsers is for those that admission has let stay.
+func (c *converter) explainUsers(channelsByDefault string) {
+	toDo := func(format string, args ...any) { c.ToDo = append(c.ToDo, fmt.Sprintf(format, args...)) }
+	users := c.valkey.Spec.Users
+	if !slices.ContainsFunc(users, func(user v1alpha2.User) bool { return user.Name == agent.DefaultUser }) {
+		toDo("give clients the password that the user default gets in Secret %s", render.ConnectionSecretName(c.valkey.Name))
+	}
+	for _, user := range users {
+		if secret := user.PasswordSecret; secret != nil {
+			toDo("put each password of user %s, or # and its hash, into Secret %s under %s", user.Name, secret.Name, strings.Join(secret.Keys, ", "))
+		}
+		if !slices.ContainsFunc(strings.Fields(user.Permissions), namesChannels) && channelsByDefault == "" && user.Enabled == nil {
+			toDo("if the old server is Redis 6, where a user has every channel unless it says otherwise, add &* to the permissions of user %s", user.Name)
+		}
 	}
 }
 

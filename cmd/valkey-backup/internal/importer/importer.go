@@ -29,7 +29,8 @@ type Importer struct {
 	finder   *survey.Finder
 	source   *source.Source
 	// read counts the bytes from the source since the copy began.
-	read atomic.Int64
+	read      atomic.Int64
+	copyBegan time.Time
 	// scanned is the source as it was before it was last scanned, and scannedFor the generation whose cut-over asked for that.
 	scanned    []changeCount
 	scannedFor int64
@@ -94,7 +95,7 @@ func (im *Importer) Run(ctx context.Context) {
 		im.mu.Lock()
 		im.interrupt = cancel
 		im.mu.Unlock()
-		request, began, read := im.lastRequest(), time.Now(), im.read.Load()
+		request, began := im.lastRequest(), time.Now()
 		if request.Step == "" || request.Step == backup.StepStop || (request.Step == last.Step && request.Generation == last.Generation && began.Before(retryAt)) {
 			cancel()
 			continue
@@ -106,7 +107,7 @@ func (im *Importer) Run(ctx context.Context) {
 		}
 		problem := backup.ProblemOf(err)
 		im.update(func(report *backup.Report) {
-			if problem != nil && (report.Problem == nil || *report.Problem != *problem) {
+			if problem != nil && !errors.Is(err, errAgain) && (report.Problem == nil || *report.Problem != *problem) {
 				slog.Warn(problem.Message, "reason", problem.Reason)
 			}
 			report.Problem, report.Import.InSync = problem, false
@@ -115,7 +116,7 @@ func (im *Importer) Run(ctx context.Context) {
 		switch {
 		case err == nil:
 			wait = longestRetry
-		case !problem.Reason.Passing() && im.read.Load() != read:
+		case !problem.Reason.Passing() && im.copyBegan.After(began):
 			wait = min(max(2*wait, 5*longestRetry), longestReload)
 		case time.Since(began) > longestRetry || errors.Is(err, errAgain):
 			wait = shortestRetry
@@ -183,6 +184,7 @@ func (im *Importer) begin(ctx context.Context, t *target, shards source.Shards, 
 		return err
 	}
 	im.read.Store(0)
+	im.copyBegan = time.Now()
 	im.update(func(report *backup.Report) {
 		progress := &report.Import
 		report.Problem, report.Summary, progress.Copied, progress.Keys, progress.Lag, progress.LagBytes = nil, "copying the source", false, 0, 0, 0

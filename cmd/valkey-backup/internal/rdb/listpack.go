@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 )
 
@@ -10,21 +11,18 @@ func listpackElements(pack []byte) (elements [][]byte, whole bool) {
 	const headerSize, end = 6, 0xff
 	for pack = pack[min(headerSize, len(pack)):]; len(pack) > 0 && pack[0] != end; {
 		element, size := listpackElement(pack)
-		if size == 0 {
+		if size == 0 || size >= len(pack) {
 			return nil, false
 		}
-		// Each ends with its size, in seven bits to a byte. But for the first, the server's bounds are one too low.
-		size += 1 + oneIf(size > 127) + oneIf(size >= 1<<14-1) + oneIf(size >= 1<<21-1) + oneIf(size >= 1<<28-1)
+		// Each ends with its size, in seven bits to a byte. Older servers put a zero before one that just fills its bytes.
+		width := (bits.Len(uint(size)) + 6) / 7
+		if pack[size] == 0 {
+			width++
+		}
+		size += width
 		elements, pack = append(elements, element), pack[min(size, len(pack)):]
 	}
 	return elements, len(pack) == 1
-}
-
-func oneIf(holds bool) int {
-	if holds {
-		return 1
-	}
-	return 0
 }
 
 // listpackElement gives the size 0 for one that cannot be read.
@@ -37,8 +35,8 @@ func listpackElement(pack []byte) (element []byte, size int) {
 		}
 		return pack[at : at+length], at + length
 	}
-	signed := func(value uint64, bits, size int) ([]byte, int) {
-		return strconv.AppendInt(nil, int64(value<<(64-bits))>>(64-bits), 10), size
+	signed := func(value uint64, width, size int) ([]byte, int) {
+		return strconv.AppendInt(nil, int64(value<<(64-width))>>(64-width), 10), size
 	}
 	switch first, rest := head[0], binary.LittleEndian.Uint64(head[1:]); {
 	case first < 0x80:

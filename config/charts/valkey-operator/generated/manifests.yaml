@@ -156,6 +156,26 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-valkeyimport
+  failurePolicy: Fail
+  name: valkeyimport.valkey.io
+  rules:
+  - apiGroups:
+    - valkey.io
+    apiVersions:
+    - v1alpha2
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - valkeyimports
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-valkeynode
   failurePolicy: Fail
   name: valkeynode.valkey.io

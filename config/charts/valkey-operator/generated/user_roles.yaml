@@ -7,10 +7,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [valkey.io]
-    resources: [valkeybackups, valkeyclusters, valkeynodes, valkeys]
+    resources: [valkeybackups, valkeyclusters, valkeyimports, valkeynodes, valkeys]
     verbs: [get, list, watch]
   - apiGroups: [valkey.io]
-    resources: [valkeybackups/status, valkeyclusters/status, valkeynodes/status, valkeys/status, valkeys/scale]
+    resources: [valkeybackups/status, valkeyclusters/status, valkeyimports/status, valkeynodes/status, valkeys/status, valkeys/scale]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -22,7 +22,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [valkey.io]
-    resources: [valkeybackups, valkeyclusters, valkeynodes, valkeys]
+    resources: [valkeybackups, valkeyclusters, valkeyimports, valkeynodes, valkeys]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [valkey.io]
     resources: [valkeys/scale]
