@@ -16,6 +16,12 @@ const (
 	KeyPassword = "password"
 )
 
+// A cut-over gives the source's servers this value of this directive, so that they refuse every write.
+const (
+	MinReplicas     = "min-replicas-to-write"
+	TooManyReplicas = "1000000"
+)
+
 // Import says where the data of a ValkeyImport comes from.
 type Import struct {
 	UID, Address string
@@ -68,6 +74,8 @@ type ImportProgress struct {
 	// Compared means that a cut-over found both sides equal. Undo says how the source takes writes again.
 	Compared bool
 	Undo     string
+	// Unstopped are the replicas that did not answer, and would take writes if they were promoted.
+	Unstopped []string
 	// CutOverProblem is why the cut-over failed that CutOverGeneration asked for.
 	CutOverProblem    *Problem
 	CutOverGeneration int64

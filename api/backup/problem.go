@@ -35,6 +35,7 @@ const (
 	ReasonSourceRefused      Reason = "SourceRefused"
 	ReasonSourceUnsupported  Reason = "SourceUnsupported"
 	ReasonSourceWritten      Reason = "SourceWritten"
+	ReasonCopyKeepsFailing   Reason = "CopyKeepsFailing"
 	ReasonTargetIsSource     Reason = "TargetIsSource"
 	ReasonTargetNotEmpty     Reason = "TargetNotEmpty"
 	ReasonSidesDiffer        Reason = "SidesDiffer"

@@ -181,6 +181,10 @@ type ValkeyImportStatus struct {
 	// +optional
 	Undo string `json:"undo,omitempty"`
 
+	// UnstoppedReplicas are the source's replicas that did not answer at the cut-over, and would take writes if they were promoted.
+	// +optional
+	UnstoppedReplicas []string `json:"unstoppedReplicas,omitempty"`
+
 	// Conditions are InSync, CutOverFailed, Complete, Failed, Ready, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type

@@ -1833,6 +1833,11 @@ func (in *ValkeyImportStatus) DeepCopyInto(out *ValkeyImportStatus) {
 		in, out := &in.CompletionTime, &out.CompletionTime
 		*out = (*in).DeepCopy()
 	}
+	if in.UnstoppedReplicas != nil {
+		in, out := &in.UnstoppedReplicas, &out.UnstoppedReplicas
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
 		*out = make([]metav1.Condition, len(*in))

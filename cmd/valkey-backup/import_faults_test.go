@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -98,6 +99,35 @@ var _ = Describe("An import that cannot succeed", func() {
 		Entry(nil, "1 keys in the source, and 2 in the target", "SET", "stray", 1),
 		Entry(nil, `"h" of database 0 is not the same on both sides`, "HSET", "h", "f", 2),
 	)
+
+	It("gives a cut-over up when a replica of the target's last shard lacks the last writes", func() {
+		source, target := valkey(""), cluster(2, importMode+"cluster-node-timeout 60000")
+		slices.Reverse(target.primaries)
+		replica := target.addReplica()
+		p := importOf(source, target).start().inSync()
+		// It answers, and applies nothing.
+		target.on(replica, "CLIENT", "PAUSE", 60_000, "WRITE")
+		source.do("SET", "{a}last", 1)
+		Expect(p.attemptCutOver().CutOverProblem).To(HaveField("Message", HaveSuffix("within 10s; the source takes writes again")))
+		source.do("INCR", "{a}last")
+		target.on(replica, "CLIENT", "UNPAUSE")
+		p.cutOver()
+		Expect(target.on(replica, "KEYS", "*")).To(Equal("{a}last"))
+	})
+
+	It("does not cut over a scanned source whose owner was never told to stop the writes", func() {
+		p := importOf(shaped(redis7, 0, "user default on nopass ~* &* +@all -replconf"), valkey(importMode))
+		p.request.Step = backup.StepCheck
+		Expect(p.start().attemptCutOver().CutOverProblem).To(HaveField("Message", ContainSubstring("stop all writes to it first")))
+		p.inSync().cutOver()
+	})
+
+	It("spares a source that keeps ending the link", func() {
+		source, target := shaped(redis7, 0, "client-output-buffer-limit replica 16kb 0 0\nrepl-backlog-size 16kb\nrdb-key-save-delay 5000"), valkey(importMode)
+		source.count()
+		importOf(source, target).start().await(failWith(backup.ReasonCopyKeepsFailing, "3 copies", "client-output-buffer-limit"))
+		Expect(info(source.primaries[0])).To(HaveKeyWithValue("sync_full", "3"))
+	})
 
 	It("undoes the cut-over of an importer that was killed, and keeps one that was decided", func() {
 		source, target := valkey(""), valkey(importMode)

@@ -142,6 +142,20 @@ var _ = Describe("An import", func() {
 		target.expectCopyOf(source)
 	})
 
+	It("copies again where the target has moved slots under writes", func() {
+		source, target := valkey(""), cluster(2, importMode)
+		total := source.count()
+		p := importOf(source, target).start().inSync()
+		from, to := target.primaries[0], target.primaries[1]
+		target.on(from, "CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", 4000, 8191, "NODE", target.on(to, "CLUSTER", "MYID"))
+		Eventually(func() int {
+			Expect(p.report()).NotTo(failWith(backup.ReasonDataRefused))
+			return p.copies()
+		}).Should(Equal(2))
+		p.cutOver()
+		Expect(target.counted()).To(Equal(total()))
+	})
+
 	It("keeps a key and a field whose expiry the source extended while it was away", func() {
 		source, target := shaped(redis8, 0, ""), cluster(1, importMode)
 		p := importOf(source, target).start().inSync()

@@ -59,12 +59,22 @@ func (i Info) Offset() int64 {
 
 // Databases are the counts of keys in the keyspace section's lines, such as db0:keys=3,expires=0.
 func (i Info) Databases() map[int]int64 {
+	return i.countKeys(func(keys, _ int64) int64 { return keys })
+}
+
+// LastingKeys is Databases for the keys with no expiry.
+func (i Info) LastingKeys() map[int]int64 {
+	return i.countKeys(func(keys, expiring int64) int64 { return keys - expiring })
+}
+
+func (i Info) countKeys(count func(keys, expiring int64) int64) map[int]int64 {
 	counts := map[int]int64{}
 	for name, value := range i {
-		if rest, ok := strings.CutPrefix(value, "keys="); ok && strings.HasPrefix(name, "db") {
-			database, _ := strconv.Atoi(name[2:])
-			count, _, _ := strings.Cut(rest, ",")
-			counts[database], _ = strconv.ParseInt(count, 10, 64)
+		var keys, expiring int64
+		if number, numbered := strings.CutPrefix(name, "db"); numbered && strings.HasPrefix(value, "keys=") {
+			database, _ := strconv.Atoi(number)
+			_, _ = fmt.Sscanf(value, "keys=%d,expires=%d", &keys, &expiring) // the server wrote it
+			counts[database] = count(keys, expiring)
 		}
 	}
 	return counts

@@ -3,13 +3,16 @@
 package valkeyimport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -30,6 +33,8 @@ import (
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyimports,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=valkey.io,resources=valkeyimports/status,verbs=patch
 
+const fieldManager = "valkey-operator-import"
+
 // How often the importer is asked: while nobody can write to either side, and otherwise. It takes a request as stale after five seconds.
 const cutOverPoll, poll = 20 * time.Millisecond, time.Second
 
@@ -47,14 +52,15 @@ type reconciler struct {
 	image   string
 	secrets *secrets.Store
 	wake    wake.Source
+	events  events.EventRecorder
 }
 
 // Setup adds the reconciler for the sets of one kind. image is the operator's.
 func Setup(mgr ctrl.Manager, empty v1alpha2.NodeSet, store *secrets.Store, image string) error {
 	writer := func() *owned.Writer {
-		return &owned.Writer{Client: client.WithFieldOwner(mgr.GetClient(), "valkey-operator-import"), API: mgr.GetAPIReader()}
+		return &owned.Writer{Client: client.WithFieldOwner(mgr.GetClient(), fieldManager), API: mgr.GetAPIReader()}
 	}
-	r := &reconciler{Writer: writer(), imports: writer(), empty: empty, image: image, secrets: store}
+	r := &reconciler{Writer: writer(), imports: writer(), empty: empty, image: image, secrets: store, events: mgr.GetEventRecorder(fieldManager)}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(strings.ToLower(empty.KindName())+"-imports").
 		For(empty, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
@@ -99,7 +105,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 func nextLook(i *v1alpha2.ValkeyImport, set v1alpha2.NodeSet) time.Duration {
 	underWay := i.Status.Reason == reasonCuttingOver && meta.IsStatusConditionTrue(i.Status.Conditions, v1alpha2.ConditionInSync)
-	if state := set.Summary().State; (underWay && state == v1alpha2.StateReady) || (i.Status.State == v1alpha2.ImportOpening && state != v1alpha2.StateDegraded) {
+	if state := set.Summary().State; (underWay && state == v1alpha2.StateReady) || (i.Status.Reason == string(v1alpha2.ImportOpening) && state != v1alpha2.StateDegraded && !paused(set)) {
 		return cutOverPoll
 	}
 	return poll
@@ -128,6 +134,9 @@ func (r *reconciler) advance(ctx context.Context, reader secrets.Reader, set v1a
 		report = backup.Report{Problem: backup.ProblemOf(err)}
 	}
 	if i.DeletionTimestamp != nil && report.Import.Released {
+		if undo := cmp.Or(report.Import.Undo, i.Status.Undo); undo != "" {
+			r.events.Eventf(set, i, corev1.EventTypeWarning, "SourceStopped", "Release", "%s", owned.Brief("the source of the deleted ValkeyImport "+i.Name+" may refuse writes; to undo that, "+undo))
+		}
 		return r.keep(ctx, i, false)
 	}
 	// Before the status that closes the target.
@@ -149,7 +158,7 @@ func (r *reconciler) ask(ctx context.Context, reader secrets.Reader, set v1alpha
 		return backup.Report{}, backup.ReasonWaitingForServers.Errorf("waiting for the servers' passwords: %v", err)
 	}
 	pod, err := render.ImporterPod(set, i, passwords, r.image)
-	if err == nil && !ptr.Deref(set.SharedSpec().Paused, false) {
+	if err == nil && !paused(set) {
 		err = backuppod.Ensure(ctx, r.Writer, reader, set, pod)
 	}
 	if reason := owned.Stalled(err); reason != "" {
@@ -158,9 +167,11 @@ func (r *reconciler) ask(ctx context.Context, reader secrets.Reader, set v1alpha
 	if err != nil {
 		return backup.Report{}, err
 	}
-	settled := summary.State == v1alpha2.StateReady && (i.Status.StartTime == nil || closed(set)) && !ptr.Deref(set.SharedSpec().Paused, false)
+	settled := summary.State == v1alpha2.StateReady && (i.Status.StartTime == nil || closed(set)) && !paused(set)
 	return backuppod.Ask(ctx, r.Client, set, pod, backup.Request{Step: stepOf(i), Settled: settled, Generation: i.Generation}), nil
 }
+
+func paused(set v1alpha2.NodeSet) bool { return ptr.Deref(set.SharedSpec().Paused, false) }
 
 func closed(set v1alpha2.NodeSet) bool {
 	return meta.IsStatusConditionTrue(set.Summary().Conditions, v1alpha2.ConditionImporting)

@@ -52,6 +52,7 @@ func moveOn(status *v1alpha2.ValkeyImportStatus, open bool, report backup.Report
 		return
 	case progress.Compared:
 		status.State, status.Undo = v1alpha2.ImportOpening, progress.Undo
+		status.UnstoppedReplicas = progress.Unstopped
 	// The data is someone else's, so the target must not stay closed. And it must never be taken later, when it happens to be empty.
 	case problem.Reason == backup.ReasonTargetNotEmpty:
 		status.State, status.StartTime = v1alpha2.ImportFailed, nil
@@ -93,12 +94,15 @@ func describe(i *v1alpha2.ValkeyImport, report backup.Report) {
 		message = "the target takes writes; the source was not changed, so keep applications away from it"
 	case status.State == v1alpha2.ImportComplete:
 		message = "the target takes writes, and the source refuses them until it restarts; to undo that, " + status.Undo
+		if len(status.UnstoppedReplicas) > 0 {
+			message = "shut down the source's replicas in status.unstoppedReplicas, which did not answer; " + message
+		}
 	case problem != nil && status.State == v1alpha2.ImportFailed && status.StartTime != nil:
 		reason, message = string(problem.Reason), problem.Message+"; the target refuses writes until you delete this ValkeyImport"
 	case problem != nil:
 		reason, message = string(problem.Reason), problem.Message
 	case status.State == v1alpha2.ImportOpening:
-		message = "the two sides are equal; waiting for the target's servers to take writes"
+		message = "the two sides are compared; waiting for the target's servers to take writes"
 	case status.State == v1alpha2.ImportPending:
 		reason, message = reasonChecking, "checking the source and the target"
 	case status.State == v1alpha2.ImportCopied && cuttingOver(i):
@@ -108,7 +112,7 @@ func describe(i *v1alpha2.ValkeyImport, report backup.Report) {
 		reason, message = failed.Type, failed.Message
 	case progress.ReplicationRefusal != "":
 		reason, message = v1alpha2.ReasonStopWritesFirst, fmt.Sprintf("%s; stop all writes to it first, and then set spec.cutOver, which copies it again if it has changed; "+
-			"it cannot be followed, since it refuses %s", message, progress.ReplicationRefusal)
+			"to follow it live, give the user +@admin if you can, since it refuses %s", message, progress.ReplicationRefusal)
 	case status.State == v1alpha2.ImportCopied:
 		reason = reasonFollowing
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"valkey.io/valkey-operator/api/backup"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/observer"
 	"valkey.io/valkey-operator/controllers/internal/secrets"
@@ -133,6 +134,15 @@ func (p *pass) once(condition string, applied *string, revision string, apply fu
 func (p *pass) applyConfig(ctx context.Context, s *server, state *liveState) {
 	values := p.liveValues(s)
 	err := p.once(v1alpha2.ConditionLiveConfigApplied, &state.config, render.Hash(values), func() error {
+		// An import has moved this server's data away, and a write here would be lost.
+		if _, managed := values[backup.MinReplicas]; managed {
+			if now, err := s.Config(ctx, backup.MinReplicas); err != nil {
+				return err
+			} else if now == backup.TooManyReplicas {
+				values = maps.Clone(values)
+				values[backup.MinReplicas] = now
+			}
+		}
 		if err := s.SetConfig(ctx, values); !servers.Refused(err) {
 			return err
 		}

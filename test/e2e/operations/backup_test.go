@@ -4,7 +4,6 @@ package operations_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
-	"valkey.io/valkey-operator/test/e2e/testbed"
 	"valkey.io/valkey-operator/test/ledger"
 	"valkey.io/valkey-operator/test/objectstore"
 )
@@ -31,16 +29,6 @@ func startStore() (store *objectstore.Server, storage string) {
 	DeferCleanup(store.Stop)
 	kubectl("create", "secret", "generic", "s3", "--from-literal=AWS_ACCESS_KEY_ID="+objectstore.AccessKeyID, "--from-literal=AWS_SECRET_ACCESS_KEY="+objectstore.SecretKey)
 	return store, fmt.Sprintf("{s3: {bucket: %s, prefix: %s, endpoint: %q, credentialsSecret: {name: s3}}}", objectstore.Bucket, namespace, store.Endpoint)
-}
-
-// plugin builds kubectl-valkey, and returns the function that runs it in the spec's namespace.
-func plugin() func(args ...string) (string, error) {
-	GinkgoHelper()
-	program := filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
-	must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
-	return func(args ...string) (string, error) {
-		return testbed.Command("", program, append(args, "-n", namespace)...)
-	}
 }
 
 func (c *cluster) windows() []v1alpha2.RecoveryWindow {

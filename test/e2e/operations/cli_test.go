@@ -46,12 +46,26 @@ func dropInPod(pod corev1.Pod, rule string) (heal func()) {
 	return func() { change("-D") }
 }
 
+func buildPlugin() (program string) {
+	GinkgoHelper()
+	program = filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
+	must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
+	return program
+}
+
+// plugin runs kubectl-valkey in the spec's namespace.
+func plugin() func(args ...string) (string, error) {
+	program := buildPlugin()
+	return func(args ...string) (string, error) {
+		return testbed.Command("", program, append(args, "-n", namespace)...)
+	}
+}
+
 // These specs cover what needs the API server's pod proxy, which reaches no loopback address.
 var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), func() {
 	var program string
 	BeforeAll(func() {
-		program = filepath.Join(GinkgoT().TempDir(), "kubectl-valkey")
-		must(testbed.Command("", "go", "build", "-buildvcs=false", "-o", program, "valkey.io/valkey-operator/cmd/kubectl-valkey"))
+		program = buildPlugin()
 	})
 	run := func(args ...string) string {
 		GinkgoHelper()

@@ -71,7 +71,7 @@ var _ = Describe("An import", Label("import"), func() {
 	It("moves a Valkey with TLS into a cluster, with no restart and no lost write", Label("short"), func() {
 		cli := plugin()
 		apply(issuers)
-		source := declareInstance("old", "replicas: 1, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}, "+
+		source := declareInstance("old", "replicas: 1, config: {min-replicas-to-write: 0}, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}, "+
 			"users: [{name: mover, preset: Admin, passwordSecret: {generate: true}, connectionSecret: {name: mover}}]")
 		target := declare("c", "shards: 2, replicas: 1"+withAdmin)
 		source.trust("valkey-old-tls")
@@ -93,6 +93,8 @@ var _ = Describe("An import", Label("import"), func() {
 		target.expectAllOf(b.Ledger)
 		target.expectOpen()
 		Expect(target.processes()).To(Equal(servers))
+		source.patch("config: {timeout: 900}")
+		source.awaitReady()
 		Expect(write()).To(MatchError(ContainSubstring("NOREPLICAS")))
 		Expect(kubectl("get", "valkeyimport", "c", "-o", "jsonpath={.metadata.finalizers}")).To(BeEmpty())
 	})

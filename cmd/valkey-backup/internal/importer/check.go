@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,19 +26,7 @@ func checkTarget(t *target, shards source.Shards, surveyed error) error {
 			return backup.ReasonTargetIsSource.Errorf("%s is one of the target's servers, or has the same replication stream; give source.address the old server's", server.Address)
 		}
 	}
-	for _, p := range t.Primaries {
-		if t.ours {
-			break
-		}
-		libraries, err := p.Do("FUNCTION", "LIST")
-		if err != nil {
-			return err
-		}
-		if p.Keys > 0 || len(libraries) > 0 {
-			return backup.ReasonTargetNotEmpty.Errorf("the target has keys or functions, which an import would delete; create another ValkeyImport for an empty target")
-		}
-	}
-	return surveyed
+	return cmp.Or(t.checkEmpty(), surveyed)
 }
 
 // replicationRefusal is empty for a source that can be followed.

@@ -9,6 +9,7 @@ import (
 	"valkey.io/valkey-operator/api/backup"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/resp"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/source"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -60,10 +61,10 @@ type sampled struct {
 }
 
 // compareCounts is exact, since nothing expires in the target.
-func compareCounts(t *target, shards source.Shards) error {
+func compareCounts(t *target, shards source.Shards, counts func(servers.Info) map[int]int64) error {
 	want, got := map[int]int64{}, map[int]int64{0: -int64(len(t.Primaries))} // less the records
 	for _, shard := range shards {
-		for database, count := range shard.Primary.Databases() {
+		for database, count := range counts(shard.Primary.Info) {
 			want[database] += count
 		}
 	}
@@ -72,7 +73,7 @@ func compareCounts(t *target, shards source.Shards) error {
 		if err != nil {
 			return err
 		}
-		for database, count := range info.Databases() {
+		for database, count := range counts(info) {
 			got[database] += count
 		}
 	}

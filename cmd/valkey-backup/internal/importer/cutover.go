@@ -12,6 +12,7 @@ import (
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/resp"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/source"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // stopLimit is how long the source may refuse writes before a cut-over is given up.
@@ -23,9 +24,7 @@ var errCompared = errors.New("the cut-over is decided")
 // cutOver always ends the attempt. Its last write decides it, and whatever fails before that is undone.
 func (s *session) cutOver(ctx context.Context, shards source.Shards, generation int64) error {
 	// The attempt's own connections know the replicas of when it began.
-	limited, cancel := context.WithCancel(ctx)
-	defer cancel()
-	t, err := s.dialTarget(limited)
+	t, err := s.dialTarget(ctx)
 	if err == nil {
 		err = t.importing()
 	}
@@ -39,24 +38,24 @@ func (s *session) cutOver(ctx context.Context, shards source.Shards, generation 
 	if err := t.storeCutOver(cutOverRecord{Stops: stops}); err != nil {
 		return err
 	}
-	began, timer := time.Now(), time.AfterFunc(stopLimit, cancel)
-	if err = s.source.StopWrites(limited, stops); err == nil {
-		err = s.drainAndCompare(limited, t, shards)
+	began, timer := time.Now(), time.AfterFunc(stopLimit, s.stop)
+	if err = s.source.StopWrites(ctx, stops); err == nil {
+		err = s.drainAndCompare(ctx, t, shards)
 	}
 	if !timer.Stop() {
 		err = fmt.Errorf("the two sides were not compared within %s", stopLimit)
 	}
 	if err == nil {
 		// If this fails, the next attempt reads whether it was written.
-		if err := t.storeCutOver(cutOverRecord{Stops: stops, Compared: true}); err != nil {
+		if err := t.storeCutOver(cutOverRecord{Stops: stops, Unstopped: shards.Silent(), Compared: true}); err != nil {
 			return err
 		}
 		slog.Info("the source refuses writes, and the target equals it", "took", time.Since(began))
 		s.target.cutOver = t.cutOver
 		return errCompared
 	}
-	if undone := s.source.ResumeWrites(ctx, stops); undone != nil {
-		return s.failCutOver(generation, fmt.Errorf("%w; some of the source's servers may still refuse writes: %s", err, source.Undo(stops)))
+	if left := s.source.ResumeWrites(ctx, stops); left != nil {
+		return s.failCutOver(generation, fmt.Errorf("%w; %w", err, stillStopped(left)))
 	}
 	return s.failCutOver(generation, fmt.Errorf("%w; the source takes writes again", err))
 }
@@ -92,7 +91,7 @@ func (s *session) drainAndCompare(ctx context.Context, t *target, shards source.
 	if err := s.checkRoles(ctx, shards); err != nil {
 		return err
 	}
-	if err := compareCounts(t, shards); err != nil {
+	if err := compareCounts(t, shards, servers.Info.Databases); err != nil {
 		return err
 	}
 	for i, f := range s.followers {
@@ -100,7 +99,7 @@ func (s *session) drainAndCompare(ctx context.Context, t *target, shards source.
 			return err
 		}
 	}
-	return t.Replicate()
+	return t.replicateAll()
 }
 
 // checkRoles fails if a failover gave another server writes before it was stopped.
@@ -128,21 +127,23 @@ func (s *session) checkRoles(ctx context.Context, shards source.Shards) error {
 	return nil
 }
 
-// undoCutOver is for one that was begun and not decided, by this pod or an earlier one.
+func stillStopped(stops []source.Stop) error {
+	return backup.ReasonSourceUnreachable.Errorf("some of the source's servers may still refuse writes; to undo that, %s", source.Undo(stops))
+}
+
+// undoCutOver is for one that was begun and not decided, by this pod or an earlier one. It goes on without a server that is no primary, which may never answer again.
 func (im *Importer) undoCutOver(ctx context.Context, t *target) error {
-	stops := t.cutOver.Stops
-	if len(stops) == 0 {
+	if len(t.cutOver.Stops) == 0 {
 		return nil
 	}
-	if err := im.source.ResumeWrites(ctx, stops); err != nil {
-		// A server that is no longer one of the source's may never answer again.
-		shards, _ := im.source.Locate(ctx)
-		stops = slices.DeleteFunc(slices.Clone(stops), func(stop source.Stop) bool {
-			return shards != nil && !slices.ContainsFunc(shards, func(shard source.Shard) bool { return shard.Primary.Address == stop.Address })
-		})
-		if err := im.source.ResumeWrites(ctx, stops); err != nil {
-			return fmt.Errorf("%w; it may still refuse writes: %s", err, source.Undo(stops))
+	if left := im.source.ResumeWrites(ctx, t.cutOver.Stops); left != nil {
+		shards, err := im.source.Locate(ctx)
+		if err != nil || slices.ContainsFunc(left, func(stop source.Stop) bool {
+			return slices.ContainsFunc(shards, func(shard source.Shard) bool { return shard.Primary.Address == stop.Address })
+		}) {
+			return stillStopped(left)
 		}
+		_ = im.failCutOver(im.lastRequest().Generation, stillStopped(left)) // this attempt can go on
 	}
 	return t.storeCutOver(cutOverRecord{})
 }
@@ -152,7 +153,8 @@ func (im *Importer) reportCompared(t *target) error {
 		return err
 	}
 	im.update(func(report *backup.Report) {
-		report.Problem, report.Import.Copied, report.Import.Compared, report.Import.Undo = nil, true, true, source.Undo(t.cutOver.Stops)
+		progress := &report.Import
+		report.Problem, progress.Copied, progress.Compared, progress.Undo, progress.Unstopped = nil, true, true, source.Undo(t.cutOver.Stops), t.cutOver.Unstopped
 	})
 	return nil
 }

@@ -19,6 +19,8 @@ const (
 	surveyLimit = 2 * time.Second
 	// The source's backlog is short, so what passes is tried again soon. What only a person can mend may have cost the source a fork.
 	shortestRetry, longestRetry, longestReload = 100 * time.Millisecond, 2 * time.Second, 10 * time.Minute
+	// mostCopies begin at once, one after the other.
+	mostCopies = 3
 	// requestLife is how long a request shows that the operator is there, and wants this pod.
 	requestLife = 5 * time.Second
 )
@@ -31,6 +33,9 @@ type Importer struct {
 	// read counts the bytes from the source since the copy began.
 	read      atomic.Int64
 	copyBegan time.Time
+	// fruitless counts the copies since the target was last in sync, and lastFailure is why the last of them ended.
+	fruitless   int
+	lastFailure error
 	// scanned is the source as it was before it was last scanned, and scannedFor the generation whose cut-over asked for that.
 	scanned    []changeCount
 	scannedFor int64
@@ -113,6 +118,9 @@ func (im *Importer) Run(ctx context.Context) {
 			report.Problem, report.Import.InSync = problem, false
 			report.Import.Checked = report.Import.Checked && err == nil
 		})
+		if im.copyBegan.After(began) {
+			im.lastFailure = err
+		}
 		switch {
 		case err == nil:
 			wait = longestRetry
@@ -170,9 +178,15 @@ func (im *Importer) attempt(ctx context.Context, step backup.Step) error {
 		return err
 	}
 	if refusal != "" {
-		return im.scanAndWait(ctx, t, shards)
+		err = im.scanAndWait(ctx, t, shards)
+	} else {
+		err = im.copyAndFollow(ctx, t, shards)
 	}
-	return im.copyAndFollow(ctx, t, shards)
+	// A script's write to a slot that has moved gets an error with no code of its own.
+	if backup.ReasonDataRefused.Is(err) && im.moved(ctx, t) {
+		return errAgain
+	}
+	return err
 }
 
 // begin empties the target for a new copy, once nothing is found in its way.
@@ -180,11 +194,16 @@ func (im *Importer) begin(ctx context.Context, t *target, shards source.Shards, 
 	if !im.lastRequest().Settled {
 		return backup.ReasonWaitingForServers.Errorf("waiting for the target to be Ready, to begin the copy")
 	}
+	// Each copy makes the source fork.
+	if pause := min(longestRetry<<min(im.fruitless, 10), longestReload); im.fruitless >= mostCopies && time.Since(im.copyBegan) < pause {
+		return backup.ReasonCopyKeepsFailing.Errorf("%d copies in a row did not catch up, so the next waits %s; if the source ends the link, raise its client-output-buffer-limit "+
+			"for replicas and its repl-backlog-size; the last ended with: %v", im.fruitless, pause, im.lastFailure)
+	}
 	if err := im.checkSource(ctx, t, shards, live); err != nil {
 		return err
 	}
 	im.read.Store(0)
-	im.copyBegan = time.Now()
+	im.copyBegan, im.fruitless = time.Now(), im.fruitless+1
 	im.update(func(report *backup.Report) {
 		progress := &report.Import
 		report.Problem, report.Summary, progress.Copied, progress.Keys, progress.Lag, progress.LagBytes = nil, "copying the source", false, 0, 0, 0
@@ -195,10 +214,9 @@ func (im *Importer) begin(ctx context.Context, t *target, shards source.Shards, 
 
 // release leaves a whole copy, which may be the only one by now, and deletes a part of one.
 func (im *Importer) release(ctx context.Context, t *target) error {
-	if !t.cutOver.Compared {
-		if err := im.undoCutOver(ctx, t); err != nil {
-			slog.Warn("the source may still refuse writes", "error", err)
-		}
+	// A source that is gone must not keep the target closed, so the operator is told what remains to be undone.
+	if stops := t.cutOver.Stops; t.cutOver.Compared || im.undoCutOver(ctx, t) != nil {
+		im.update(func(report *backup.Report) { report.Import.Undo = source.Undo(stops) })
 	}
 	if err := t.release(im.settings.Volumes); err != nil {
 		return err

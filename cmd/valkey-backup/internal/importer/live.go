@@ -26,6 +26,8 @@ type session struct {
 	*Importer
 	target    *target
 	followers []*follower
+	// stop ends the attempt, and any wait on either side.
+	stop context.CancelFunc
 	// goal is the source's offsets as of goalTime. The target has every write from before caughtUp.
 	goal               []int64
 	goalTime, caughtUp time.Time
@@ -40,9 +42,9 @@ func (im *Importer) copyAndFollow(ctx context.Context, t *target, shards source.
 		}
 		stored = make([][]position, len(shards))
 	}
-	s := &session{Importer: im, target: t}
 	following, stop := context.WithCancel(ctx)
 	defer stop()
+	s := &session{Importer: im, target: t, stop: stop}
 	all, following := errgroup.WithContext(following)
 	for i := range shards {
 		f := im.newFollower(i, shards, stored[i])
@@ -125,7 +127,7 @@ func (s *session) measure(ctx context.Context, shards source.Shards, surveyed ti
 	for loaded && behind(offsets) > 0 && time.Since(surveyed) < watchEvery/2 && survey.Sleep(ctx, time.Millisecond) {
 	}
 	if current = loaded && behind(offsets) == 0; current {
-		s.goal, s.goalTime = offsets, surveyed
+		s.goal, s.goalTime, s.fruitless = offsets, surveyed, 0
 	}
 	if s.goal == nil || behind(s.goal) == 0 {
 		s.goal, s.goalTime, s.caughtUp = offsets, surveyed, cmp.Or(s.goalTime, surveyed)

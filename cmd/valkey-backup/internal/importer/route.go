@@ -20,7 +20,7 @@ func (f *follower) route(command []string, size int64) error {
 	name := strings.ToUpper(command[0])
 	f.at.Offset += size
 	switch name {
-	// No client sees the target's data before the cut-over, which falls between two transactions. The cache of scripts is no data.
+	// A transaction may span the target's shards, and the cut-over falls between two. The cache of scripts is no data.
 	case "PING", "REPLCONF", "MULTI", "EXEC", "PUBLISH", "SPUBLISH", "SCRIPT":
 		return nil
 	case "SELECT":

@@ -15,6 +15,7 @@ import (
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/resp"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/source"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 // changeCount differs after any write to a primary, and not after an expiry. It is zero where INFO does not tell.
@@ -35,6 +36,9 @@ func changeCounts(shards source.Shards) (counts []changeCount) {
 func (im *Importer) scanAndWait(ctx context.Context, t *target, shards source.Shards) (err error) {
 	for {
 		request := im.lastRequest()
+		if request.Step == backup.StepCutOver && !t.ours {
+			return im.failCutOver(request.Generation, backup.ReasonSourceRefused.Errorf("the source cannot be followed or stopped, so stop all writes to it first"))
+		}
 		cutOver := request.Step == backup.StepCutOver && request.Settled
 		same := im.scanned != nil && slices.Equal(im.scanned, changeCounts(shards))
 		switch {
@@ -63,16 +67,23 @@ func (im *Importer) scanAndWait(ctx context.Context, t *target, shards source.Sh
 	}
 }
 
+// finishScan counts only the keys that never expire, since the source has deleted others meanwhile.
 func (im *Importer) finishScan(ctx context.Context, t *target, shards source.Shards, generation int64) error {
-	for _, shard := range shards {
-		if err := im.compareSample(ctx, t, shard.Primary, len(shards), nil); backup.ReasonSidesDiffer.Is(err) {
-			im.scanned = nil
-			return im.failCutOver(generation, err)
-		} else if err != nil {
-			return err
-		}
+	err := compareCounts(t, shards, servers.Info.LastingKeys)
+	for i := 0; i < len(shards) && err == nil; i++ {
+		err = im.compareSample(ctx, t, shards[i].Primary, len(shards), nil)
 	}
-	if err := t.storeCutOver(cutOverRecord{Compared: true}); err != nil {
+	if backup.ReasonSidesDiffer.Is(err) {
+		im.scanned = nil
+		return im.failCutOver(generation, err)
+	}
+	if err == nil {
+		err = t.replicateAll()
+	}
+	if err == nil {
+		err = t.storeCutOver(cutOverRecord{Compared: true})
+	}
+	if err != nil {
 		return err
 	}
 	return im.reportCompared(t)
@@ -95,7 +106,7 @@ func (im *Importer) scan(ctx context.Context, t *target, shards source.Shards) e
 	}
 	err := t.Settle()
 	if err == nil {
-		im.scanned, err = changeCounts(shards), t.onRecords("HSET", fieldCopied, "true")
+		im.scanned, im.fruitless, err = changeCounts(shards), 0, t.onRecords("HSET", fieldCopied, "true")
 	}
 	return err
 }

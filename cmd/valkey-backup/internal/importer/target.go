@@ -14,6 +14,7 @@ import (
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/resp"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/source"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/survey"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -46,8 +47,9 @@ func recordKey(p *load.Primary) string { return recordKeys()[p.Slots[0].First] }
 
 // cutOverRecord is written before the source is touched, so that whichever pod comes next can undo that.
 type cutOverRecord struct {
-	Stops    []source.Stop `json:"stops"`
-	Compared bool          `json:"compared"`
+	Stops     []source.Stop `json:"stops"`
+	Unstopped []string      `json:"unstopped,omitempty"`
+	Compared  bool          `json:"compared"`
 }
 
 // target is the primaries, and their records as the attempt found them.
@@ -146,6 +148,10 @@ func (t *target) begin(shards source.Shards) error {
 	if err := t.CloseOthers(); err != nil {
 		return err
 	}
+	// An application may have written between the attempt's first look and the closing of the target.
+	if err := t.checkEmpty(); err != nil {
+		return err
+	}
 	for _, p := range t.Primaries {
 		if err := p.Use(0); err != nil {
 			return err
@@ -159,8 +165,33 @@ func (t *target) begin(shards source.Shards) error {
 	return nil
 }
 
+// checkEmpty passes a target whose data is the import's own.
+func (t *target) checkEmpty() error {
+	if t.ours {
+		return nil
+	}
+	for _, p := range t.Primaries {
+		replies, err := p.DoAll([]string{"INFO", "keyspace"}, []string{"FUNCTION", "LIST"})
+		if err != nil {
+			return err
+		}
+		if servers.ParseInfo(first(replies[0])).Keys() > 0 || len(replies[1]) > 0 {
+			return backup.ReasonTargetNotEmpty.Errorf("the target has keys or functions, which an import would delete; create another ValkeyImport for an empty target")
+		}
+	}
+	return nil
+}
+
 // spoil has the next attempt copy everything again.
 func (t *target) spoil() error { return t.onRecords("HDEL", fieldLayout) }
+
+func (t *target) replicateAll() error {
+	// WAIT covers only what came before its own connection's last write.
+	if err := t.onRecords("HSET", fieldCopied, "true"); err != nil {
+		return err
+	}
+	return t.Replicate()
+}
 
 // storeCutOver waits for the replicas, so that no failover takes it back.
 func (t *target) storeCutOver(record cutOverRecord) error {
@@ -176,8 +207,8 @@ func (t *target) release(volumes bool) error {
 	if !t.ours {
 		return nil
 	}
-	// An earlier attempt may have taken some records, so one that says so is enough.
-	whole := t.cutOver.Compared || slices.ContainsFunc(t.records, func(record map[string]string) bool { return record[fieldCopied] != "" })
+	// An earlier attempt may have taken some records.
+	whole := t.cutOver.Compared || !slices.ContainsFunc(t.records, func(record map[string]string) bool { return len(record) > 0 && record[fieldCopied] == "" })
 	// Outside import-mode the target is open, and may have an application's keys.
 	whole = whole || t.importing() != nil
 	if err := t.CloseOthers(); err != nil {
@@ -208,16 +239,25 @@ func keysOf(primaries []survey.Server) (keys int64) {
 	return keys
 }
 
+// moved reports a target that no longer has the attempt's primaries and slots, or cannot show that it has.
+func (im *Importer) moved(ctx context.Context, t *target) bool {
+	primaries, err := im.finder.Survey(ctx, surveyLimit).Primaries()
+	return err != nil || !t.has(primaries)
+}
+
+func (t *target) has(primaries []survey.Server) bool {
+	return slices.EqualFunc(primaries, t.Primaries, func(a survey.Server, b *load.Primary) bool {
+		return a.IP == b.IP && a.Slots.Equal(b.Slots) && a.Stream.ID == b.Stream.ID
+	})
+}
+
 // unchanged surveys the target again, and fails if the attempt's connections no longer lead to its primaries.
 func (im *Importer) unchanged(ctx context.Context, t *target) error {
 	primaries, err := im.finder.Survey(ctx, surveyLimit).Primaries()
-	before, _ := t.found.Owners()
 	if err != nil {
 		return nil //nolint:nilerr // one that is only slow must not cost a copy; a write to one that is gone fails
 	}
-	if !slices.EqualFunc(primaries, before, func(a, b survey.Server) bool {
-		return a.IP == b.IP && a.Stream.ID == b.Stream.ID && a.Slots.Equal(b.Slots)
-	}) {
+	if !t.has(primaries) {
 		return cmp.Or(ctx.Err(), errAgain)
 	}
 	im.update(func(report *backup.Report) { report.Import.Keys = keysOf(primaries) })

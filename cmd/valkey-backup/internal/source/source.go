@@ -63,6 +63,18 @@ func (s Shards) Servers() (all []Server) {
 	return slices.DeleteFunc(all, func(server Server) bool { return server.Info == nil })
 }
 
+// Silent are the addresses of the replicas that did not answer.
+func (s Shards) Silent() (addresses []string) {
+	for _, shard := range s {
+		for _, replica := range shard.Replicas {
+			if replica.Info == nil {
+				addresses = append(addresses, replica.Address)
+			}
+		}
+	}
+	return addresses
+}
+
 // Ask lends use a connection, for as long as a healthy server may take to answer.
 func (s *Source) Ask(ctx context.Context, address string, use func(*resp.Conn) error) (err error) {
 	s.mu.Lock()

@@ -3,20 +3,21 @@ package source
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"valkey.io/valkey-operator/api/backup"
 	"valkey.io/valkey-operator/cmd/valkey-backup/internal/resp"
 )
 
 // A primary answers every write with NOREPLICAS while it has fewer replicas than this setting asks for, unless the second is 0.
 // Unlike a pause that gives an error, and unlike REPLICAOF it works in a cluster and makes no Sentinel fail over.
-const minReplicas, maxLag, tooMany = "min-replicas-to-write", "min-replicas-max-lag", "1000000"
+const minReplicas, maxLag, tooMany = backup.MinReplicas, "min-replicas-max-lag", backup.TooManyReplicas
 
 // Stop is how one server is made to refuse writes, and what it had before.
 type Stop struct {
@@ -48,7 +49,9 @@ func (s *Source) PlanStops(ctx context.Context, shards Shards) (stops []Stop, er
 			if err != nil || len(replies[0]) != 2 || len(replies[1]) != 2 {
 				return cmp.Or[error](err, resp.Error("ERR CONFIG GET gives no "+minReplicas))
 			}
-			stop.MinReplicas, stop.MaxLag = replies[0][1], replies[1][1]
+			if stop.MinReplicas, stop.MaxLag = replies[0][1], replies[1][1]; stop.MinReplicas == tooMany {
+				stop.MinReplicas = "0" // an earlier cut-over left it
+			}
 			if major, _ := server.Version(); major < 7 {
 				users, err := conn.Do("ACL", "LIST")
 				if stop.Scripts = scriptRights(users); err != nil {
@@ -115,20 +118,25 @@ func (s *Source) StopWrites(ctx context.Context, stops []Stop) error {
 	return all.Wait()
 }
 
-// ResumeWrites undoes the stops on every server that answers.
-func (s *Source) ResumeWrites(ctx context.Context, stops []Stop) error {
-	var all errgroup.Group
-	failures := make([]error, len(stops))
+// ResumeWrites undoes the stops, and returns those that it could not.
+func (s *Source) ResumeWrites(ctx context.Context, stops []Stop) (left []Stop) {
+	var all sync.WaitGroup
+	undone := make([]bool, len(stops))
 	for i, stop := range stops {
-		all.Go(func() error {
+		all.Go(func() {
 			// The first try may meet a connection that has since been closed.
-			if s.send(ctx, stop, false) != nil {
-				failures[i] = s.send(ctx, stop, false)
+			for try := 0; try < 2 && !undone[i]; try++ {
+				undone[i] = s.send(ctx, stop, false) == nil
 			}
-			return nil
 		})
 	}
-	return cmp.Or(all.Wait(), errors.Join(failures...))
+	all.Wait()
+	for i, stop := range stops {
+		if !undone[i] {
+			left = append(left, stop)
+		}
+	}
+	return left
 }
 
 func (s *Source) send(ctx context.Context, stop Stop, stopping bool) error {

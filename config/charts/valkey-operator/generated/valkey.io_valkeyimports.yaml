@@ -312,6 +312,12 @@ spec:
                 description: Undo says how the source takes writes again, after a
                   cut-over has stopped them.
                 type: string
+              unstoppedReplicas:
+                description: UnstoppedReplicas are the source's replicas that did
+                  not answer at the cut-over, and would take writes if they were promoted.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec
