@@ -103,7 +103,7 @@ func (c *converter) readDirectives(lines []Line) map[string]string {
 	words, member := map[string][]string{}, render.MemberNode(&c.valkey, render.Member{})
 	for _, line := range lines {
 		directive, known := c.release.Directive(line.Name)
-		instead, owned := render.OwnedDirectiveOf(member, directive.Name)
+		_, owned := render.OwnedDirectiveOf(member, directive.Name)
 		i := slices.IndexFunc(elsewhere, func(e struct{ why, prefixes string }) bool {
 			return slices.ContainsFunc(strings.Fields(e.prefixes), func(prefix string) bool { return strings.HasPrefix(line.Name, prefix) })
 		})
@@ -114,7 +114,7 @@ func (c *converter) readDirectives(lines []Line) map[string]string {
 		case !known:
 			c.leaveOut(line, fmt.Sprintf("Valkey %s has no such directive", c.release))
 		case owned:
-			c.leaveOut(line, "the operator sets it; "+instead)
+			c.leaveOut(line, "the operator sets it")
 		case (name == "save" || name == "client-output-buffer-limit") && line.Args[0] != "": // each line adds to those before
 			words[name], c.lines[configPath(name)] = append(words[name], line.Args...), line
 		default:
