@@ -1,7 +1,8 @@
 package backups
 
 import (
-	"net"
+	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -62,13 +63,17 @@ func InvalidImport(object *conversion.Object, faults *fault.List) {
 }
 
 func validAddress(address string) bool {
-	host, digits, err := net.SplitHostPort(address)
-	port, _ := strconv.ParseUint(digits, 10, 16)
-	return err == nil && strconv.FormatUint(port, 10) == digits && port != 0 && validHost(host)
+	u, err := url.Parse("//" + address)
+	if err != nil || u.Host != address {
+		return false
+	}
+	port, err := strconv.ParseUint(u.Port(), 10, 16)
+	return err == nil && port != 0 && validHost(u.Hostname()) && (strings.HasPrefix(address, "[") || strings.Count(address, ":") == 1)
 }
 
 func validHost(host string) bool {
-	return net.ParseIP(host) != nil || len(validation.IsDNS1123Subdomain(strings.TrimSuffix(strings.ToLower(host), "."))) == 0
+	_, err := netip.ParseAddr(host)
+	return err == nil || len(validation.IsDNS1123Subdomain(strings.TrimSuffix(strings.ToLower(host), "."))) == 0
 }
 
 // CutOverUndone keeps a spec from seeming to take back what it cannot.
