@@ -62,7 +62,8 @@ type Spread struct {
 	// +optional
 	Shard *SpreadRule `json:"shard,omitempty"`
 
-	// Primaries spreads the first pod of every shard, which starts as its primary.
+	// Primaries spreads the first pod of every shard, which starts as its primary. After a
+	// failover the role moves back to it, once the cluster has been Ready for a minute.
 	// +optional
 	Primaries *SpreadRule `json:"primaries,omitempty"`
 

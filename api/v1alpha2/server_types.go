@@ -22,7 +22,8 @@ type ServerSpec struct {
 	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitzero"`
 
 	// Resources are the server container's requests and limits. With a memory limit
-	// and no maxmemory in config, maxmemory is 75% of the limit.
+	// and no maxmemory in config, maxmemory is 75% of the limit. A ValkeyCluster and a
+	// Valkey resize their pods in place where Kubernetes can.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 
@@ -92,11 +93,13 @@ const (
 
 // Persistence describes the volume of each server.
 type Persistence struct {
-	// Size is the volume's size. It can grow where the storage class allows, and never shrinks.
+	// Size is the volume's size. It can grow where the storage class allows. In a ValkeyCluster
+	// or a Valkey, a smaller size replaces the volumes one copy at a time.
 	// +required
 	Size resource.Quantity `json:"size"`
 
 	// StorageClassName is the claim's storage class. When absent, the cluster's default is used.
+	// In a ValkeyCluster or a Valkey, another class replaces the volumes one copy at a time.
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 

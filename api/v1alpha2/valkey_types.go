@@ -194,7 +194,7 @@ type ValkeyStatus struct {
 	// +optional
 	FailoverRequest *FailoverRequestStatus `json:"failoverRequest,omitempty"`
 
-	// VolumeSize is the largest size that any member's claim has accepted. persistence.size cannot go below it.
+	// VolumeSize is the largest size that any member's claim has accepted. A persistence.size below it replaces the volumes.
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 

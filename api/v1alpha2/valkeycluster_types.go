@@ -184,7 +184,7 @@ type ValkeyClusterStatus struct {
 	// +optional
 	FailoverRequest *FailoverRequestStatus `json:"failoverRequest,omitempty"`
 
-	// VolumeSize is the largest size that any member's claim has accepted. persistence.size cannot go below it.
+	// VolumeSize is the largest size that any member's claim has accepted. A persistence.size below it replaces the volumes.
 	// +optional
 	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
@@ -236,6 +236,10 @@ type ShardStatus struct {
 	// Primary is the name of the ValkeyNode that owns the slots.
 	// +optional
 	Primary string `json:"primary,omitempty"`
+
+	// PrimaryRequested is true where a person chose the primary, which is then not moved to spread the primaries.
+	// +optional
+	PrimaryRequested bool `json:"primaryRequested,omitempty"`
 
 	// PrimaryProcess identifies the primary's process and epoch. A new process in the same
 	// epoch shows that it restarted without a failover.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,28 +10,28 @@ import (
 
 // holdsLess reports a maxmemory that is below both the primary's own and its data. 0 is no limit.
 func (s *Shard) holdsLess(maxMemory int64) bool {
-	if s.Primary == nil || maxMemory == 0 {
-		return false
-	}
-	now := s.Primary.Server
-	return (now.MaxMemory == 0 || maxMemory < now.MaxMemory) && now.Health.DataMemory > maxMemory
+	return s.Primary != nil && s.Primary.allowsMore(maxMemory) && s.Primary.Server.Health.DataMemory > maxMemory
 }
 
-// canLead means that the member is in sync, and would neither evict nor refuse what its primary takes.
-func (m *ShardMember) canLead() bool {
+// CanLead means that the member is in sync, and would neither evict nor refuse what its primary takes.
+func (m *ShardMember) CanLead() bool {
 	return m.InSync() && !m.Shard.holdsLess(m.Server.MaxMemory) && !m.Server.Health.RefusesWrites
 }
 
 // rollObstacle is a fault that holds up a shard's roll until a person acts; zero if there is none.
 func (c *Set) rollObstacle(s *Shard) Problem {
-	switch {
-	case c.LossUnacknowledged, len(c.Plan.Losses) > 0 && slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart }):
+	if c.LossUnacknowledged || (len(c.Plan.Losses) > 0 && slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart })) {
 		return Problem{ReasonRollStopped, "data was lost during this roll, so it has stopped; find the cause, then set the annotation valkey.io/acknowledge-loss to go on"}
-	case s.holdsLess(c.MaxMemory):
-		return Problem{ReasonDataWouldNotFit, fmt.Sprintf("%s holds %d MiB, and its new pods would have room for %d MiB; raise the memory limit again, or remove data",
-			s.Title, s.Primary.Server.Health.DataMemory>>20, c.MaxMemory>>20)}
 	}
-	return Problem{}
+	return cmp.Or(c.memoryObstacle(s), c.volumeObstacle(s))
+}
+
+func (c *Set) memoryObstacle(s *Shard) Problem {
+	if !s.holdsLess(c.MaxMemory) {
+		return Problem{}
+	}
+	return Problem{ReasonDataWouldNotFit, fmt.Sprintf("%s holds %d MiB, and its new pods would have room for %d MiB; raise the memory limit again, or remove data",
+		s.Title, s.Primary.Server.Health.DataMemory>>20, c.MaxMemory>>20)}
 }
 
 // primaryHasRoom keeps a sound replica that could not connect again.
@@ -71,7 +72,7 @@ func (c *Set) LeaveFailingPrimaries() {
 		}
 		// A replica that restarted has forgotten its errors, and its volume may be as full as before.
 		if successor := Find(s.Members, func(m *ShardMember) bool {
-			return m.canLead() && !m.Leaving && m.Server.Health.DiskError == "" && m.Server.Health.VolumePercent < fullPercent
+			return m.CanLead() && !m.Leaving && m.Server.Health.DiskError == "" && m.Server.Health.VolumePercent < fullPercent
 		}); successor != nil {
 			s.HandOverTo(successor)
 		}

@@ -4,7 +4,7 @@ import "slices"
 
 // FindWanted sorts a shard's members into staying and leaving, and lists the missing ones. lastPrimary names the member that last led.
 func (c *Set) FindWanted(s *Shard, lastPrimary string) {
-	if s.Leaving || !c.NeedsTemporaryReplica() {
+	if s.Leaving || !c.needsTemporaryReplica(s) {
 		s.TemporaryReplica = false
 	}
 	count := 1 + c.Replicas + OneIf(s.TemporaryReplica)
@@ -56,5 +56,5 @@ func (c *Set) CreateMembers() {
 }
 
 func (s *Shard) firstPodUnplaced() bool {
-	return slices.Contains(s.Missing, 0) || Find(s.Members, func(m *ShardMember) bool { return m.Index == 0 && !m.Pod.Placed && !m.Pod.Stuck() }) != nil
+	return slices.Contains(s.Missing, 0) || Find(s.Members, func(m *ShardMember) bool { return m.Index == 0 && m.Pod.Machine == "" && !m.Pod.Stuck() }) != nil
 }

@@ -30,7 +30,7 @@ func (c *Set) prepareEviction(m *ShardMember) string { //sim:eviction
 	// The pod's status lags, so a server that answers is up whatever that says.
 	down := m.Pod.ServerDown && m.Server == nil
 	switch {
-	case m.Deleting, down && (c.Volumes || served || m.Pod.Blank):
+	case m.Deleting, down && (c.keepsData(m) || served || m.Pod.Blank):
 		return ""
 	case !s.Busy && c.idle(m):
 		// An earlier step of this pass may have given it data to serve.

@@ -52,7 +52,7 @@ var _ = Describe("Forming", func() {
 		Expect(s.next()).To(Equal([]string{"Create c-0-0"}))
 		s.Members = []member{{Member: plan.Member{Name: "c-0-0", Pod: plan.Pod{ServerDown: true, NeverServed: true, Blank: true}}}}
 		Expect(s.next()).To(BeEmpty())
-		s.Members[0].Pod.Placed = true
+		s.Members[0].Pod.Machine = "a"
 		Expect(s.next()).To(Equal([]string{"Create c-0-1"}))
 	})
 

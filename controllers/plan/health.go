@@ -30,6 +30,8 @@ func (c *Set) CheckHealth() {
 func (c *Set) checkMember(m *ShardMember) bool {
 	s := m.Shard
 	switch {
+	case m.Pod.Abandoned && m.Server == nil:
+		c.Fault(ReasonServerUnknown, "the machine of %s no longer reports; %s", m.Name, s.HowToProveDead())
 	case m.Stopping():
 		c.Progress(ReasonWaitingForPods, "waiting for the pod of %s to stop", m.Name)
 	case m.Server == nil && (m.Pod.NeverServed || m.Silence.Kind == topology.SilenceLoading):

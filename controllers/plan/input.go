@@ -11,13 +11,17 @@ type Desired struct {
 	Naming   topology.Naming
 	Replicas int
 	// Volumes is true where data outlives a pod.
-	Volumes           bool
+	Volumes bool
+	// VolumeSize is that of a new volume, in bytes; 0 with none.
+	VolumeSize        int64
 	MaxParallelShards int
 	// MaxMemory is what a new pod would have room for, in bytes; 0 without a limit.
 	MaxMemory int64
 	// MinReplicas is min-replicas-to-write.
 	MinReplicas int
 	GracePeriod time.Duration
+	// NodeTimeout is cluster-node-timeout.
+	NodeTimeout time.Duration
 	// LossUnacknowledged means that data was lost since the present change began, and that nobody has acknowledged that.
 	LossUnacknowledged bool
 	// FirstPodFirst is true where a shard's first pod has few places to go, and a replica could take the last one.
@@ -28,11 +32,6 @@ type Desired struct {
 	Recovering bool
 	// Paused means that the plan only describes, and has no action.
 	Paused bool
-}
-
-// NeedsTemporaryReplica means that a shard cannot do without any of its pods: one is its only copy, or its writes need every replica.
-func (d Desired) NeedsTemporaryReplica() bool {
-	return (d.Replicas == 0 && !d.Volumes) || (d.Replicas > 0 && d.MinReplicas == d.Replicas)
 }
 
 // Request asks that a member become its shard's primary.
@@ -66,6 +65,12 @@ type Member struct {
 	AwaitsRestart bool
 	// Restarting means that the restart is allowed and the old pod is still there.
 	Restarting bool
+	// Resize is how far a pod is that needs only other amounts of CPU or memory. Such a pod does not await a restart.
+	Resize ResizeState
+	// ResizeObstacle is why a pod that needs other amounts awaits a restart after all.
+	ResizeObstacle string
+	// AwaitsVolume means that the spec asks for another volume or for none, which only a new member can have.
+	AwaitsVolume bool
 	// Evicting means that someone wants the pod gone, and has not been allowed that yet.
 	Evicting bool
 	// Evicted means that it has been allowed, and that the pod may go at any moment.
@@ -81,13 +86,30 @@ type Member struct {
 	Silence topology.Silence
 }
 
+// ResizeState is a stage of a resize in place.
+type ResizeState int
+
+// The stages.
+const (
+	ResizeNone ResizeState = iota
+	// ResizeDue means that Kubernetes has not been asked yet.
+	ResizeDue
+	ResizeInProgress
+	// ResizeApplied means that the containers have the new amounts, and that maxmemory has not been raised yet.
+	ResizeApplied
+)
+
 // Pod is what Kubernetes knows about a member's pod.
 type Pod struct {
 	IP          string
 	Ready       bool
 	Terminating bool
-	// Placed means that the scheduler has given it a machine.
-	Placed bool
+	// Machine is the Kubernetes node that the scheduler has given it; empty if there is none yet.
+	Machine string
+	// Abandoned means that it is being evicted from a machine that no longer reports.
+	Abandoned bool
+	// VolumeLost means that its volume is tied to a machine that is out of service or deleted.
+	VolumeLost bool
 	// ServerDown means that there is no pod, or that its server container is not running.
 	// A pod that is merely unreachable is not down.
 	ServerDown bool

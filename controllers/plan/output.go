@@ -82,6 +82,14 @@ type (
 	}
 	// Restart allows a member's pod to be replaced by one of the present revision.
 	Restart struct{ Disruption }
+	// Resize lowers maxmemory where the limit is to fall, and then has Kubernetes resize the member's pod in place.
+	Resize struct{ Disruption }
+	// FinishResize records that a resized pod has the present revision, which lets its maxmemory rise.
+	FinishResize struct{ Disruption }
+	// Replace removes a member that awaits another volume. A later pass creates it again.
+	Replace struct{ Disruption }
+	// DeleteClaim gives up a member's lost volume, so that its pod can start on another machine.
+	DeleteClaim struct{ Disruption }
 	// Remount deletes a member's pod, so that its volume grows.
 	Remount struct{ Disruption }
 	// Delete removes a member.
@@ -114,6 +122,7 @@ const (
 	ReasonSyncing        = "Syncing"
 	ReasonConverging     = "Converging"
 	ReasonRolling        = "Rolling"
+	ReasonResizing       = "Resizing"
 	ReasonSwitchingOver  = "SwitchingOver"
 	ReasonEvicting       = "Evicting"
 	ReasonRecovering     = "Recovering"

@@ -10,7 +10,7 @@ func (c *Set) Roll() {
 	c.replaceIdlePods()
 	limit := 1
 	if slices.ContainsFunc(c.all, func(m *ShardMember) bool { //sim:canary
-		return !m.AwaitsRestart && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
+		return !m.AwaitsRestart && m.Resize == ResizeNone && !m.Temporary && !m.Leaving && m.healthy() && !m.Pod.NeverServed
 	}) {
 		limit = max(1, c.MaxParallelShards)
 	}
@@ -24,8 +24,8 @@ func (c *Set) Roll() {
 			c.Progress(ReasonRolling, "%s no longer needs its temporary replica", s.Title)
 			s.Busy = true
 		}
-		open += OneIf(s.copyOut() || s.hasTemporary())
-		out += OneIf(s.copyOut())
+		open += OneIf(c.copyOut(s) || s.hasTemporary())
+		out += OneIf(c.copyOut(s))
 		switch {
 		case s.nextToRoll() == nil:
 		case Find(s.Members, func(m *ShardMember) bool { return !m.AwaitsRestart }) != nil:
@@ -44,7 +44,7 @@ func (c *Set) Roll() {
 		default:
 			hadPlace := s.hasTemporary()
 			open += OneIf(c.rollShard(s) && !hadPlace)
-			out += OneIf(s.copyOut())
+			out += OneIf(c.copyOut(s))
 		}
 	}
 }
@@ -59,8 +59,8 @@ func (c *Set) restored(s *Shard) bool {
 }
 
 // copyOut means that the shard takes up one of the parallel places.
-func (s *Shard) copyOut() bool {
-	return slices.ContainsFunc(s.Members, func(m *ShardMember) bool {
+func (c *Set) copyOut(s *Shard) bool {
+	return c.replacing(s) || slices.ContainsFunc(s.Members, func(m *ShardMember) bool {
 		return m.sickOnNewRevision() || m.stillOutForOldRevision() || m.Evicted
 	})
 }
@@ -108,8 +108,8 @@ func (c *Set) rollShard(s *Shard) bool {
 	}
 	if why := c.makeWay(s, m); why != "" {
 		c.Progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
-	} else {
-		c.restart(m)
+	} else if !c.restart(m) {
+		c.Progress(ReasonRolling, "replacing the volume of %s waits for another member to serve its data", m.Name)
 	}
 	return true
 }
@@ -117,7 +117,7 @@ func (c *Set) rollShard(s *Shard) bool {
 // makeWay takes the next step after which the shard can do without the member. It returns what the member's stop waits for, or "".
 func (c *Set) makeWay(s *Shard, m *ShardMember) string { //sim:make-way
 	switch {
-	case c.NeedsTemporaryReplica() && !s.TemporaryReplica && m.HoldsData():
+	case c.needsTemporaryReplica(s) && !s.TemporaryReplica && m.HoldsData():
 		s.TemporaryReplica, s.Busy = true, true
 		return "a temporary replica, since " + s.Title + " has no copy to spare"
 	case m != s.Primary:
@@ -150,7 +150,7 @@ func (c *Set) idle(m *ShardMember) bool { //sim:idle-pod
 	served := s.Primary != nil && s.Primary.Usable()
 	if m.Server == nil {
 		// A server can take writes before its pod is ready, or without its pod ever being so.
-		mayBeLastCopy := !c.Volumes && !m.Pod.Blank && m.Known && !served && s.HasData()
+		mayBeLastCopy := !c.keepsData(m) && !m.Pod.Blank && m.Known && !served && s.HasData()
 		return (m.Pod.NeverServed && !mayBeLastCopy) || (m.Pod.ServerDown && m.Pod.Stuck())
 	}
 	// A stopping primary may hand over to it, so it is spare only beside a primary that stays, or while it is empty.
@@ -158,10 +158,23 @@ func (c *Set) idle(m *ShardMember) bool { //sim:idle-pod
 	return m.Pod.NeverServed && !m.Server.Electable && !m.TakesWrites && !m.Migrating && hasNothingUnique
 }
 
-func (c *Set) restart(m *ShardMember) {
-	c.Act(m.Name, Restart{})
-	c.Progress(ReasonRolling, "restarting %s", m.Name)
+// restart reports false for a member that awaits only a volume, and cannot do without its present one yet.
+func (c *Set) restart(m *ShardMember) bool {
+	switch {
+	case c.mayReplace(m):
+		c.Act(m.Name, Replace{})
+		c.Progress(ReasonRolling, "replacing %s, since spec.persistence has changed", m.Name)
+	case !m.outdated:
+		return false
+	case m.ResizeObstacle != "":
+		c.Act(m.Name, Restart{})
+		c.Progress(ReasonRolling, "restarting %s, which cannot be resized in place: %s", m.Name, m.ResizeObstacle)
+	default:
+		c.Act(m.Name, Restart{})
+		c.Progress(ReasonRolling, "restarting %s", m.Name)
+	}
 	m.AwaitsRestart, m.Restarting, m.Shard.Busy = false, true, true
+	return true
 }
 
 // HandOver moves a live primary's role to a replica that stays. It returns what blocks that, or "".
@@ -172,7 +185,7 @@ func (s *Shard) HandOver() string {
 		// Two pods that are both to be evicted would hand the role back and forth.
 		func(m *ShardMember) bool { return !m.Evicting || !s.Primary.Evicting },
 	} {
-		if successor := Find(s.Members, func(m *ShardMember) bool { return m.canLead() && !m.Leaving && preferred(m) }); successor != nil {
+		if successor := Find(s.Members, func(m *ShardMember) bool { return m.CanLead() && !m.Leaving && preferred(m) }); successor != nil {
 			return s.HandOverTo(successor)
 		}
 	}

@@ -56,6 +56,8 @@ type ShardMember struct {
 	// Known means that it is remembered as a member of a shard that may have had data.
 	Known   bool
 	Leaving bool
+	// outdated is AwaitsRestart as observed. The latter also holds where the member awaits a volume.
+	outdated bool
 }
 
 // InOrder sorts members by position, so that a plan does not depend on the order in which they were read.
@@ -65,11 +67,12 @@ func InOrder(members []Member) []Member {
 
 // Join adds a member to a shard, and is called InOrder. Its kind fills in what its server said.
 func (c *Set) Join(s *Shard, m Member) *ShardMember {
-	joined := &ShardMember{Member: m, Shard: s}
+	joined := &ShardMember{Member: m, Shard: s, outdated: m.AwaitsRestart}
 	if m.AwaitsRestart && m.RestartObstacle.Reason != "" {
 		c.Fault(m.RestartObstacle.Reason, "%s", m.RestartObstacle.Message)
-		joined.AwaitsRestart = false
+		joined.AwaitsRestart, joined.outdated = false, false
 	}
+	joined.AwaitsRestart = joined.AwaitsRestart || m.AwaitsVolume
 	joined.Evicting = m.Evicting || (m.AwaitsRemount && !c.Paused)
 	s.Members, c.all = append(s.Members, joined), append(c.all, joined)
 	return joined

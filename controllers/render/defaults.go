@@ -1,11 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -122,10 +124,19 @@ func InMemoryBudget(name string) bool { return memoryBudget(1)[name] != "" }
 
 // RoomForData is the memory, in bytes, in which a server of this pod can keep data; 0 if nothing limits it.
 func (p *Pod) RoomForData() int64 {
-	if bytes, _ := catalog.ParseMemory(p.Directives.Live["maxmemory"]); bytes > 0 {
-		return bytes
-	}
-	return p.Template.Spec.Containers[0].Resources.Limits.Memory().Value()
+	return cmp.Or(p.MaxMemory(), p.Template.Spec.Containers[0].Resources.Limits.Memory().Value())
+}
+
+// MaxMemory is maxmemory, in bytes.
+func (p *Pod) MaxMemory() int64 {
+	bytes, _ := catalog.ParseMemory(p.Directives.Live["maxmemory"])
+	return max(bytes, 0)
+}
+
+// NodeTimeout is cluster-node-timeout, or Valkey's own default where the server's arguments set it.
+func (p *Pod) NodeTimeout() time.Duration {
+	milliseconds, _ := strconv.Atoi(p.Directives.Live["cluster-node-timeout"])
+	return cmp.Or(time.Duration(milliseconds)*time.Millisecond, 15*time.Second)
 }
 
 // MinReplicas is min-replicas-to-write.

@@ -79,7 +79,7 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.Persi
 // Claim is a node's volume claim. It has no owner, so that it can outlive the node.
 func Claim(node *v1alpha2.ValkeyNode) *corev1.PersistentVolumeClaim {
 	meta := nodeMeta(node, ClaimName(node.Name))
-	meta.Annotations = map[string]string{annotationRequest: claimRequest(node)}
+	meta.Annotations = map[string]string{annotationRequest: claimRequest(node.Spec.Persistence)}
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: meta,
 		Spec: corev1.PersistentVolumeClaimSpec{
@@ -96,14 +96,20 @@ const AnnotationEmptied = "valkey.io/emptied"
 // annotationRequest records what a claim was made for, since the API server fills in an absent class.
 const annotationRequest = "valkey.io/request"
 
-func claimRequest(node *v1alpha2.ValkeyNode) string {
-	return Hash(node.Spec.Persistence.StorageClassName, node.Spec.Persistence.Size.Value())
+func claimRequest(wanted *v1alpha2.Persistence) string {
+	return Hash(wanted.StorageClassName, wanted.Size.Value())
 }
 
-// ClaimOutdated reports whether the operator made a claim for another class or size than the node's.
-func ClaimOutdated(node *v1alpha2.ValkeyNode, claim *corev1.PersistentVolumeClaim) bool {
+// ClaimOutdated reports whether the operator made a claim for another class or size than is wanted.
+func ClaimOutdated(wanted *v1alpha2.Persistence, claim *corev1.PersistentVolumeClaim) bool {
 	made, ours := claim.Annotations[annotationRequest]
-	return ours && made != claimRequest(node)
+	return ours && made != claimRequest(wanted)
+}
+
+// ClaimMisfits reports a claim that cannot grow into the volume that is wanted. With no class named, any will do.
+func ClaimMisfits(wanted *v1alpha2.Persistence, claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.Resources.Requests.Storage().Cmp(wanted.Size) > 0 ||
+		(wanted.StorageClassName != nil && *wanted.StorageClassName != ptr.Deref(claim.Spec.StorageClassName, ""))
 }
 
 // NodeSecret holds a bare node's passwords and ACL file, as far as it is not given them.

@@ -44,10 +44,10 @@ func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 	return p
 }
 
-// RequiresSpreadPrimaries reports whether the pods of index 0 must spread, by node or by zone.
-func RequiresSpreadPrimaries(cluster *v1alpha2.ValkeyCluster) bool {
+// SpreadsPrimaries reports whether the pods of index 0 spread with this strength, by node or by zone.
+func SpreadsPrimaries(cluster *v1alpha2.ValkeyCluster, mode v1alpha2.SpreadMode) bool {
 	byNode, byZone := Spreads(ptr.Deref(cluster.Spec.Scheduling, v1alpha2.Scheduling{}))
-	return byNode.Primaries.EffectiveMode() == v1alpha2.SpreadRequired || byZone.Primaries.EffectiveMode() == v1alpha2.SpreadRequired
+	return byNode.Primaries.EffectiveMode() == mode || byZone.Primaries.EffectiveMode() == mode
 }
 
 // Spreads are the spread rules by node and by zone, or empty.

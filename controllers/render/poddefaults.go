@@ -29,6 +29,7 @@ func (p *Pod) WithDefaults(node *v1alpha2.ValkeyNode, set v1alpha2.NodeSet) *Pod
 	pod := *p
 	pod.Template = *p.Template.DeepCopy()
 	pod.Template.Annotations[annotationDefaults] = defaultsVersion
+	pod.Template.Annotations[AnnotationResizeBase] = p.Size().Base
 	spec := &pod.Template.Spec
 
 	cliSecret := NodeSecretName(node.Name)

@@ -48,7 +48,7 @@ func (p *pass) announceFailover(action plan.Action, mode topology.FailoverMode) 
 	if mode == topology.FailoverPlanned {
 		p.Event(corev1.EventTypeNormal, "PlannedFailover", action, "Handing over to %s", action.Member)
 	} else {
-		p.Event(corev1.EventTypeWarning, "Failover", action, "Promoting %s (%s), since its primary is dead", action.Member, mode)
+		p.Event(corev1.EventTypeWarning, "Failover", action, "Promoting %s (%s), since its primary is dead or has stopped by itself", action.Member, mode)
 	}
 }
 

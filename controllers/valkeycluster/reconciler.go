@@ -93,7 +93,9 @@ func (p *pass) requireShards(context.Context) error {
 
 func (p *pass) observeAndPlan(ctx context.Context) error {
 	desired := cluster.Desired{Desired: p.Desired(), Shards: int(p.cluster.Spec.Shards), External: render.External(p.cluster) != nil}
-	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.RequiresSpreadPrimaries(p.cluster)
+	desired.MaxParallelShards, desired.FirstPodFirst = render.MaxParallelShards(p.cluster), render.SpreadsPrimaries(p.cluster, v1alpha2.SpreadRequired)
+	desired.SpreadPrimaries = desired.FirstPodFirst || render.SpreadsPrimaries(p.cluster, v1alpha2.SpreadPreferred)
+	desired.LastRequested = v1alpha2.FailoverTarget(p.cluster.Annotations[v1alpha2.AnnotationFailover])
 	observed := cluster.Observed{AgreedView: p.views.view}
 	observed.Observed, observed.Servers = nodeset.Observe(ctx, p.Pass, p.views.observe)
 	p.next, p.servers = p.executor.Plan(desired, observed, memoryOf(&p.cluster.Status)), observed.Servers

@@ -29,6 +29,7 @@ func (p *pass) recordPlan(context.Context) error {
 			Index:              int32(index),
 			Slots:              shard.Slots.String(),
 			Primary:            shard.Primary,
+			PrimaryRequested:   shard.Requested,
 			PrimaryProcess:     process,
 			Successor:          shard.Successor,
 			ServerIDs:          shard.IDs,
@@ -60,6 +61,7 @@ func memoryOf(status *v1alpha2.ValkeyClusterStatus) cluster.Memory {
 		memory.Shards[int(shard.Index)] = cluster.ShardMemory{
 			Slots:              slots,
 			Primary:            shard.Primary,
+			Requested:          shard.PrimaryRequested,
 			Process:            process,
 			Successor:          successor,
 			IDs:                shard.ServerIDs,

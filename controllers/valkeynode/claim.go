@@ -40,9 +40,9 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 	switch {
 	case claim.DeletionTimestamp != nil:
 		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim is being deleted; a new one is made once it has gone")
-	case claim.Spec.VolumeName == "" && render.ClaimOutdated(p.node, claim):
-		// It holds nothing yet, and its class and size are immutable.
-		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim had no volume yet, and is replaced to match the spec")
+	case (claim.Spec.VolumeName == "" && render.ClaimOutdated(persistence, claim)) || (p.discards(claim) && render.ClaimMisfits(persistence, claim)):
+		// A claim's class is immutable, and its size cannot fall.
+		p.setCondition(v1alpha2.ConditionClaimReady, false, "Terminating", "the claim holds nothing that is needed, and is replaced to match the spec")
 		if err := p.Client.Delete(ctx, claim, client.Preconditions{ResourceVersion: &claim.ResourceVersion}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
@@ -55,6 +55,12 @@ func (p *pass) ensureClaim(ctx context.Context) error {
 	}
 	p.setCondition(v1alpha2.ConditionClaimSizeReady, false, "NotBound", "")
 	return nil
+}
+
+// discards reports an operator's claim that an earlier node has left, and that this node's first pod would erase.
+func (p *pass) discards(claim *corev1.PersistentVolumeClaim) bool {
+	return p.workload == nil && p.node.Annotations[v1alpha2.AnnotationDiscardData] != "" &&
+		claim.Annotations[render.AnnotationEmptied] != "" && claim.Labels[render.LabelManagedBy] != ""
 }
 
 // claimAsOwn takes an earlier node's mark off the claim, once what is on the volume is this node's.

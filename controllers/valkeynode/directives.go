@@ -22,7 +22,7 @@ func (p *pass) liveValues(s *server) map[string]string {
 		switch {
 		case !directive.Mutable:
 			// It is for the image that the pod is about to get.
-		case p.awaitsMemoryLimit(name):
+		case p.awaitsMemoryLimit(s, name):
 		case !set:
 			values[name] = directive.Default
 		case name == "client-output-buffer-limit":
@@ -37,14 +37,23 @@ func (p *pass) liveValues(s *server) map[string]string {
 
 // awaitsMemoryLimit reports a directive that was chosen for a limit that the pod does not have yet.
 // A user's own lower maxmemory does not wait, since it is how a cache is shrunk before its limit is.
-func (p *pass) awaitsMemoryLimit(name string) bool {
+func (p *pass) awaitsMemoryLimit(s *server, name string) bool {
 	if !render.InMemoryBudget(name) || podstate.Revision(p.pod) == p.rendered.Revision {
 		return false
 	}
 	have, want := podstate.MemoryLimit(p.pod), p.rendered.Template.Spec.Containers[0].Resources.Limits.Memory().Value()
 	_, given := p.rendered.Directives.Given[name]
 	lowered := want > 0 && (have == 0 || want < have)
-	return have != want && (!given || (name == "maxmemory" && !lowered))
+	if lowered && podstate.Resizing(p.pod) {
+		return false // the limit falls only after the budget has
+	}
+	return (have != want || (podstate.Resizing(p.pod) && p.raisesMaxMemory(s))) && (!given || (name == "maxmemory" && !lowered))
+}
+
+// raisesMaxMemory compares the spec with the server. After a resize, its set says when the replicas have room for that.
+func (p *pass) raisesMaxMemory(s *server) bool {
+	now, next := s.info.Int("maxmemory"), p.rendered.MaxMemory()
+	return now > 0 && (next == 0 || next > now)
 }
 
 // withholdVolumeDefaults takes those defaults out of the rendered config that a node from an earlier operator

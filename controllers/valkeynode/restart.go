@@ -12,6 +12,7 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -85,7 +86,11 @@ func (p *pass) deletePod(ctx context.Context) error {
 	if p.pod.DeletionTimestamp != nil {
 		return nil
 	}
-	options := []client.DeleteOption{client.Preconditions{UID: &p.pod.UID}}
+	same := client.Preconditions{UID: &p.pod.UID}
+	if p.pod.Annotations[render.AnnotationResizeBase] == p.rendered.Size().Base {
+		same.ResourceVersion = &p.pod.ResourceVersion // the cache may not show yet that it has been resized
+	}
+	options := []client.DeleteOption{same}
 	if s := p.server; s != nil && p.node.Spec.Persistence != nil && !s.info.AppendOnly() && s.info.SaveTime() > 0 {
 		// The snapshot at the stop is all that the volume will have, so the kubelet must not cut it short.
 		options = append(options, client.GracePeriodSeconds(p.node.Spec.GracePeriodSeconds()+int64(3*s.info.SaveTime().Seconds())))

@@ -26,6 +26,8 @@ type world struct {
 	*platform
 	// shards is how many the spec asks for.
 	shards int
+	// spread means that it spreads the primaries.
+	spread bool
 	operator
 	ledger
 	// servers are the running processes, and ids every node ID that there ever was.
@@ -41,8 +43,9 @@ func newWorld(seed uint64, tally Tally) *world {
 	w.desired = plan.Desired{
 		Naming:   topology.Naming{Owner: "c", Mode: agent.ModeCluster},
 		Replicas: w.rand.IntN(maxReplicas + 1), Volumes: w.chance(0.5), MaxParallelShards: 1 + w.rand.IntN(3), GracePeriod: time.Minute,
+		NodeTimeout: nodeTimeout * tickLength,
 	}
-	w.appendOnly = w.chance(0.5)
+	w.appendOnly, w.class = w.chance(0.5), plan.OneIf(w.desired.Volumes)
 	w.faultRate = []float64{0, 0.04, 0.12, 0.3}[w.rand.IntN(4)]
 	return w
 }
@@ -65,6 +68,14 @@ func (w *world) play() {
 	w.checkShape()
 	w.checkAnswered()
 	w.checkStillness()
+	switch {
+	case w.desired.Replicas > 0 && w.chance(0.15):
+		w.spreadPrimaries()
+	case w.desired.Replicas > 0 && w.shards == 2 && w.chance(0.3):
+		w.cutOffPrimary()
+	default:
+		w.changeInPlace()
+	}
 }
 
 // settle runs until the planner has had nothing to do or say for longer than any delay in the model.

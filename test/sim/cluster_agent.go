@@ -23,7 +23,7 @@ type clusterAgent struct {
 func (w *world) save(s *server) {
 	if d := s.pod.disk; w.appendOnly {
 		d.logged, d.data = true, s.data
-	} else if w.desired.Volumes {
+	} else if s.pod.member.class != 0 {
 		d.snapshot, d.data, d.offset, d.stream = true, s.data, s.offset, s.stream
 	}
 }
@@ -227,7 +227,7 @@ func (w *world) exit(p *pod, clean, agentLives bool) {
 	if w.appendOnly {
 		w.save(s)
 	}
-	if clean && w.desired.Volumes {
+	if clean && p.member.class != 0 {
 		d.snapshot, d.data, d.offset, d.stream = true, s.data, s.offset, s.stream
 		d.record = d.record.AtStop(agent.ModeCluster, s.link(), s.candidacy.Joined)
 		d.record = d.record.Saved(agent.ModeCluster, s.report)

@@ -57,7 +57,7 @@ func (w *world) pass() cluster.Plan {
 
 func (w *world) think(read plan.Observed) cluster.Plan {
 	w.readAt, w.ticksLeft, w.owedAtRead = w.now, ticksPerPass, w.owed
-	w.planned = cluster.Desired{Desired: w.desired, Shards: w.shards}
+	w.planned = cluster.Desired{Desired: w.desired, Shards: w.shards, SpreadPrimaries: w.spread, LastRequested: w.lastRequested}
 	observed := cluster.Observed{Observed: read, Servers: map[string]*topology.ClusterServer{}}
 	for _, i := range w.rand.Perm(len(read.Members)) {
 		w.dawdle()
@@ -114,11 +114,14 @@ func (w *world) execute(action plan.Action, target revision) (done bool) {
 }
 
 func (w *world) perform(m *member, action plan.Action, target revision) bool {
+	if w.changePod(m, action.Step, target) {
+		return true
+	}
 	switch action.Step.(type) {
 	case plan.Restart:
 		w.checkRestart(m, target)
-		m.granted = target
-	case plan.Delete:
+		m.grant(target)
+	case plan.Delete, plan.Replace:
 		w.checkHandedOver(m)
 		m.deleting, m.removed = true, true
 		if volume := w.volumes[m.name]; volume != nil && (m.pod == nil || m.pod.disk != volume) {

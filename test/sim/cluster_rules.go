@@ -14,10 +14,15 @@ func (w *world) hasSlots(shard int) bool {
 func (w *world) checkTakeover(successor *server) {
 	slots := successor.find(successor.me.follows).slots
 	for _, s := range w.servers {
-		if s.me.owns() && s.me.slots.Overlaps(slots) && s.pod.member.Shard == successor.pod.member.Shard && !w.raced(s.pod.member.Shard) {
+		if s.me.owns() && s.me.slots.Overlaps(slots) && w.mayTakeWrites(s) && s.pod.member.Shard == successor.pod.member.Shard && !w.raced(s.pod.member.Shard) {
 			w.fail(OnePrimary, "%v takes over while %v runs", successor, s)
 		}
 	}
+}
+
+// mayTakeWrites is false only for a primary that has noticed that it lacks a majority.
+func (w *world) mayTakeWrites(s *server) bool {
+	return countFunc(s.view, func(e *entry) bool { return e.owns() && (e == s.me || w.reachable(s, e)) }) > s.voters()/2
 }
 
 // serving means that the member was a ready copy of a shard with slots when the pass read it, and still is.

@@ -179,7 +179,7 @@ func (w *world) observe(s *server) *topology.ClusterServer {
 	observed := &topology.ClusterServer{
 		Server: topology.Server{
 			Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil, Electable: s.electable(),
-			Offset: s.offset, Keys: keys, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
+			Offset: s.offset, Keys: keys, MaxMemory: s.pod.maxMemory, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
 		View: view, ClusterOK: w.clusterOK(s), CurrentEpoch: s.currentEpoch,
 		Stream: s.stream, PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),

@@ -44,7 +44,7 @@ func newInstance(seed uint64, tally Tally) *instance {
 		Naming: topology.Naming{Owner: "v", Mode: agent.ModeReplication}, Replicas: w.rand.IntN(maxReplicas + 2), Volumes: w.chance(0.5), GracePeriod: time.Minute,
 	}
 	w.manualFailover, w.executor = w.chance(0.2), &execute.Replication{Clock: w}
-	w.appendOnly = w.chance(0.5)
+	w.appendOnly, w.class = w.chance(0.5), plan.OneIf(w.desired.Volumes)
 	w.faultRate = []float64{0, 0.005, 0.015, 0.05}[w.rand.IntN(4)]
 	w.saveRate = []float64{0, 0.02}[w.rand.IntN(2)]
 	for i := range w.clients {
@@ -74,6 +74,18 @@ func (w *instance) play() {
 			w.fail(ThenDoesNothing, "planned %+v after %+v", *next, before)
 		}
 	}
+	w.changeInPlace()
+}
+
+func (w *instance) advance() { w.step() }
+
+func (w *instance) killOperator() { w.restartOperator(w.rand.IntN(4 * second)) }
+
+func (w *instance) primaryOf(p *pod) *pod {
+	if p.process == nil || p.process.upstream == nil {
+		return nil
+	}
+	return p.process.upstream.pod
 }
 
 // step is a tick, and a pass if one is due.

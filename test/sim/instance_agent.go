@@ -226,7 +226,7 @@ func (w *instance) stopPod(p *pod) {
 				w.receive(r)
 			}
 		}
-		if w.desired.Volumes && w.now >= s.loadedAt {
+		if s.pod.member.class != 0 && w.now >= s.loadedAt {
 			w.saveSnapshot(s)
 			p.disk.record = p.disk.record.Saved(agent.ModeReplication, s.report)
 		}

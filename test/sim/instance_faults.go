@@ -158,6 +158,14 @@ func (w *instance) loseMachine(p *pod) {
 	}
 }
 
+func (w *instance) powerOff(p *pod) {
+	w.trouble()
+	p.isolated, p.severed, p.off = true, true, true
+	w.kill(p)
+	w.deleteByForce(p)
+	w.forfeitVanished()
+}
+
 func (w *instance) deleteByForce(p *pod) {
 	w.event("pod deleted by force", p.member.name)
 	p.terminating, p.blameless, p.orphaned, p.member.pod = true, true, true, nil

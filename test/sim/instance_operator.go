@@ -203,13 +203,15 @@ func (w *instance) perform(action plan.Action, target revision) bool {
 		return w.create(action.Member, create, target, w.observed.Observed, false)
 	} else if m == nil {
 		return false
+	} else if w.changePod(m, action.Step, target) {
+		return true
 	}
 	switch action.Step.(type) {
 	case plan.Restart:
 		w.doom(m)
-		m.granted = target
+		m.grant(target)
 		return true
-	case plan.Delete:
+	case plan.Delete, plan.Replace:
 		w.doom(m)
 		m.deleting, m.removed = true, true
 		return true

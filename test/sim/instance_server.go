@@ -253,7 +253,7 @@ func (w *instance) observe(s *process) *topology.ReplicatedServer {
 	observed := &topology.ReplicatedServer{
 		Server: topology.Server{
 			RunID: s.runID, Primary: s.primary, LinkUp: s.upstream != nil, Electable: s.status.Electable(),
-			Offset: s.offset, Keys: int64(s.data.count()), AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
+			Offset: s.offset, Keys: int64(s.data.count()), MaxMemory: s.pod.maxMemory, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
 		Data: s.status, Config: s.config, ReplicationID: strconv.Itoa(s.id), PrimaryIP: s.target.String(), PrimarySilence: topology.Never,
 		Closed: s.closed, RelayTo: s.relayTo,

@@ -27,6 +27,8 @@ func parseAddress(text string) address { return address(slices.Index(addressText
 type revision struct {
 	number int
 	flaw   string
+	// memory is the maxmemory that goes with its limit; 0 with none.
+	memory int64
 }
 
 const (
@@ -54,6 +56,8 @@ type member struct {
 	topology.Position
 	granted                      revision
 	temporary, discard, deleting bool
+	// class is that of its volume; 0 with none.
+	class int
 	// discardRaced means that its shard met a fault after the operator had given up the volume's data.
 	discardRaced bool
 	// evictingUntil is when a drain gives up, and evictAt when the eviction that was admitted takes place.
@@ -91,6 +95,7 @@ type pod struct {
 	// unlinkedUntil keeps its server from replicating. headroom is the memory that a fork of its server has.
 	unlinkedUntil int
 	headroom      int64
+	resize
 	// crashLoop means that its agent has found a damaged file and no other copy.
 	crashLoop bool
 	// blameless means that a fault, and not the operator, is the cause of whatever is lost with the pod.
@@ -110,6 +115,8 @@ type disk struct {
 	stream           topology.Stream
 	// abandoned marks the volume of a member that the operator removed. It counts as no copy.
 	abandoned bool
+	// lost means that the machine of this volume is out of service.
+	lost bool
 	// files is all that a Valkey's server and agent keep here.
 	files files
 }
@@ -127,7 +134,7 @@ func (w *platform) runPods() {
 		if old := m.lingering; old != nil && !old.isolated {
 			w.model.stopPod(old)
 		}
-		if m.pod != nil && m.pod.revision == w.revision && !m.pod.terminating {
+		if m.pod != nil && m.pod.revision == w.revision && !m.pod.terminating && !m.pod.resizing {
 			m.granted = w.revision
 		}
 		if m.evictAt != 0 && w.now >= m.evictAt {
@@ -148,9 +155,13 @@ func (w *platform) runPods() {
 		case !p.terminating && (m.deleting || p.revision != m.granted):
 			p.terminating = true
 		case p.isolated:
+		case p.ip == 0 && p.revision.starts() && !w.hasLostVolume(m):
+			w.removePod(p) // it can be scheduled now
+		case p.ip == 0 && p.revision.starts() && !p.terminating:
 		case p.terminating:
 			w.model.stopPod(p)
 		default:
+			w.runResize(p)
 			w.model.runPod(p)
 		}
 	}
@@ -158,8 +169,8 @@ func (w *platform) runPods() {
 
 func (w *platform) createPod(m *member) {
 	p := &pod{member: m, revision: m.granted, created: w.now, startsAt: w.now + ticksPerPass + w.rand.IntN(3), disk: &disk{}, headroom: ampleMemory}
-	m.pod = p
-	if p.revision.flaw == flawSchedule {
+	m.pod, p.resize = p, sized(m.granted.memory)
+	if p.revision.flaw == flawSchedule || w.hasLostVolume(m) {
 		return
 	}
 	// Taking one of the first free addresses makes reuse common.
@@ -167,7 +178,7 @@ func (w *platform) createPod(m *member) {
 		p.ip++
 	}
 	w.addresses[p.ip] = p
-	if w.desired.Volumes {
+	if m.class != 0 {
 		if w.volumes[m.name] == nil {
 			w.volumes[m.name] = p.disk
 		}
@@ -195,8 +206,8 @@ func (w *platform) removePod(p *pod) {
 func (w *platform) report(m *member) plan.Member {
 	seen := plan.Member{
 		Name: m.name, Position: m.Position, Deleting: m.deleting, Temporary: m.temporary && w.desired.Replicas == 0,
-		AwaitsRestart: m.granted != w.revision,
-		Pod:           plan.Pod{ServerDown: true, NeverServed: true, Blank: w.volumes[m.name] == nil, Lingering: m.lingering != nil},
+		AwaitsRestart: m.granted != w.revision, AwaitsVolume: m.class != w.class,
+		Pod: plan.Pod{ServerDown: true, NeverServed: true, Blank: m.class == 0 || w.volumes[m.name] == nil, Lingering: m.lingering != nil},
 	}
 	p := m.pod
 	if p == nil {
@@ -209,9 +220,12 @@ func (w *platform) report(m *member) plan.Member {
 	seen.Pod.ServerDown, seen.Pod.NeverServed, seen.Pod.Blank = !p.agent, !p.served, seen.Pod.Blank && !p.started
 	if !p.revision.starts() && w.now > p.created+2 {
 		seen.Pod.Problem = plan.Problem{Reason: p.revision.flaw, Message: "it cannot start"}
+	} else if w.hasLostVolume(m) {
+		seen.Pod.Problem, seen.Pod.VolumeLost = plan.Problem{Reason: flawSchedule, Message: "its volume is lost"}, true
 	} else if p.crashLoop {
 		seen.Pod.Problem = plan.Problem{Reason: "CrashLoop", Message: "a file is damaged"}
 	}
+	w.reportResize(p, &seen)
 	return seen
 }
 
@@ -262,7 +276,7 @@ func (w *platform) create(name string, action plan.Create, target revision, obse
 	}
 	w.members = append(w.members, &member{
 		name: name, Position: action.Position, granted: target, temporary: action.Temporary, discard: action.DiscardData,
-		discardRaced: raced,
+		discardRaced: raced, class: w.class,
 	})
 	return true
 }

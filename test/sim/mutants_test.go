@@ -49,6 +49,10 @@ var mutants = []mutant{
 	{"missing-replicas", "return nil", sim.KeepsData},
 	{"newer-replica", "return false", sim.KeepsData},
 	{"stale-replica", "false", sim.LosesOnlyTail},
+	{"raise-last", "false", sim.ReplicaHasRoom},
+	{"lower-first", "false", sim.ReplicaHasRoom},
+	{"requested-primary", "false", sim.SpreadsPrimaries},
+	{"minority", "return true", sim.OnePrimary},
 	{"relief", "return 0", sim.NoOOMKill},
 	{"other-copy", "return Damage{SetAside: true}", sim.KeepsLastCopy},
 }

@@ -10,7 +10,7 @@ import (
 // ask sets the annotation valkey.io/failover to a new value.
 func (w *platform) ask(name string) {
 	w.desired.Request = &plan.Request{Member: name, Token: strconv.Itoa(w.now)}
-	w.failedHandOvers = 0
+	w.failedHandOvers, w.lastRequested, w.everRequested = 0, name, append(w.everRequested, name)
 	w.event("request", name)
 }
 

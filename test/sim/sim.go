@@ -1,7 +1,7 @@
 // Package sim runs the real planners, their executors and the agent's decisions in a seeded model of Valkey and Kubernetes.
 //
-// A run has two halves. In the first, the spec changes and things break at random. In the second
-// everything is left alone, and the ValkeyCluster or Valkey must reach its desired shape and then stay still.
+// First the spec changes and things break at random. Then everything is left alone, and the ValkeyCluster
+// or Valkey must reach its desired shape and stay still. Last, it takes one change in place (changes.go).
 // The same seed always gives the same run.
 //
 // The files cluster*.go model a ValkeyCluster, and instance*.go a Valkey. The others hold what both share.
@@ -23,21 +23,24 @@ type Rule string
 
 // The rules.
 const (
-	KeepsData       Rule = "keeps data"
-	OnePrimary      Rule = "no takeover from a running primary"
-	ReplicasFirst   Rule = "a primary hands over before it goes"
-	OneCopyOut      Rule = "one copy of a shard out at a time"
-	ParallelLimit   Rule = "no more shards out than allowed"
-	CanaryFirst     Rule = "canary first"
-	ReportsLoss     Rule = "reports a loss"
-	NoFalseLoss     Rule = "reports no false loss"
-	LeavesStrays    Rule = "leaves strays alone"
-	Converges       Rule = "converges"
-	ThenDoesNothing Rule = "then does nothing"
-	AnswersOnce     Rule = "answers a request once, and truly"
-	LosesOnlyTail   Rule = "a failure loses only its tail"
-	NoOOMKill       Rule = "no primary is killed by its own fork"
-	KeepsLastCopy   Rule = "the last copy is never set aside"
+	KeepsData        Rule = "keeps data"
+	OnePrimary       Rule = "no takeover from a running primary"
+	ReplicasFirst    Rule = "a primary hands over before it goes"
+	OneCopyOut       Rule = "one copy of a shard out at a time"
+	ParallelLimit    Rule = "no more shards out than allowed"
+	CanaryFirst      Rule = "canary first"
+	ReportsLoss      Rule = "reports a loss"
+	NoFalseLoss      Rule = "reports no false loss"
+	LeavesStrays     Rule = "leaves strays alone"
+	Converges        Rule = "converges"
+	ThenDoesNothing  Rule = "then does nothing"
+	AnswersOnce      Rule = "answers a request once, and truly"
+	LosesOnlyTail    Rule = "a failure loses only its tail"
+	NoOOMKill        Rule = "no primary is killed by its own fork"
+	KeepsLastCopy    Rule = "the last copy is never set aside"
+	ReplicaHasRoom   Rule = "a replica has room for what its primary takes"
+	ResizesInPlace   Rule = "a resize restarts nothing"
+	SpreadsPrimaries Rule = "primaries move back, but not from where a person put them"
 )
 
 // The rules that only a Valkey has.
@@ -71,6 +74,15 @@ type model interface {
 	// play is a whole run, and describe logs the state in which it ended.
 	play()
 	describe()
+	// advance is a tick and a pass, and settle runs until the planner is done. checkShape then compares the outcome with the spec.
+	advance()
+	settle()
+	checkShape()
+	killOperator()
+	// powerOff ends a pod at once.
+	powerOff(p *pod)
+	// primaryOf is the pod that a pod's server replicates; nil if there is none.
+	primaryOf(p *pod) *pod
 	runPod(p *pod)
 	stopPod(p *pod)
 	ready(p *pod) bool
@@ -82,16 +94,23 @@ type model interface {
 type platform struct {
 	// failedHandOvers counts since the last request.
 	failedHandOvers int
-	seed            uint64
-	rand            *rand.Rand
-	now             int
-	tally           Tally
-	trace           *strings.Builder
-	model           model
+	// lastRequested is the member in the annotation valkey.io/failover, and everRequested are all that have been.
+	lastRequested string
+	everRequested []string
+	seed          uint64
+	rand          *rand.Rand
+	now           int
+	tally         Tally
+	trace         *strings.Builder
+	model         model
 
 	desired    plan.Desired
 	revision   revision
 	appendOnly bool
+	// class is the storage class that the spec asks for; 0 with no volumes.
+	class int
+	// skipped is time that has passed with no tick.
+	skipped time.Duration
 	// stormy is true in the first half of a run; faultRate is then the chance of a fault in each tick.
 	stormy    bool
 	faultRate float64
@@ -151,7 +170,9 @@ func (w *platform) logFindings(findings []plan.Finding) {
 }
 
 // Now implements execute.Clock.
-func (w *platform) Now() time.Time { return time.Unix(1e9, 0).Add(time.Duration(w.now) * tickLength) }
+func (w *platform) Now() time.Time {
+	return time.Unix(1e9, 0).Add(time.Duration(w.now)*tickLength + w.skipped)
+}
 
 func (w *platform) chance(p float64) bool { return w.rand.Float64() < p }
 

@@ -38,6 +38,7 @@ var _ = Describe("A ValkeyCluster", func() {
 		By("having excused the agent for a second primary in at most one run of 100")
 		Expect(tally["a deposed primary resumed"] + tally["a deposed primary resumed with no majority to stop it"]).To(BeNumerically("<=", *seeds/100))
 		By("having met every kind of trouble on the way")
+		Expect(tally["primary moved back"]).To(BeNumerically(">", 0))
 		for _, kind := range []string{
 			"shards", "replicas", "revision", "bad revision", "stray", "operator restart",
 			"crash", "pod deleted", "all pods deleted", "machine lost", "volume lost", "ValkeyNode deleted",
@@ -46,6 +47,7 @@ var _ = Describe("A ValkeyCluster", func() {
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
 			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "RaiseEpoch", "request granted", "request refused",
 			"pod evicted", "eviction refused", "replication link broken", "stale replica abstains", "writes slowed", "fork ended", "damaged files set aside",
+			"FinishResize", "Replace", "DeleteClaim", "change taken back", "operator killed halfway", "one of two primaries cut off",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}
@@ -81,6 +83,7 @@ var _ = Describe("A Valkey", func() {
 			"full sync", "partial sync", "chained replica", "fenced itself", "resumed alone", "promoted", "switched over", "tail lost",
 			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "FollowNobody", "Delete",
 			"eviction refused", "replication link broken", "writes slowed", "fork ended", "damaged files set aside", "outside follower",
+			"FinishResize", "Replace", "DeleteClaim", "change taken back", "operator killed halfway",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}

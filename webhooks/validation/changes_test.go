@@ -89,17 +89,12 @@ var _ = DescribeTable("a change, given the stored status", func(status, old, sen
 	Entry(nil, "usedMemory: 200Mi", "resources: {limits: {memory: 128Mi}}", "resources: {limits: {memory: 256Mi}}"),
 	Entry(nil, "usedMemory: 200Mi", "", "config: {maxmemory: 100mb}", "MemoryBelowData"),
 	Entry(nil, "usedMemory: 200Mi", "", "config: {maxmemory: 100mb, maxmemory-policy: allkeys-lru}"),
-	Entry(nil, unreported, volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
-	Entry(nil, unstarted, volume, "persistence: {size: 1Mi}"),
-	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1024Mi}"),
-	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1G}", "VolumeShrunk"),
-	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 3Gi}"),
-	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
-	Entry(nil, unstarted, volume, "persistence: {size: 2Gi, storageClassName: a}"),
-	Entry(nil, unstarted+", volumeSize: 2Gi", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
-	Entry(nil, unstarted+", shards: 1", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
-	Entry(nil, unreported, "persistence: {size: 2Gi, storageClassName: A}", "persistence: {size: 2Gi, storageClassName: a}"),
-	Entry(nil, unstarted, volume, "", "PersistenceToggled"),
+	Entry(nil, "usedMemory: 600Mi", volume, "persistence: {size: 1Gi}", "VolumeBelowData"),
+	Entry(nil, "usedMemory: 500Mi", volume, "persistence: {size: 1Gi}"),
+	Entry(nil, "usedMemory: 600Mi", "", "persistence: {size: 1Gi}", "VolumeBelowData"),
+	Entry(nil, "usedMemory: 1100Mi", volume, "persistence: {size: 2Gi, storageClassName: a}", "VolumeBelowData"),
+	Entry(nil, "usedMemory: 2Gi", volume, "persistence: {size: 3Gi}"),
+	Entry(nil, "usedMemory: 600Mi, volumeSize: 1Gi", volume, "persistence: {size: 1Gi}"),
 	Entry(nil, unreported, pinnedToA, pinnedToB, "PinningChanged"),
 	Entry(nil, unstarted, pinnedToA, pinnedToB),
 	Entry(nil, unstarted+", topology: [{index: 0, serverIDs: {a: b}}]", pinnedToA, pinnedToB, "PinningChanged"),
@@ -108,6 +103,27 @@ var _ = DescribeTable("a change, given the stored status", func(status, old, sen
 	Entry(nil, unreported, "", pinnedToA),
 	Entry(nil, unreported, "image: valkey/valkey:7.2", "image: valkey/valkey:8.1"),
 	Entry(nil, unreported, "image: valkey/valkey:8.1", "image: valkey/valkey:8.0", "ImageTooOld"),
+)
+
+var _ = DescribeTable("a change of a node's volume, given the stored status", func(status, old, sent string, rules ...string) {
+	stored := admission.Node("v1alpha2", old)
+	stored["status"] = admission.Node("v1alpha2", status)["spec"]
+	Expect(admission.RulesOf(admission.Review(stored, admission.Node("v1alpha2", sent)).Refused)).To(ConsistOf(rules))
+},
+	func(status, old, sent string, rules ...string) string {
+		return status + ": " + admission.DescribeRow(old, sent, rules...)
+	},
+	Entry(nil, unreported, volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
+	Entry(nil, unstarted, volume, "persistence: {size: 1Mi}"),
+	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1024Mi}"),
+	Entry(nil, unstarted+", volumeSize: 1Gi", volume, "persistence: {size: 1G}", "VolumeShrunk"),
+	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 3Gi}"),
+	Entry(nil, unstarted+", volumeSize: 5Gi", volume, "persistence: {size: 1Gi}", "VolumeShrunk"),
+	Entry(nil, unstarted, volume, "persistence: {size: 2Gi, storageClassName: a}"),
+	Entry(nil, unstarted+", volumeSize: 2Gi", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
+	Entry(nil, unstarted+", podName: a", volume, "persistence: {size: 2Gi, storageClassName: a}", "StorageClassChanged"),
+	Entry(nil, unreported, "persistence: {size: 2Gi, storageClassName: A}", "persistence: {size: 2Gi, storageClassName: a}"),
+	Entry(nil, unstarted, volume, "", "PersistenceToggled"),
 )
 
 var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent string, starts ...string) {
@@ -146,6 +162,14 @@ var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent st
 		"spec.resources: this change restarts 6 of 6 pods, as does that of spec.podLabels, once the cluster is no longer paused"),
 	Entry(nil, "", "scheduling: {node: {spread: {primaries: {mode: Required}}}}", "spec.scheduling.node.spread.primaries.mode: this change restarts 3 of 6 pods"),
 	Entry(nil, "scheduling: {nodeSelector: {topology.kubernetes.io/zone: a}}", "scheduling: {zone: {pinning: {zones: [a, b, c]}}}", "spec.scheduling: this change restarts 4 of 6 pods"),
+	Entry(nil, "resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 2Gi}}", "spec.resources: this change resizes the pods in place"),
+	Entry(nil, "", "resources: {limits: {memory: 2Gi}}",
+		"spec.resources: this change restarts 6 of 6 pods; they cannot be resized in place, since the QoS class would change from BestEffort to Burstable"),
+	Entry(nil, "", volume, "spec.persistence: this change replaces the pods one copy at a time, and gives each a volume"),
+	Entry(nil, volume, "", "spec.persistence: this change replaces the pods one copy at a time, and the data then lasts"),
+	Entry(nil, volume, "persistence: {size: 1Gi}", "spec.persistence.size: this change replaces the pods one copy at a time, and deletes their present claims"),
+	Entry(nil, volume, "persistence: {size: 3Gi}"),
+	Entry(nil, "persistence: {size: 2Gi, storageClassName: a}", volume),
 	Entry(nil, "image: valkey/valkey:9.1.1", "image: valkey/valkey:9.1", "spec.image: this change restarts"),
 	Entry(nil, "", "image: valkey/valkey:9.0.3", "spec.image: this change restarts", "spec.image: valkey/valkey:9.0.3 is a downgrade from valkey/valkey:9.1.0; an older server"),
 )

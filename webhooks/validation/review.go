@@ -68,7 +68,9 @@ func Review(write Write) (Verdict, error) {
 	// A stale entry of managedFields does not affect the stored spec, so only a new one is reported.
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})
 	if len(verdict.Refused) > 0 {
-		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool { return f.Rule == rulePodsRestart })
+		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool {
+			return f.Rule == rulePodsRestart || f.Rule == rulePodsResize || f.Rule == ruleVolumesReplaced
+		})
 	}
 	return verdict, nil
 }

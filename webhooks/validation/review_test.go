@@ -110,9 +110,17 @@ var _ = DescribeTable("the fields of every kind, in every version", func(old, se
 	Entry(nil, "persistence: {size: lots}", volume),
 	Entry(nil, "", "workloadType: StatefulSet"),
 	Entry(nil, "", "workloadType: Deployment", "WorkloadTypeChanged"),
+	Entry(nil, volume, "persistence: {size: 2048Mi, reclaimPolicy: Delete}"),
+)
+
+var _ = DescribeTable("a change of the volume, which only a node refuses", func(old, sent string, rules ...string) {
+	for _, version := range []string{"v1alpha1", "v1alpha2"} {
+		admission.ExpectRefused(func(spec string) conversion.Object { return admission.Node(version, spec) }, old, sent, rules)
+		admission.ExpectRefused(func(spec string) conversion.Object { return admission.Cluster(version, spec) }, old, sent, nil)
+	}
+}, admission.DescribeRow,
 	Entry(nil, "", volume, "PersistenceToggled"),
 	Entry(nil, volume, "", "PersistenceToggled"),
-	Entry(nil, volume, "persistence: {size: 2048Mi, reclaimPolicy: Delete}"),
 	Entry(nil, volume, "persistence: {size: 2G}", "VolumeShrunk"),
 	Entry(nil, `persistence: {size: "1e99"}`, volume, "VolumeShrunk"),
 	Entry(nil, volume, `persistence: {size: 3Gi, storageClassName: ""}`, "StorageClassChanged"),

@@ -31,9 +31,11 @@ const (
 )
 
 const (
-	ruleLimitExceeded = "LimitExceeded"
-	rulePodsRestart   = "PodsRestart"
-	ruleOpenService   = "OpenService"
+	ruleLimitExceeded   = "LimitExceeded"
+	rulePodsRestart     = "PodsRestart"
+	rulePodsResize      = "PodsResize"
+	ruleVolumesReplaced = "VolumesReplaced"
+	ruleOpenService     = "OpenService"
 )
 
 // Rule describes a rule.
@@ -117,7 +119,6 @@ var serverRules = ruleSet[v1alpha2.ServerSpec]{
 	refuse("PersistenceOnDeployment", storage.PersistenceOnDeployment),
 	refuse("InvalidVolumeSize", storage.InvalidVolumeSize),
 	refuseChange("WorkloadTypeChanged", storage.WorkloadTypeChanged),
-	refuseChange("PersistenceToggled", storage.PersistenceToggled),
 }
 
 // directiveRules judge spec.config and the server's args. Each entry draws at most one of them.
@@ -186,6 +187,7 @@ var nodeRules = ruleSet[v1alpha2.ValkeyNode]{
 	refuse("CertificateMissing", network.NodeCertificateMissing),
 	refuse("InvalidExternal", network.InvalidExternalAddress),
 	refuseChange("TLSToggled", network.NodeTLSToggled),
+	refuseChange("PersistenceToggled", storage.PersistenceToggled),
 }
 
 // targetRules hold for a ValkeyBackup and a ValkeyImport, and importRules for the latter, beside fieldRules and no others.
@@ -222,6 +224,7 @@ var workloadRules = ruleSet[workload.Workload]{
 	refuse("ServerOverridden", pod.ServerOverridden),
 	refuseChange("StorageClassChanged", storage.ClassChanged),
 	refuseChange("VolumeShrunk", storage.VolumeShrunk),
+	refuseChange("VolumeBelowData", storage.VolumeBelowData),
 	refuseChange("MemoryBelowData", config.MemoryBelowData),
 	refuseChange("BootstrapChanged", backups.BootstrapChanged),
 	refuseChange("PinningChanged", pod.PinningChanged),
@@ -230,4 +233,6 @@ var workloadRules = ruleSet[workload.Workload]{
 	warnChange("ImageDowngraded", pod.ImageDowngraded),
 	warnChange("DatabasesRemoved", config.DatabasesRemoved),
 	warnChange(rulePodsRestart, pod.Restarts),
+	warnChange(rulePodsResize, pod.Resizes),
+	warnChange(ruleVolumesReplaced, storage.VolumesReplaced),
 }

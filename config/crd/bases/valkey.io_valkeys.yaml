@@ -1711,13 +1711,15 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Size is the volume's size. It can grow where the
-                      storage class allows, and never shrinks.
+                    description: |-
+                      Size is the volume's size. It can grow where the storage class allows. In a ValkeyCluster
+                      or a Valkey, a smaller size replaces the volumes one copy at a time.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
-                    description: StorageClassName is the claim's storage class. When
-                      absent, the cluster's default is used.
+                    description: |-
+                      StorageClassName is the claim's storage class. When absent, the cluster's default is used.
+                      In a ValkeyCluster or a Valkey, another class replaces the volumes one copy at a time.
                     type: string
                 required:
                 - size
@@ -1850,7 +1852,8 @@ spec:
               resources:
                 description: |-
                   Resources are the server container's requests and limits. With a memory limit
-                  and no maxmemory in config, maxmemory is 75% of the limit.
+                  and no maxmemory in config, maxmemory is 75% of the limit. A ValkeyCluster and a
+                  Valkey resize their pods in place where Kubernetes can.
                 properties:
                   claims:
                     items:
@@ -2386,8 +2389,9 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           primaries:
-                            description: Primaries spreads the first pod of every
-                              shard, which starts as its primary.
+                            description: |-
+                              Primaries spreads the first pod of every shard, which starts as its primary. After a
+                              failover the role moves back to it, once the cluster has been Ready for a minute.
                             properties:
                               mode:
                                 description: |-
@@ -2547,8 +2551,9 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           primaries:
-                            description: Primaries spreads the first pod of every
-                              shard, which starts as its primary.
+                            description: |-
+                              Primaries spreads the first pod of every shard, which starts as its primary. After a
+                              failover the role moves back to it, once the cluster has been Ready for a minute.
                             properties:
                               mode:
                                 description: |-
@@ -3039,7 +3044,7 @@ spec:
                 - type: integer
                 - type: string
                 description: VolumeSize is the largest size that any member's claim
-                  has accepted. persistence.size cannot go below it.
+                  has accepted. A persistence.size below it replaces the volumes.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
             type: object

@@ -66,28 +66,40 @@ func (p *Pass) Act(ctx context.Context, send func(context.Context, plan.Action) 
 
 // perform reports whether the step is one of the lifecycle's. A failure in Kubernetes also calls for a retry.
 func (p *Pass) perform(ctx context.Context, action plan.Action) (shared bool, err error) {
-	m, reason, message := p.Member(action.Member), "", ""
+	name, m, reason, message := action.Member, p.Member(action.Member), "", ""
 	switch step := action.Step.(type) {
 	case plan.Save:
 		return true, m.Conn.Save(ctx)
 	case plan.Create:
 		err = p.createNode(ctx, action.Member, step)
 	case plan.Restart:
-		reason, message, err = "Restarting", "Restarting %s", p.grantRestart(ctx, m)
+		reason, message, err = "Restarting", "Restarting "+name, p.grant(ctx, m, m.revision)
+		if _, obstacle := p.resizeState(m); obstacle != "" {
+			message += ", which cannot be resized in place: " + obstacle
+		}
+	case plan.Resize:
+		err = p.resize(ctx, m)
+	case plan.FinishResize:
+		reason, message, err = "Resized", "Resized "+name+" in place", p.finishResize(ctx, m)
+	case plan.Replace:
+		reason, message, err = "Replacing", "Replacing "+name+", since spec.persistence has changed", p.removeMember(ctx, m)
+	case plan.DeleteClaim:
+		reason, message = "ClaimDeleted", "Deleted the claim of "+name+", whose machine is gone and whose data is served elsewhere"
+		err = client.IgnoreNotFound(p.Client.Delete(ctx, m.claim, client.Preconditions{UID: &m.claim.UID}))
 	case plan.Remount:
-		reason, message = "Restarting", "Restarting %s, since its volume grows only when it is mounted"
+		reason, message = "Restarting", "Restarting "+name+", since its volume grows only when it is mounted"
 		err = client.IgnoreNotFound(p.Client.Delete(ctx, m.Pod, client.Preconditions{UID: &m.Pod.UID}))
 	case plan.Delete:
-		reason, message, err = "NodeRemoved", "Removing %s, whose data is served elsewhere", p.removeMember(ctx, m)
+		reason, message, err = "NodeRemoved", "Removing "+name+", whose data is served elsewhere", p.removeMember(ctx, m)
 	case plan.DeleteStray:
-		reason, message, err = "StrayDeleted", "Deleted the stray %s, whose data is served elsewhere", p.deleteNode(ctx, p.node(action.Member))
+		reason, message, err = "StrayDeleted", "Deleted the stray "+name+", whose data is served elsewhere", p.deleteNode(ctx, p.node(action.Member))
 	default:
 		return false, nil
 	}
 	if err != nil {
 		p.Note(fmt.Errorf("ValkeyNode %s: %w", action.Member, err))
 	} else if reason != "" {
-		p.Event(corev1.EventTypeNormal, reason, action, message, action.Member)
+		p.Event(corev1.EventTypeNormal, reason, action, "%s", message)
 	}
 	return true, err
 }

@@ -36,17 +36,12 @@ func (p *Pass) peers(position topology.Position) int {
 	return max(peers, p.replicas())
 }
 
-// desiredNode renders a member, and the revision of its pod.
-func (p *Pass) desiredNode(member render.Member) (*v1alpha2.ValkeyNode, string, error) {
+// desiredNode renders a member.
+func (p *Pass) desiredNode(member render.Member) *v1alpha2.ValkeyNode {
 	// A temporary replica becomes a lasting one when the spec asks for more replicas.
 	member.Temporary = member.Temporary && (p.replicas() == 0 || member.Index > p.replicas())
 	member.Peers, member.Importing = p.peers(member.Position), p.importPhase() == render.ImportCopying
-	node := render.MemberNode(p.Set, member)
-	pod, err := render.NodePod(node)
-	if err != nil {
-		return nil, "", err
-	}
-	return node, pod.Revision, nil
+	return render.MemberNode(p.Set, member)
 }
 
 // memberInputs are all that updateMembers goes by for one member.
@@ -54,6 +49,7 @@ type memberInputs struct {
 	generation               int64
 	restart, exporterOff     string
 	restarted, podReady      bool
+	awaitsVolume             bool
 	peers                    int
 	importPhase              render.ImportPhase
 	nodeVersion, podRevision string
@@ -63,6 +59,7 @@ type memberInputs struct {
 type memberCheck struct {
 	inputs   memberInputs
 	revision string
+	resize   *resizeTarget
 }
 
 func (p *Pass) inputsOf(m *Member) memberInputs {
@@ -70,7 +67,7 @@ func (p *Pass) inputsOf(m *Member) memberInputs {
 	return memberInputs{
 		generation: p.Set.GetGeneration(), restart: restart, restarted: restarted, peers: p.peers(m.Position),
 		exporterOff: p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff], importPhase: p.importPhase(),
-		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod),
+		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod), awaitsVolume: p.awaitsVolume(m),
 	}
 }
 
@@ -87,23 +84,33 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 		}
 		inputs := p.inputsOf(m)
 		if check := checked[m.Node.Name]; check.inputs == inputs {
-			m.revision, p.notes.current[m.Node.Name] = check.revision, check
+			m.revision, m.resize, p.notes.current[m.Node.Name] = check.revision, check.resize, check
 			continue
 		}
 		_, temporary := m.Node.Labels[v1alpha2.LabelTemporary]
 		volume := m.Node.Spec.Persistence
-		desired, revision, err := p.desiredNode(render.Member{
+		desired := p.desiredNode(render.Member{
 			Position: m.Position, Temporary: temporary, KeepsClaim: volume != nil && volume.ReclaimPolicy != v1alpha2.ReclaimDelete,
 			ExternalAddress: m.Node.Spec.ExternalAddress,
 		})
+		if inputs.awaitsVolume {
+			desired.Spec.Persistence = keptPersistence(volume, desired.Spec.Persistence)
+		}
+		pod, err := render.NodePod(desired)
 		if err != nil {
 			return err
 		}
-		next := m.Node.DeepCopy()
+		revision, next := pod.Revision, m.Node.DeepCopy()
 		next.Spec = desired.Spec
+		current, err := p.podHas(ctx, m, revision)
+		if err != nil {
+			return err
+		}
 		// A grant left over from an earlier spec would let that spec roll unchecked if it came back.
-		if m.Node.Spec.WorkloadRevision == revision || podstate.Revision(m.Pod) == revision {
+		if m.Node.Spec.WorkloadRevision == revision || current {
 			next.Spec.WorkloadRevision = revision
+		} else if m.Pod != nil {
+			m.resize = &resizeTarget{Size: pod.Size(), maxMemory: pod.MaxMemory()}
 		}
 		delete(next.Labels, v1alpha2.LabelTemporary)
 		maps.Copy(next.Labels, desired.Labels)
@@ -118,7 +125,7 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 			return err
 		}
 		if equality.Semantic.DeepEqual(next, m.Node) {
-			p.notes.current[m.Node.Name] = memberCheck{inputs: inputs, revision: revision}
+			p.notes.current[m.Node.Name] = memberCheck{inputs: inputs, revision: revision, resize: m.resize}
 		} else if err := p.Client.Patch(ctx, next, client.MergeFrom(m.Node)); err != nil {
 			failures = append(failures, client.IgnoreNotFound(fmt.Errorf("updating ValkeyNode %s: %w", next.Name, err)))
 			continue
@@ -161,19 +168,24 @@ func (p *Pass) RetainVolumes(ctx context.Context) error {
 }
 
 func (p *Pass) createNode(ctx context.Context, name string, step plan.Create) error {
-	member := render.Member{Position: step.Position, Temporary: step.Temporary}
-	if member.Temporary && p.spec.Persistence != nil {
-		claim, err := p.Find(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.Set.GetNamespace(), Name: render.ClaimName(name)}})
+	var claim *corev1.PersistentVolumeClaim
+	if p.spec.Persistence != nil {
+		found, err := p.Find(ctx, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: p.Set.GetNamespace(), Name: render.ClaimName(name)}})
 		if err != nil {
 			return err
 		}
-		member.KeepsClaim = claim != nil && claim.GetDeletionTimestamp() == nil
+		claim, _ = found.(*corev1.PersistentVolumeClaim)
 	}
-	node, revision, err := p.desiredNode(member)
+	kept := claim != nil && claim.DeletionTimestamp == nil
+	node := p.desiredNode(render.Member{Position: step.Position, Temporary: step.Temporary, KeepsClaim: kept})
+	if kept && !step.DiscardData {
+		keepOldVolume(node, claim)
+	}
+	pod, err := render.NodePod(node)
 	if err != nil {
 		return err
 	}
-	node.Spec.WorkloadRevision = revision
+	node.Spec.WorkloadRevision = pod.Revision
 	if step.DiscardData {
 		node.Annotations[v1alpha2.AnnotationDiscardData] = string(uuid.NewUUID())
 	}
@@ -184,9 +196,13 @@ func (p *Pass) createNode(ctx context.Context, name string, step plan.Create) er
 	return client.IgnoreAlreadyExists(p.Client.Create(ctx, node))
 }
 
-func (p *Pass) grantRestart(ctx context.Context, m *Member) error {
+// grant sets the revision into which the member's pod may restart.
+func (p *Pass) grant(ctx context.Context, m *Member, revision string) error {
+	if m.Node.Spec.WorkloadRevision == revision {
+		return nil
+	}
 	granted := m.Node.DeepCopy()
-	granted.Spec.WorkloadRevision = m.revision
+	granted.Spec.WorkloadRevision = revision
 	return p.Client.Patch(ctx, granted, client.MergeFrom(m.Node))
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -135,6 +136,7 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 		AwaitsRestart: !granted,
 		Restarting:    m.Pod != nil && m.Node.Spec.WorkloadRevision != "" && podstate.Revision(m.Pod) != m.Node.Spec.WorkloadRevision,
 		AwaitsRemount: m.awaitsRemount(),
+		AwaitsVolume:  m.revision != "" && p.awaitsVolume(m),
 		Pod: plan.Pod{
 			Ready:       podstate.Ready(m.Pod),
 			ServerDown:  podstate.ServerDown(m.Pod),
@@ -148,13 +150,17 @@ func (p *Pass) describe(ctx context.Context, m *Member, silence error) plan.Memb
 		described.Silence = servers.SilenceOf(silence)
 	}
 	if described.AwaitsRestart {
-		described.RestartObstacle = p.restartObstacle(ctx, m)
+		described.Resize, described.ResizeObstacle = p.resizeState(m)
+		described.AwaitsRestart, described.RestartObstacle = described.Resize == plan.ResizeNone, p.restartObstacle(ctx, m)
+	}
+	if err := p.noteTiedVolume(ctx, m, &described.Pod); !apierrors.IsForbidden(err) { // a role of the user's own may lack those rights
+		p.Note(err)
 	}
 	if m.Pod != nil {
 		described.Evicting = m.Pod.DeletionTimestamp == nil && p.guardsEvictions() && eviction.Of(m.Pod).Wanted()
 		described.Evicted = eviction.Of(m.Pod).Imminent()
 		described.Pod.IP, described.Pod.Terminating = m.Pod.Status.PodIP, m.Pod.DeletionTimestamp != nil
-		described.Pod.Placed = m.Pod.Spec.NodeName != ""
+		described.Pod.Machine, described.Pod.Abandoned = m.Pod.Spec.NodeName, podstate.Abandoned(m.Pod)
 	}
 	return described
 }

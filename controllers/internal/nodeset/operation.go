@@ -22,6 +22,7 @@ var operationOf = map[string]metrics.Operation{
 	cluster.ReasonMigratingSlots: metrics.OperationScale,
 	plan.ReasonRemovingNodes:     metrics.OperationScale,
 	plan.ReasonSwitchingOver:     metrics.OperationSwitchover,
+	plan.ReasonResizing:          metrics.OperationReconfigure,
 	reasonApplying:               metrics.OperationReconfigure,
 }
 

@@ -77,6 +77,8 @@ type notes struct {
 	desiredAt int64
 	// failovers maps a member's name to the last attempt to promote it.
 	failovers sync.Map
+	// resizes maps a member's name to its last *resizeAttempt.
+	resizes sync.Map
 }
 
 // Begin starts a pass over a set that Read has filled in.

@@ -32,7 +32,10 @@ func (p *Pass) desiredBySpec() plan.Desired {
 	}
 	// A spec that cannot be rendered restarts nothing, and updateMembers reports it.
 	if pod, err := render.NodePod(render.MemberNode(p.Set, render.Member{})); err == nil {
-		desired.MaxMemory, desired.MinReplicas = pod.RoomForData(), pod.MinReplicas()
+		desired.MaxMemory, desired.MinReplicas, desired.NodeTimeout = pod.RoomForData(), pod.MinReplicas(), pod.NodeTimeout()
+	}
+	if desired.Volumes {
+		desired.VolumeSize = p.spec.Persistence.Size.Value()
 	}
 	p.notes.desired, p.notes.desiredAt = desired, p.Set.GetGeneration()
 	return desired

@@ -47,6 +47,8 @@ type Member struct {
 	unbound bool
 	// revision is what the pod should be at; empty if the node's spec cannot be rendered.
 	revision string
+	// resize is nil unless the pod is outdated.
+	resize *resizeTarget
 }
 
 type stray struct {
@@ -83,7 +85,7 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 	); err != nil {
 		return fmt.Errorf("reading nodes and pods: %w", err)
 	}
-	if p.spec.Persistence != nil {
+	if slices.ContainsFunc(nodes.Items, func(node v1alpha2.ValkeyNode) bool { return node.Spec.Persistence != nil }) {
 		if err := reader.List(ctx, &claims, namespace, labelled); err != nil {
 			return fmt.Errorf("reading claims: %w", err)
 		}

@@ -135,7 +135,7 @@ func (p *Pass) memberFindings() []plan.Finding {
 			add(obstacle.Reason, obstacle.Message, true)
 		}
 		if m.revision == "" && p.Paused() {
-			if desired, _, err := p.desiredNode(render.Member{Position: m.Position, ExternalAddress: m.Node.Spec.ExternalAddress}); err != nil || !sameSpec(desired.Spec, m.Node.Spec) {
+			if desired := p.desiredNode(render.Member{Position: m.Position, ExternalAddress: m.Node.Spec.ExternalAddress}); !sameSpec(desired.Spec, m.Node.Spec) {
 				add(reasonPaused, "does not have the present spec", false)
 			}
 			continue

@@ -52,6 +52,9 @@ func Revision(pod *corev1.Pod) string {
 	if pod == nil {
 		return ""
 	}
+	if Resizing(pod) {
+		return "resizing" // it is between two revisions, and so must match none
+	}
 	return pod.Annotations[v1alpha2.AnnotationRevision]
 }
 
@@ -63,7 +66,7 @@ func Ready(pod *corev1.Pod) bool {
 // ServerDown reports whether the server is known not to run. A kubelet that has gone
 // silent leaves its last report in place, which proves nothing.
 func ServerDown(pod *corev1.Pod) bool {
-	return pod == nil || (server(pod).State.Running == nil && !abandoned(pod))
+	return pod == nil || (server(pod).State.Running == nil && !Abandoned(pod))
 }
 
 // NeverStarted reports whether no server has ever run in the pod.
@@ -105,18 +108,8 @@ func OnlySidecarFails(pod *corev1.Pod) bool {
 		slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool { return !status.Ready })
 }
 
-// MemoryLimit is the server's, in bytes; 0 if it has none.
-func MemoryLimit(pod *corev1.Pod) int64 {
-	for _, container := range pod.Spec.Containers {
-		if container.Name == render.ServerContainer {
-			return container.Resources.Limits.Memory().Value()
-		}
-	}
-	return 0
-}
-
-// abandoned reports a pod that is being evicted from a Kubernetes node that no longer reports.
-func abandoned(pod *corev1.Pod) bool {
+// Abandoned reports a pod that is being evicted from a Kubernetes node that no longer reports.
+func Abandoned(pod *corev1.Pod) bool {
 	return pod.Status.PodIP != "" && condition(pod, corev1.DisruptionTarget).Reason == "DeletionByTaintManager"
 }
 

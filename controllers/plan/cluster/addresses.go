@@ -23,7 +23,7 @@ func (c *cluster) addressKnown(m *member) bool {
 // awaitsAddress keeps slots from a member that outside clients could not follow them to. It returns what is waited for, or "".
 func (c *cluster) awaitsAddress(m *member) string {
 	served := plan.Find(c.answering, func(other *member) bool { return other.Server.TakesWrites() && other.Server.Announces() }) != nil
-	if c.external && served && m.Server != nil && (!m.Server.Announces() || !c.addressKnown(m)) {
+	if c.desired.External && served && m.Server != nil && (!m.Server.Announces() || !c.addressKnown(m)) {
 		return m.Name + " to announce its outside address"
 	}
 	return ""

@@ -74,7 +74,7 @@ func (c *cluster) allotFreeSlots() {
 	}
 	for _, s := range c.shards {
 		if !s.Leaving {
-			share := topology.EvenShare(s.Index, c.wanted).Intersect(free)
+			share := topology.EvenShare(s.Index, c.desired.Shards).Intersect(free)
 			s.orphaned, s.slots = s.orphaned.Union(share), s.slots.Union(share)
 		}
 	}

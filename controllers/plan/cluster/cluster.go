@@ -23,7 +23,9 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c.answerRequest()
 	c.RemoveLeavingMembers()
 	c.AnswerEvictions()
+	c.GiveUpLostVolumes()
 	c.Roll()
+	c.ResizeInPlace()
 	c.cancelStalledJobs()
 	c.defendMovedSlots()
 	c.balance()
@@ -31,9 +33,10 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c.CheckHealth()
 	c.checkOutsideOwners()
 	c.checkAgreement()
+	c.spreadPrimaries()
 	next := Plan{
 		Plan: c.Finish(c.formed, c.served.Count() == topology.SlotCount), Memory: c.remember(),
-		SlotsToMove: c.slotsToMove, SlotsAssigned: c.unassigned.Empty(), ReplicaIgnored: c.replicaIgnored,
+		SlotsToMove: c.slotsToMove, SlotsAssigned: c.unassigned.Empty(), ReplicaIgnored: c.replicaIgnored, InMinority: c.inMinority,
 		AddressesAgreed: !slices.ContainsFunc(c.answering, func(m *member) bool { return !c.addressKnown(m) }),
 	}
 	next.Settled = len(next.Actions)+len(next.Findings) == 0
@@ -66,7 +69,7 @@ func (c *cluster) remember() Memory {
 			next.Process, next.Successor = processOf(leader.Server), s.successor
 		}
 		if s.primary != nil {
-			next.Primary = s.primary.Name
+			next.Primary, next.Requested = s.primary.Name, s.ledOnRequest()
 		} else if s.slots.Empty() {
 			next.Primary = ""
 		}

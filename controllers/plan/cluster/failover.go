@@ -10,17 +10,17 @@ import (
 )
 
 // replaceDeadPrimaries promotes a replica where the primary is known to be dead, and gives up
-// the slots of one that left no copy. A primary that is only unreachable is left to the
-// servers' own election, since it may still be taking writes.
+// the slots of one that left no copy. A primary that is only unreachable may still be taking
+// writes, and is left to the servers' own election unless it is known to have stopped by itself.
 func (c *cluster) replaceDeadPrimaries() {
 	for _, s := range c.shards {
 		c.noticeSilentRestart(s)
 		c.noticeStaleSuccessor(s)
 		for _, id := range s.absentOwners {
-			if why := c.mayBeAlive(s, id); why != "" {
-				c.Fault(plan.ReasonPrimaryUnreachable, "the primary of shard %d does not answer and is not known to be dead: %s", s.Index, why)
-			} else {
+			if why := c.mayBeAlive(s, id); why == "" {
 				c.replace(s, id)
+			} else if !c.replaceInMinority(s, id) {
+				c.Fault(plan.ReasonPrimaryUnreachable, "the primary of shard %d does not answer and is not known to be dead: %s", s.Index, why)
 			}
 		}
 	}
@@ -28,7 +28,7 @@ func (c *cluster) replaceDeadPrimaries() {
 
 func (c *cluster) mayBeAlive(s *shard, id string) string { //sim:proof-of-death
 	if m := plan.Find(s.members, func(m *member) bool { return !m.Accounted() }); m != nil {
-		return fmt.Sprintf("the pod of %s may still be running; if its machine is off, delete the pod with --force", m.Name)
+		return fmt.Sprintf("the pod of %s may still be running; %s", m.Name, s.HowToProveDead())
 	}
 	if slices.ContainsFunc(s.followers(id), func(m *member) bool { return m.Server.LinkUp }) && !s.remembers(id) {
 		return "a replica is connected to it"

@@ -12,10 +12,9 @@ import (
 // cluster is one pass's working picture.
 type cluster struct {
 	*plan.Set
+	desired  Desired
 	observed Observed
-	// wanted is the number of shards that the spec asks for.
-	wanted           int
-	formed, external bool
+	formed   bool
 
 	shards []*shard
 	// members are those of every shard, and answering those whose servers answered. Both are in order of position.
@@ -34,12 +33,13 @@ type cluster struct {
 	assumedViews   bool
 	replicaIgnored bool
 	slotsToMove    int
+	inMinority     []string
 }
 
 func survey(desired Desired, observed Observed, memory Memory) *cluster {
 	c := &cluster{
-		Set:      &plan.Set{Desired: desired.Desired, Observed: observed.Observed},
-		observed: observed, wanted: desired.Shards, formed: memory.Formed, external: desired.External, byID: map[string]*member{},
+		Set:     &plan.Set{Desired: desired.Desired, Observed: observed.Observed},
+		desired: desired, observed: observed, formed: memory.Formed, byID: map[string]*member{},
 	}
 	c.groupIntoShards(memory)
 	claims := c.readViews()
@@ -65,13 +65,13 @@ func (c *cluster) groupIntoShards(memory Memory) {
 			remembered.IDs, remembered.Retired = maps.Clone(remembered.IDs), slices.Clone(remembered.Retired)
 			s := &shard{cluster: c, memory: remembered, wasAlone: len(remembered.IDs) == 1}
 			s.Shard = &plan.Shard{
-				Topology: s, Index: index, Title: "shard " + strconv.Itoa(index), Leaving: index >= c.wanted, TemporaryReplica: remembered.TemporaryReplica,
+				Topology: s, Index: index, Title: "shard " + strconv.Itoa(index), Leaving: index >= c.desired.Shards, TemporaryReplica: remembered.TemporaryReplica,
 			}
 			byIndex[index] = s
 		}
 		return byIndex[index]
 	}
-	for index := range c.wanted {
+	for index := range c.desired.Shards {
 		get(index)
 	}
 	for index := range memory.Shards {

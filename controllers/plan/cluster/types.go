@@ -13,6 +13,10 @@ type Desired struct {
 	Shards int
 	// External means that every server is to announce an address for clients outside Kubernetes.
 	External bool
+	// SpreadPrimaries means that each shard's first pod is placed to be its primary.
+	SpreadPrimaries bool
+	// LastRequested is the member that a person last named as a primary, also after that request was answered.
+	LastRequested string
 }
 
 // Observed is one pass's picture of the cluster.
@@ -26,6 +30,10 @@ type Observed struct {
 	Weights map[string]*topology.Weights
 	// ReplicaIgnored is how long Plan.ReplicaIgnored has held.
 	ReplicaIgnored time.Duration
+	// Settled is how long Plan.Settled has held.
+	Settled time.Duration
+	// InMinority is how long each node has been in Plan.InMinority.
+	InMinority map[string]time.Duration
 }
 
 // Memory is what one pass leaves for the next. It must be stored before the actions run.
@@ -35,10 +43,22 @@ type Memory struct {
 	Shards map[int]ShardMemory
 }
 
+// HandingOver reports whether some shard's primary has been told to hand over.
+func (m Memory) HandingOver() bool {
+	for _, shard := range m.Shards {
+		if shard.Successor != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // ShardMemory is what is needed to recognise a shard's servers when they no longer answer.
 type ShardMemory struct {
 	Slots   topology.Slots
 	Primary string
+	// Requested means that a person chose the primary.
+	Requested bool
 	// Process is the primary's, and Successor the member that it has been told to hand over to.
 	Process   Process
 	Successor string
@@ -81,6 +101,8 @@ type Plan struct {
 	AddressesAgreed bool
 	// ReplicaIgnored means that a server may be dropping a replica's messages as stale, and that no other step is under way.
 	ReplicaIgnored bool
+	// InMinority are the IDs of silent primaries that cannot be in touch with a majority of the primaries.
+	InMinority []string
 }
 
 // The steps on a member's server.

@@ -42,8 +42,10 @@ type Cluster struct {
 	Clock Clock
 
 	// observed is what the last plan was made from.
-	observed       map[string]*topology.ClusterServer
-	replicaIgnored stopwatch
+	observed                map[string]*topology.ClusterServer
+	replicaIgnored, settled stopwatch
+	// inMinority holds, by node ID, when the planner first found each of cluster.Plan.InMinority.
+	inMinority map[string]time.Time
 	// slotless has each member that was seen to own slots, and runs since it owns none.
 	slotless map[string]*stopwatch
 	// askedToLead maps a member's name to the time of its last planned failover, and weighings to its last weighing.
@@ -69,7 +71,19 @@ func (e *Cluster) Plan(desired cluster.Desired, observed cluster.Observed, memor
 		}
 	}
 	observed.Members = e.markRedirecting(now, observed)
+	observed.Settled, observed.InMinority = e.settled.elapsed(now), map[string]time.Duration{}
+	for id, since := range e.inMinority {
+		observed.InMinority[id] = now.Sub(since)
+	}
 	next := cluster.Next(desired, observed, memory)
+	e.inMinority = map[string]time.Time{}
+	for _, id := range next.InMinority {
+		e.inMinority[id] = now.Add(-observed.InMinority[id])
+	}
+	// A plan that would move a primary is made again, and must then still be due. The wait starts anew once the move is stored.
+	if handingOver := memory.HandingOver(); handingOver || (!next.Inconclusive && !next.Disruptive()) {
+		e.settled.note(now, next.Settled && !handingOver)
+	}
 	e.replicaIgnored.note(now, next.ReplicaIgnored)
 	if next.SlotsToMove == 0 {
 		e.weighings.Clear()

@@ -9,8 +9,6 @@ import (
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
-const howToForce = "if its machine is off, delete the pod with --force"
-
 // electPrimary promotes the newest copy of a Valkey with no primary, once the old one can take no more writes.
 func (c *valkey) electPrimary() {
 	if c.primary != nil || c.shard.Busy {
@@ -79,13 +77,13 @@ func (c *valkey) mayStillWrite() string { //sim:proof-of-stop
 		return "it is in a slow command, and will acknowledge it"
 	}
 	if !c.memory.SelfFencing { //sim:self-fencing
-		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + howToForce
+		return "it is not set to stop by itself, since no replica was in sync or failover.mode is None; " + c.shard.HowToProveDead()
 	}
 	for _, m := range c.members {
 		switch {
 		case m == old || m.PrimaryLost >= agent.PromoteAfter: //sim:ask-replicas
 		case !m.Accounted() && !m.loading():
-			return fmt.Sprintf("%s does not answer either, and may be in touch with it; %s", m.Name, howToForce)
+			return fmt.Sprintf("%s does not answer either, and may be in touch with it; %s", m.Name, c.shard.HowToProveDead())
 		case m.PrimaryLost <= agent.StaleLink && m.Server != nil && m.Server.LinkUp:
 			return m.Name + " is in touch with it"
 		default:

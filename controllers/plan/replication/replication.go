@@ -16,7 +16,9 @@ func Next(desired Desired, observed Observed, memory Memory) Plan {
 	c.answerRequest()
 	c.RemoveLeavingMembers()
 	c.AnswerEvictions()
+	c.GiveUpLostVolumes()
 	c.Roll()
+	c.ResizeInPlace()
 	c.directClients()
 	c.CheckHealth()
 	c.memory.TemporaryReplica = c.shard.TemporaryReplica

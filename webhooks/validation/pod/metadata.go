@@ -20,7 +20,7 @@ var (
 		v1alpha2.KindValkey:        {render.LabelInstance, v1alpha2.LabelInstanceIndex},
 	}
 	// ownedAnnotations are those by which the operator knows what a pod runs.
-	ownedAnnotations = []string{v1alpha2.AnnotationRevision, render.AnnotationTLSServerName, render.AnnotationFiles}
+	ownedAnnotations = []string{v1alpha2.AnnotationRevision, render.AnnotationTLSServerName, render.AnnotationFiles, render.AnnotationResizeBase, render.AnnotationResizing}
 )
 
 // ignoresLabel reports whether some pod would not get one of podLabels as written.

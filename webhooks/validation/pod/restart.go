@@ -27,11 +27,15 @@ const maxNamedCauses = 4
 
 // Restarts warns of an update that rolls pods. It compares real revisions, so it says what the reconcilers will do.
 func Restarts(before, after *workload.Workload, faults *fault.List) {
-	if before.Whole == nil || after.Whole == nil {
+	if before.Whole == nil || after.Whole == nil || togglesVolumes(before, after) {
 		return
 	}
 	count, total, example := restartingPods(before, after)
 	if count == 0 {
+		return
+	}
+	inPlace, obstacle := resizing(before, after)
+	if inPlace {
 		return
 	}
 	causes := restartCauses(before, after, example)
@@ -50,6 +54,9 @@ func Restarts(before, after *workload.Workload, faults *fault.List) {
 		detail += "; it has no volume, so its data is lost"
 	case after.Set != nil && ptr.Deref(after.Set.Spec.Paused, false):
 		detail += ", once the " + after.Set.Say("cluster", "Valkey") + " is no longer paused"
+	}
+	if obstacle != "" && len(causes) == 1 {
+		detail += "; they cannot be resized in place, since " + obstacle
 	}
 	faults.Add(causes[0], nil, "%s", detail)
 }

@@ -28,12 +28,12 @@ func WorkloadTypeChanged(before, after *v1alpha2.ServerSpec, faults *fault.List)
 	}
 }
 
-// PersistenceToggled refuses adding or removing the volume.
-func PersistenceToggled(before, after *v1alpha2.ServerSpec, faults *fault.List) {
+// PersistenceToggled refuses adding or removing a node's volume, since it has no other copy to fill the next one from.
+func PersistenceToggled(before, after *v1alpha2.ValkeyNode, faults *fault.List) {
 	switch {
-	case before.Persistence == nil && after.Persistence != nil:
-		faults.Add("spec.persistence", after.Persistence, "cannot be added after creation; %s", fault.Recreate)
-	case before.Persistence != nil && after.Persistence == nil:
+	case before.Spec.Persistence == nil && after.Spec.Persistence != nil:
+		faults.Add("spec.persistence", after.Spec.Persistence, "cannot be added after creation; %s", fault.Recreate)
+	case before.Spec.Persistence != nil && after.Spec.Persistence == nil:
 		faults.Add("spec.persistence", nil, "cannot be removed after creation; put it back, or %s", fault.Recreate)
 	}
 }
@@ -46,9 +46,9 @@ func InvalidVolumeSize(spec *v1alpha2.ServerSpec, faults *fault.List) {
 	}
 }
 
-// ClassChanged refuses another class once a claim may exist.
+// ClassChanged refuses another class for a node once a claim may exist.
 func ClassChanged(before, after *workload.Workload, faults *fault.List) {
-	if before.Spec.Persistence == nil || after.Spec.Persistence == nil {
+	if after.Node == nil || before.Spec.Persistence == nil || after.Spec.Persistence == nil {
 		return
 	}
 	old, class := before.Spec.Persistence.StorageClassName, after.Spec.Persistence.StorageClassName
@@ -71,9 +71,9 @@ func ClassChanged(before, after *workload.Workload, faults *fault.List) {
 	faults.Append(f)
 }
 
-// VolumeShrunk refuses a smaller size. A growth that the claims never made can be taken back, down to the size in the status.
+// VolumeShrunk refuses a smaller size for a node. A growth that the claims never made can be taken back, down to the size in the status.
 func VolumeShrunk(before, after *workload.Workload, faults *fault.List) {
-	if before.Spec.Persistence == nil || after.Spec.Persistence == nil {
+	if after.Node == nil || before.Spec.Persistence == nil || after.Spec.Persistence == nil {
 		return
 	}
 	floor, size := before.Spec.Persistence.Size, after.Spec.Persistence.Size

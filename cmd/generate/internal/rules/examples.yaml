@@ -125,9 +125,16 @@
   - {rule: InvalidExtraName, about: "An entry of `extraNames` that is no DNS name or address, or `extraNames` with no issuer.", spec: "networking: {tls: {certificates: {server: {issuerRef: {name: ca}, extraNames: ['cache.example.com:6379']}}}}"}
 - title: Changes
   rules:
-  - rule: VolumeShrunk
+  - rule: VolumeBelowData
     about: >-
-      A size lowered below `status.volumeSize`, the largest that a claim has accepted. So a growth that the storage class refused can be taken back,
+      New volumes, as for another class or a smaller size, of less than twice `status.usedMemory`. The roll checks again before it replaces a pod.
+    status: "usedMemory: 600Mi"
+    old: "persistence: {size: 4Gi}"
+    spec: "persistence: {size: 1Gi}"
+  - rule: VolumeShrunk
+    kind: ValkeyNode
+    about: >-
+      On a node, a size lowered below `status.volumeSize`, which its claim has accepted. So a growth that the storage class refused can be taken back,
       and any size passes while no claim exists. Until the operator has reported a status, the stored size is the floor.
     old: "persistence: {size: 2Gi}"
     spec: "persistence: {size: 1Gi}"
@@ -138,8 +145,8 @@
     status: "usedMemory: 600Mi"
     old: "resources: {limits: {memory: 1Gi}}"
     spec: "resources: {limits: {memory: 512Mi}}"
-  - {rule: StorageClassChanged, about: "Another class, unless the status shows that no claim and no server exist yet.", old: "persistence: {size: 1Gi}", spec: "persistence: {size: 1Gi, storageClassName: fast}"}
-  - {rule: PersistenceToggled, about: "Adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi, reclaimPolicy: Retain}"}
+  - {rule: StorageClassChanged, kind: ValkeyNode, about: "On a node, another class, unless the status shows that no claim and no server exist yet.", old: "persistence: {size: 1Gi}", spec: "persistence: {size: 1Gi, storageClassName: fast}"}
+  - {rule: PersistenceToggled, kind: ValkeyNode, about: "On a node, adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi, reclaimPolicy: Retain}"}
   - {rule: WorkloadTypeChanged, about: "Another `workloadType`.", old: "", spec: "workloadType: Deployment"}
   - {rule: TLSToggled, about: Turning TLS on or off. Another Secret or spelling passes., old: "networking: {tls: {certificates: {server: {secretName: tls}}}}"}
   - {rule: PinningChanged, about: "Another list of pinned zones, unless the status shows that no claim and no server exist yet. Adding or removing pinning passes.", old: "scheduling: {zone: {pinning: {zones: [a, b]}}}", spec: "scheduling: {zone: {pinning: {zones: [a, c]}}}"}
@@ -185,6 +192,8 @@
   - {rule: NoRedundancy, about: A cluster or a Valkey with no replica and no volume., spec: "replicas: 0"}
   - {rule: RedundancyRemoved, about: Removing the last replica or the disruption budget., old: "", spec: "podDisruptionBudget: {mode: Disabled}"}
   - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
+  - {rule: PodsResize, about: "An edit of a cluster or a Valkey that changes only amounts of CPU or memory.", old: "resources: {limits: {memory: 1Gi}}", spec: "resources: {limits: {memory: 2Gi}}"}
+  - {rule: VolumesReplaced, about: "An edit of a cluster or a Valkey that adds or removes `persistence`, names another class or lowers the size.", old: "persistence: {size: 2Gi}", spec: "persistence: {size: 2Gi, storageClassName: fast}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}
   - {rule: DatabasesRemoved, clusterOnly: true, about: "Fewer databases than the stored spec has.", old: "config: {cluster-databases: 16}", spec: "config: {cluster-databases: 1}"}
   - rule: OpenDefaultUser

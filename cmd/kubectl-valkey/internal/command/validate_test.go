@@ -127,7 +127,7 @@ var _ = Describe("validate", func() {
 			Expect(invoke(sized("v1alpha2", metadata, "1Gi"), append([]string{"validate", "-f", "-", "--old", path}, flags...)...)).To(And(
 				HaveField("Code", code), HaveField("Stdout", ContainSubstring(says))))
 		},
-			Entry("across versions", sized("v1alpha1", "name: c", "2Gi"), "name: c", 1, "[VolumeShrunk]"),
+			Entry("across versions", sized("v1alpha1", "name: c", "2Gi"), "name: c", 0, "[VolumesReplaced]"),
 			Entry("an export", sized("v1alpha2", "name: c, namespace: a, uid: u, resourceVersion: '7', generation: 4", "1Gi"), "name: c", 0, "accepted as an update"),
 			Entry("another name", sized("v1alpha2", "name: d", "2Gi"), "name: c", 0, "accepted\n"),
 			Entry("another namespace", sized("v1alpha2", "name: c, namespace: a", "2Gi"), "name: c, namespace: b", 0, "accepted\n"),

@@ -3483,13 +3483,15 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
-                    description: Size is the volume's size. It can grow where the
-                      storage class allows, and never shrinks.
+                    description: |-
+                      Size is the volume's size. It can grow where the storage class allows. In a ValkeyCluster
+                      or a Valkey, a smaller size replaces the volumes one copy at a time.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
-                    description: StorageClassName is the claim's storage class. When
-                      absent, the cluster's default is used.
+                    description: |-
+                      StorageClassName is the claim's storage class. When absent, the cluster's default is used.
+                      In a ValkeyCluster or a Valkey, another class replaces the volumes one copy at a time.
                     type: string
                 required:
                 - size
@@ -3600,7 +3602,8 @@ spec:
               resources:
                 description: |-
                   Resources are the server container's requests and limits. With a memory limit
-                  and no maxmemory in config, maxmemory is 75% of the limit.
+                  and no maxmemory in config, maxmemory is 75% of the limit. A ValkeyCluster and a
+                  Valkey resize their pods in place where Kubernetes can.
                 properties:
                   claims:
                     items:

@@ -1,0 +1,166 @@
+package nodeset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/member/podstate"
+	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/render"
+)
+
+// +kubebuilder:rbac:groups="",resources=pods/resize,verbs=patch
+
+const (
+	// resizePatience is how long a resize may take before the pod is restarted instead.
+	resizePatience = 30 * time.Second
+	// residentPercent is the most of a lower limit that a server may fill already. Freed memory can stay resident until a restart.
+	residentPercent = 85
+)
+
+// resizeTarget is what an outdated pod would be resized to.
+type resizeTarget struct {
+	render.Size
+	maxMemory int64
+}
+
+// resizeAttempt is one try at giving a pod a revision in place. An operator that has lost it tries again.
+type resizeAttempt struct {
+	pod      types.UID
+	revision string
+	began    time.Time
+	refusal  string
+}
+
+// attemptOn returns the attempt for the member's present pod and revision; nil if there is none.
+func (p *Pass) attemptOn(m *Member) *resizeAttempt {
+	stored, _ := p.notes.resizes.Load(m.Node.Name)
+	if attempt, ok := stored.(*resizeAttempt); ok && attempt.pod == m.Pod.UID && attempt.revision == m.revision {
+		return attempt
+	}
+	return nil
+}
+
+// beginAttempt returns that attempt, or a new one.
+func (p *Pass) beginAttempt(m *Member) *resizeAttempt {
+	attempt := cmp.Or(p.attemptOn(m), &resizeAttempt{pod: m.Pod.UID, revision: m.revision, began: time.Now()})
+	p.notes.resizes.Store(m.Node.Name, attempt)
+	return attempt
+}
+
+// resizeState says how far an outdated member is in being resized, or else why its new amounts take a restart.
+func (p *Pass) resizeState(m *Member) (state plan.ResizeState, obstacle string) {
+	pod, target := m.Pod, m.resize
+	if target == nil || podstate.ServerDown(pod) || podstate.NeverServed(pod) {
+		return plan.ResizeNone, "" // a restart costs it nothing, and ends a back-off
+	}
+	asked := podstate.AsksFor(pod, target.Size)
+	if obstacle := target.Obstacle(m.Node.Spec.WorkloadType, pod.Annotations[render.AnnotationResizeBase], pod.Status.QOSClass); obstacle != "" {
+		if asked {
+			return plan.ResizeNone, "" // its amounts are not what changes
+		}
+		return plan.ResizeNone, obstacle
+	}
+	attempt, asked := p.attemptOn(m), asked && podstate.Resizing(pod)
+	if asked && podstate.Has(pod, target.Size) {
+		return plan.ResizeApplied, ""
+	} else if asked {
+		attempt = p.beginAttempt(m)
+		// Kept, since a later word from the kubelet must not call off the roll halfway.
+		attempt.refusal = cmp.Or(attempt.refusal, podstate.ResizePending(pod))
+	}
+	switch {
+	case attempt != nil && attempt.refusal != "":
+		return plan.ResizeNone, attempt.refusal
+	case attempt != nil && time.Since(attempt.began) > resizePatience:
+		return plan.ResizeNone, cmp.Or(podstate.ResizeError(pod), "the resize did not end within "+resizePatience.String())
+	case asked:
+		return plan.ResizeInProgress, ""
+	}
+	return plan.ResizeDue, ""
+}
+
+// resize marks the pod first, so that a spec that is changed back finds it outdated. The mark has the node's reconciler lower the budget.
+func (p *Pass) resize(ctx context.Context, m *Member) error {
+	attempt := p.beginAttempt(m)
+	limits := m.resize.Amounts[render.ServerContainer].Limits
+	lowers := limits.Memory().Value() < podstate.MemoryLimit(m.Pod) && !limits.Memory().IsZero()
+	if lowers && m.Server == nil {
+		return nil
+	} else if lowers {
+		info, err := m.Conn.Info(ctx, "memory")
+		if err != nil {
+			return err
+		}
+		if resident := info.Int("used_memory_rss"); resident > limits.Memory().Value()/100*residentPercent {
+			attempt.refusal = fmt.Sprintf("its process holds %d MiB, which is too close to the new limit", resident>>20)
+			return nil
+		}
+	}
+	if err := p.grant(ctx, m, ""); err != nil {
+		return err
+	}
+	if err := p.annotatePod(ctx, m, func(pod *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(pod, render.AnnotationResizing, "true") }); err != nil {
+		return err
+	}
+	if want := m.resize.maxMemory; lowers && want > 0 && (m.Server.MaxMemory == 0 || m.Server.MaxMemory > want) {
+		return nil
+	}
+	resized := m.Pod.DeepCopy()
+	for i := range resized.Spec.Containers {
+		container := &resized.Spec.Containers[i]
+		// Each of these is set already, or the pod would have another base.
+		maps.Copy(container.Resources.Limits, m.resize.Amounts[container.Name].Limits)
+		maps.Copy(container.Resources.Requests, m.resize.Amounts[container.Name].Requests)
+	}
+	switch err := p.Client.SubResource("resize").Patch(ctx, resized, client.StrategicMergeFrom(m.Pod, client.MergeFromWithOptimisticLock{})); {
+	case apierrors.IsNotFound(err):
+		attempt.refusal = "this Kubernetes cannot resize a running pod"
+	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
+		attempt.refusal = err.Error()
+	default:
+		return err
+	}
+	return nil
+}
+
+func (p *Pass) finishResize(ctx context.Context, m *Member) error {
+	p.notes.resizes.Delete(m.Node.Name)
+	return p.annotatePod(ctx, m, func(pod *metav1.ObjectMeta) {
+		delete(pod.Annotations, render.AnnotationResizing)
+		pod.Annotations[v1alpha2.AnnotationRevision] = m.revision
+	})
+}
+
+// annotatePod fails on a pod that has changed since it was read, so that it never marks a successor of the same name.
+func (p *Pass) annotatePod(ctx context.Context, m *Member, edit func(*metav1.ObjectMeta)) error {
+	edited := m.Pod.DeepCopy()
+	if edit(&edited.ObjectMeta); maps.Equal(edited.Annotations, m.Pod.Annotations) {
+		return nil
+	}
+	if err := p.Client.Patch(ctx, edited, client.MergeFromWithOptions(m.Pod, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	m.Pod = edited
+	return nil
+}
+
+// podHas reports whether the member's pod is at a revision. With no grant, a resize may have begun that the cache does not show.
+func (p *Pass) podHas(ctx context.Context, m *Member, revision string) (bool, error) {
+	if podstate.Revision(m.Pod) != revision || m.Node.Spec.WorkloadRevision != "" {
+		return podstate.Revision(m.Pod) == revision, nil
+	}
+	var pod corev1.Pod
+	err := p.API.Get(ctx, client.ObjectKeyFromObject(m.Pod), &pod)
+	return podstate.Revision(&pod) == revision, client.IgnoreNotFound(err)
+}
