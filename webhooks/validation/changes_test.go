@@ -166,7 +166,7 @@ var _ = DescribeTable("the warnings on a cluster of six pods", func(old, sent st
 	Entry(nil, "", "resources: {limits: {memory: 2Gi}}",
 		"spec.resources: this change restarts 6 of 6 pods; they cannot be resized in place, since the QoS class would change from BestEffort to Burstable"),
 	Entry(nil, "", volume, "spec.persistence: this change replaces the pods one copy at a time, and gives each a volume"),
-	Entry(nil, volume, "", "spec.persistence: this change replaces the pods one copy at a time, and the data then lasts"),
+	Entry(nil, volume, "persistence: null", "spec.persistence: this change replaces the pods one copy at a time, and the data then lasts"),
 	Entry(nil, volume, "persistence: {size: 1Gi}", "spec.persistence.size: this change replaces the pods one copy at a time, and deletes their present claims"),
 	Entry(nil, volume, "persistence: {size: 3Gi}"),
 	Entry(nil, "persistence: {size: 2Gi, storageClassName: a}", volume),
