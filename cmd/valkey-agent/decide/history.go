@@ -16,6 +16,9 @@ type History struct {
 	Snapshot     int64  `json:"snapshot,omitempty"`
 	SnapshotTerm int64  `json:"snapshotTerm,omitempty"`
 	SnapshotID   string `json:"snapshotID,omitempty"`
+	// SnapshotLaterTerm and SnapshotLaterID are the other pair that it may have, if it appeared as the term rose.
+	SnapshotLaterTerm int64  `json:"snapshotLaterTerm,omitempty"`
+	SnapshotLaterID   string `json:"snapshotLaterID,omitempty"`
 	// Led is true while the server has every write that it acknowledged as the primary of that term.
 	Led bool `json:"led,omitempty"`
 	// Alone is true where the operator has said that there is no other copy.
@@ -67,6 +70,8 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 	case !server.LinkUp && server.Keys == 0 && t.hadKeys:
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
 		next, t.Live = History{BootID: next.BootID}, false
+	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && id == next.SnapshotLaterID:
+		next.Term, next.ReplicationID = next.SnapshotLaterTerm, id
 	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && (next.Snapshot == snapshot || id == next.SnapshotID) && next.SnapshotTerm > 0:
 		// The snapshot that it has just loaded may be from before the recorded term, even if a run that ended early saved it anew.
 		next.Term, next.ReplicationID = next.SnapshotTerm, id
@@ -82,12 +87,12 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 	return next
 }
 
-// recordSnapshot gives a snapshot that appeared as the term rose to the former term, since it may be from either.
-// One of the present term shows that by its ID when it is loaded.
+// recordSnapshot keeps both terms for a snapshot that appeared as the term rose, since it may be from either.
+// Its replication ID tells them apart when it is loaded.
 func (h *History) recordSnapshot(snapshot int64, last History) {
-	h.Snapshot, h.SnapshotTerm, h.SnapshotID = snapshot, h.Term, h.ReplicationID
+	h.Snapshot, h.SnapshotTerm, h.SnapshotID, h.SnapshotLaterTerm, h.SnapshotLaterID = snapshot, h.Term, h.ReplicationID, 0, ""
 	if h.Term > last.Term && last.Term > 0 {
-		h.SnapshotTerm, h.SnapshotID = last.Term, last.ReplicationID
+		h.SnapshotTerm, h.SnapshotID, h.SnapshotLaterTerm, h.SnapshotLaterID = last.Term, last.ReplicationID, h.Term, h.ReplicationID
 	}
 }
 
