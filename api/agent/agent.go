@@ -17,6 +17,14 @@ const (
 // read the slots again within a second of a redirect, and until then would dial an address that is gone.
 const RedirectFor = 1500 * time.Millisecond
 
+// While a pod takes clients with and without TLS, its agent has ClientPort, and the server these two.
+const (
+	InnerTLSPort       = 6380
+	InnerPlaintextPort = 6381
+	// FlagAllowPlaintext tells the agent so.
+	FlagAllowPlaintext = "allow-plaintext"
+)
+
 // Bind is the value of the directive bind, which is Valkey's default.
 const Bind = "* -::*"
 
@@ -96,6 +104,8 @@ type Settings struct {
 	PeerCount int `json:"peerCount,omitempty"`
 	// TLSServerName is the name on the peers' certificates; empty without TLS.
 	TLSServerName string `json:"tlsServerName,omitempty"`
+	// PlaintextPeers means that some peer may have no certificate, although this pod has one.
+	PlaintextPeers bool `json:"plaintextPeers,omitempty"`
 	// DiscardToken, when the data folder has not seen it yet, marks that folder's content as stale.
 	DiscardToken string `json:"discardToken,omitempty"`
 	// Emptied means that the operator itself moved that content elsewhere. Otherwise it is set aside, not erased.

@@ -42,6 +42,9 @@ type TLS struct {
 
 	// +optional
 	ClientAuth *v1alpha2.ClientAuth `json:"clientAuth,omitempty"`
+
+	// +optional
+	AllowPlaintext *bool `json:"allowPlaintext,omitempty"`
 }
 
 // FlatTLS is a cluster's spec.tls.
@@ -65,6 +68,9 @@ type NodeTLS struct {
 
 	// +optional
 	ClientAuth *v1alpha2.NodeClientAuth `json:"clientAuth,omitempty"`
+
+	// +optional
+	Plaintext v1alpha2.Plaintext `json:"plaintext,omitempty"`
 }
 
 // CertificateReference names a certificate's Secret, without the limits that upstream v0.5.0 added.

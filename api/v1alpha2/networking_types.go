@@ -6,7 +6,7 @@ const DefaultClusterDomain = "cluster.local"
 // Networking says how clients and peers reach the servers.
 type Networking struct {
 	// TLS encrypts client, replication and cluster bus traffic on the usual ports.
-	// It cannot be turned on or off after creation.
+	// Adding it rolls the pods twice. To remove it, set allowPlaintext first.
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 
@@ -69,7 +69,35 @@ type TLS struct {
 	// ClientAuth says whether clients must show a certificate, and whose certificates count.
 	// +optional
 	ClientAuth *ClientAuth `json:"clientAuth,omitempty"`
+
+	// AllowPlaintext has port 6379 take clients with and without TLS, so that they can move one by one.
+	// Meanwhile replication and the cluster bus are not encrypted. Changing it rolls the pods.
+	// +optional
+	AllowPlaintext *bool `json:"allowPlaintext,omitempty"`
 }
+
+// Listeners says how a client can connect to every server.
+// +kubebuilder:validation:Enum=Plaintext;Both;TLS
+type Listeners string
+
+// The ways to connect.
+const (
+	ListenersPlaintext Listeners = "Plaintext"
+	ListenersBoth      Listeners = "Both"
+	ListenersTLS       Listeners = "TLS"
+)
+
+// Plaintext says what a server that has a certificate does without TLS.
+// +kubebuilder:validation:Enum=Accept;Use
+type Plaintext string
+
+// What a server does without TLS.
+const (
+	// PlaintextAccept takes such clients.
+	PlaintextAccept Plaintext = "Accept"
+	// PlaintextUse also replicates and gossips without TLS.
+	PlaintextUse Plaintext = "Use"
+)
 
 // ClientAuth says how the servers treat client certificates.
 type ClientAuth struct {
@@ -192,6 +220,11 @@ type NodeTLS struct {
 	// ClientAuth says whether clients must show a certificate.
 	// +optional
 	ClientAuth *NodeClientAuth `json:"clientAuth,omitempty"`
+
+	// Plaintext is Accept, under which port 6379 also takes clients without TLS, or Use, under which the server
+	// also replicates and gossips without it. An owner sets it while it turns TLS on or off.
+	// +optional
+	Plaintext Plaintext `json:"plaintext,omitempty"`
 }
 
 // NodeCertificates lists one server's certificates by purpose.

@@ -47,6 +47,7 @@ type Summary struct {
 	UserConnectionSecretNames []string
 	Endpoints                 []Endpoint
 	Backup                    *BackupStatus
+	Listeners                 Listeners
 }
 
 // FailoverRequestStatus is the outcome of a request made with the annotation valkey.io/failover.
@@ -76,7 +77,7 @@ func (c *ValkeyCluster) Summary() Summary {
 	s := &c.Status
 	return Summary{
 		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions,
-		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup, s.Listeners,
 	}
 }
 
@@ -84,7 +85,7 @@ func (c *ValkeyCluster) Summary() Summary {
 func (c *ValkeyCluster) SetSummary(from Summary) {
 	s := &c.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
-	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
+	s.UsedMemory, s.ConnectionSecretName, s.Listeners = from.UsedMemory, from.ConnectionSecretName, from.Listeners
 	s.UserConnectionSecretNames, s.Endpoints, s.Backup = from.UserConnectionSecretNames, from.Endpoints, from.Backup
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, from.Losses, from.Conditions
 }
@@ -111,7 +112,7 @@ func (v *Valkey) Summary() Summary {
 	}
 	return Summary{
 		s.ObservedGeneration, s.State, s.Reason, s.Message, s.FailoverRequest, s.VolumeSize, losses, s.Conditions,
-		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup,
+		s.UsedMemory, s.ConnectionSecretName, s.UserConnectionSecretNames, s.Endpoints, s.Backup, s.Listeners,
 	}
 }
 
@@ -119,7 +120,7 @@ func (v *Valkey) Summary() Summary {
 func (v *Valkey) SetSummary(from Summary) {
 	s := &v.Status
 	s.ObservedGeneration, s.State, s.Reason, s.Message = from.ObservedGeneration, from.State, from.Reason, from.Message
-	s.UsedMemory, s.ConnectionSecretName = from.UsedMemory, from.ConnectionSecretName
+	s.UsedMemory, s.ConnectionSecretName, s.Listeners = from.UsedMemory, from.ConnectionSecretName, from.Listeners
 	s.UserConnectionSecretNames, s.Endpoints, s.Backup = from.UserConnectionSecretNames, from.Endpoints, from.Backup
 	s.FailoverRequest, s.VolumeSize, s.Losses, s.Conditions = from.FailoverRequest, from.VolumeSize, nil, from.Conditions
 	for _, loss := range from.Losses {

@@ -202,6 +202,11 @@ type ValkeyStatus struct {
 	// +optional
 	UsedMemory *resource.Quantity `json:"usedMemory,omitempty"`
 
+	// Listeners is how a client can connect to every server: Plaintext, TLS or Both.
+	// It is absent while a pod of upstream's operator is left.
+	// +optional
+	Listeners Listeners `json:"listeners,omitempty"`
+
 	// ConnectionSecretName names the Secret from which applications connect.
 	// +optional
 	ConnectionSecretName string `json:"connectionSecretName,omitempty"`

@@ -52,6 +52,7 @@ func run(args []string) error {
 	opts := supervisor.Options{IP: os.Getenv(agent.PodIPVariable)}
 	flags := flag.NewFlagSet("run", flag.ExitOnError)
 	flags.DurationVar(&opts.GracePeriod, "grace-period", 30*time.Second, "the pod's termination grace period")
+	flags.BoolVar(&opts.AllowPlaintext, agent.FlagAllowPlaintext, false, "take clients with and without TLS on the client port")
 	flags.StringVar(&opts.Root, "root", "/", "the folder that holds the mounts, to run outside a container")
 	flags.BoolVar(&opts.BindOwnIP, "bind-pod-ip", false, "listen on the pod's address only, to share a network with other servers")
 	_ = flags.Parse(args) // it exits on an error

@@ -93,9 +93,13 @@ func backupPassword(passwords map[string][]byte, user string) string {
 
 func backupSettings(set v1alpha2.NodeSet, user string, passwords map[string][]byte, s3 v1alpha2.S3Storage) backup.Settings {
 	encryption := ptr.Deref(s3.Encryption, v1alpha2.ServerSideEncryption{})
+	var serverName string
+	if ClientsUseTLS(set) {
+		serverName = memberTLS(set).ServerName
+	}
 	return backup.Settings{
 		Owner: BackupOwner(set), Cluster: ModeOfSet(set) == agent.ModeCluster, Service: ObjectName(set.GetName()) + "." + set.GetNamespace() + ".svc",
-		User: user, Password: backupPassword(passwords, user), TLSServerName: ptr.Deref(memberTLS(set), v1alpha2.NodeTLS{}).ServerName,
+		User: user, Password: backupPassword(passwords, user), TLSServerName: serverName,
 		Store: backup.Store{
 			Endpoint: s3.Endpoint, Region: s3.Region, Bucket: s3.Bucket, Prefix: s3.Prefix,
 			CredentialsSecret: nameOf(s3.CredentialsSecret), PodIdentity: s3.PodIdentity != nil,

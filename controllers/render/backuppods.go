@@ -107,7 +107,9 @@ func backupPod(set v1alpha2.NodeSet, role BackupRole, settings backup.Settings, 
 		}
 	}
 	mount("settings", backup.SettingsDir, meta.Name, false)
-	mount(TLSVolume, agent.TLSDir, TLSSecretName(set), false)
+	if ClientsUseTLS(set) {
+		mount(TLSVolume, agent.TLSDir, TLSSecretName(set), false)
+	}
 	// The pod starts without these, so that it can name the missing one, or find that the servers need no recovery.
 	mount("store-credentials", backup.CredentialsDir, settings.Store.CredentialsSecret, true)
 	mount("store-ca", backup.StoreCADir, settings.Store.CASecret, true)

@@ -65,7 +65,7 @@ type Connection struct {
 func SetConnection(set v1alpha2.NodeSet, endpoints []v1alpha2.Endpoint) Connection {
 	return Connection{
 		meta: setMeta(set, ConnectionSecretName(set.GetName())), secretType: corev1.SecretTypeOpaque,
-		endpoints: endpoints, mode: ModeOfSet(set), tls: TLSSecretName(set) != "", Username: agent.DefaultUser,
+		endpoints: endpoints, mode: ModeOfSet(set), tls: ClientsUseTLS(set), Username: agent.DefaultUser,
 	}
 }
 

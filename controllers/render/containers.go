@@ -116,12 +116,14 @@ func serverContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 		ports = append(ports, corev1.ContainerPort{Name: "cluster-bus", ContainerPort: agent.BusPort})
 	}
 	_, mounts := Volumes(node)
+	command := []string{path.Join(agent.AgentDir, agent.AgentFile), "run", fmt.Sprintf("--grace-period=%ds", node.Spec.GracePeriodSeconds())}
+	if allowsPlaintext(node) {
+		command = append(command, "--"+agent.FlagAllowPlaintext)
+	}
 	return corev1.Container{
-		Name:  ServerContainer,
-		Image: node.Spec.ServerImage(),
-		Command: []string{
-			path.Join(agent.AgentDir, agent.AgentFile), "run", fmt.Sprintf("--grace-period=%ds", node.Spec.GracePeriodSeconds()), "--",
-		},
+		Name:    ServerContainer,
+		Image:   node.Spec.ServerImage(),
+		Command: append(command, "--"),
 		Env: []corev1.EnvVar{{
 			Name:      agent.PodIPVariable,
 			ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},

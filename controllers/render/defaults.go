@@ -87,6 +87,10 @@ func defaultDirectives(node *v1alpha2.ValkeyNode, server corev1.Container, given
 		values["tls-auth-clients"] = "optional"
 		maps.Copy(values, ClientAuthDirectives(node.Spec.TLS.ClientAuth))
 	}
+	if allowsPlaintext(node) {
+		between := map[v1alpha2.Plaintext]string{v1alpha2.PlaintextUse: "no", v1alpha2.PlaintextAccept: "yes"}[node.Spec.TLS.Plaintext]
+		values["tls-cluster"], values["tls-replication"] = between, between
+	}
 	if ModeOf(node) != agent.ModeStandalone {
 		// Replicas arrive one at a time, so waiting for more only delays each.
 		values["repl-diskless-sync-delay"] = "0"

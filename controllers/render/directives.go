@@ -153,8 +153,13 @@ func NodeDirectives(node *v1alpha2.ValkeyNode) (Directives, error) {
 func fixedDirectives(node *v1alpha2.ValkeyNode) map[string]string {
 	port := strconv.Itoa(agent.ClientPort)
 	values := map[string]string{"port": port}
-	if node.Spec.TLS != nil {
+	if allowsPlaintext(node) {
+		maps.Copy(values, map[string]string{"port": strconv.Itoa(agent.InnerPlaintextPort), "tls-port": strconv.Itoa(agent.InnerTLSPort), "replica-announce-port": port})
+	} else if node.Spec.TLS != nil {
 		maps.Copy(values, map[string]string{"port": "0", "tls-port": port, "tls-cluster": "yes", "tls-replication": "yes"})
+	}
+	if allowsPlaintext(node) && ModeOf(node) == agent.ModeCluster {
+		maps.Copy(values, map[string]string{"cluster-port": strconv.Itoa(agent.BusPort), "cluster-announce-port": port, "cluster-announce-tls-port": port})
 	}
 	if ModeOf(node) == agent.ModeCluster {
 		values["cluster-enabled"] = "yes"

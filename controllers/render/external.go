@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 const (
@@ -102,11 +103,13 @@ func externalDirectives(node *v1alpha2.ValkeyNode) map[string]string {
 	if address == nil {
 		return nil
 	}
-	port := ClientPortDirectives[0]
-	if node.Spec.TLS != nil {
-		port = ClientPortDirectives[1]
+	values, port := map[string]string{}, strconv.Itoa(int(address.Port))
+	if TLSStageOf(node.Spec.TLS) != topology.TLSOnly {
+		values[ClientPortDirectives[0]] = port
 	}
-	values := map[string]string{port: strconv.Itoa(int(address.Port))}
+	if node.Spec.TLS != nil {
+		values[ClientPortDirectives[1]] = port
+	}
 	if ip, err := netip.ParseAddr(address.IP); err == nil && ip.Is4() {
 		values["cluster-announce-client-ipv4"] = address.IP
 	} else if err == nil {

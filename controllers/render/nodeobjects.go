@@ -10,6 +10,7 @@ import (
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // secretType is upstream's type for ACL files and system passwords. A Secret's type is immutable.
@@ -63,6 +64,7 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.Persi
 		UID:           string(node.UID),
 		Closed:        !MarkedOpen(node),
 	}
+	settings.PlaintextPeers = TLSStageOf(node.Spec.TLS) == topology.TLSAccepted
 	settings.Emptied = settings.DiscardToken != "" && claim != nil && claim.Annotations[AnnotationEmptied] != ""
 	if peers := node.Spec.Peers; peers != nil {
 		// The pod's search path adds the cluster's domain.
@@ -74,6 +76,19 @@ func ConfigMap(node *v1alpha2.ValkeyNode, valkeyConf string, claim *corev1.Persi
 		ObjectMeta: nodeMeta(node, ConfigMapName(node.Name)),
 		Data:       map[string]string{agent.ConfigFile: valkeyConf, agent.SettingsFile: string(text)},
 	}
+}
+
+// KeepPodsFiles takes from the live ConfigMap what must not change ahead of the pod: valkey.conf, and the name on its certificate.
+func KeepPodsFiles(desired, live *corev1.ConfigMap) {
+	desired.Data[agent.ConfigFile] = live.Data[agent.ConfigFile]
+	var settings, old agent.Settings
+	if json.Unmarshal([]byte(desired.Data[agent.SettingsFile]), &settings) != nil || json.Unmarshal([]byte(live.Data[agent.SettingsFile]), &old) != nil {
+		return // the live one is upstream's, or was edited by hand
+	}
+	settings.PlaintextPeers = settings.PlaintextPeers || (settings.TLSServerName == "" && old.TLSServerName != "")
+	settings.TLSServerName = old.TLSServerName
+	text, _ := json.Marshal(settings) // it has just been decoded
+	desired.Data[agent.SettingsFile] = string(text)
 }
 
 // Claim is a node's volume claim. It has no owner, so that it can outlive the node.

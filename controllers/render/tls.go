@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // ClientAuthDirectives are the directives for the fields that are set.
@@ -38,6 +40,9 @@ func memberTLS(set v1alpha2.NodeSet) *v1alpha2.NodeTLS {
 		Certificates: v1alpha2.NodeCertificates{Server: v1alpha2.CertificateSecret{SecretName: TLSSecretName(set)}},
 		ServerName:   cmp.Or(given.ServerName, serviceHost(set.GetName(), set.GetNamespace(), clusterDomain(set))),
 	}
+	if ptr.Deref(given.AllowPlaintext, false) {
+		tls.Plaintext = v1alpha2.PlaintextUse
+	}
 	if given.ClientAuth != nil {
 		tls.ClientAuth = new(given.ClientAuth.NodeClientAuth)
 	}
@@ -45,6 +50,47 @@ func memberTLS(set v1alpha2.NodeSet) *v1alpha2.NodeTLS {
 		tls.Certificates.TrustBundle = &v1alpha2.CertificateSecret{SecretName: TrustBundle(set, nil).Name}
 	}
 	return tls
+}
+
+// TLSStageOf is the stage that a node's spec asks for.
+func TLSStageOf(tls *v1alpha2.NodeTLS) topology.TLSStage {
+	switch {
+	case tls == nil:
+		return topology.TLSOff
+	case tls.Plaintext == v1alpha2.PlaintextUse:
+		return topology.TLSAccepted
+	case tls.Plaintext == v1alpha2.PlaintextAccept:
+		return topology.TLSUsed
+	}
+	return topology.TLSOnly
+}
+
+// TLSGoal is the stage that a set's spec asks for.
+func TLSGoal(set v1alpha2.NodeSet) topology.TLSStage { return TLSStageOf(memberTLS(set)) }
+
+// TLSAtStage is a copy of a node's TLS for another stage.
+func TLSAtStage(tls *v1alpha2.NodeTLS, stage topology.TLSStage) *v1alpha2.NodeTLS {
+	if tls == nil || stage == topology.TLSOff {
+		return nil
+	}
+	tls = tls.DeepCopy()
+	tls.Plaintext = map[topology.TLSStage]v1alpha2.Plaintext{topology.TLSAccepted: v1alpha2.PlaintextUse, topology.TLSUsed: v1alpha2.PlaintextAccept}[stage]
+	return tls
+}
+
+// allowsPlaintext reports a node that takes clients with and without TLS.
+func allowsPlaintext(node *v1alpha2.ValkeyNode) bool {
+	return node.Spec.TLS != nil && node.Spec.TLS.Plaintext != ""
+}
+
+// PodAllowsPlaintext is the same of a running pod.
+func PodAllowsPlaintext(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Spec.Containers[0].Command, "--"+agent.FlagAllowPlaintext)
+}
+
+// ClientsUseTLS reports whether a set's spec asks for TLS, and every server takes it.
+func ClientsUseTLS(set v1alpha2.NodeSet) bool {
+	return networking(set).TLS != nil && set.Summary().Listeners != v1alpha2.ListenersPlaintext
 }
 
 // ClientCAs are the further authorities that a set's servers trust.

@@ -93,7 +93,7 @@ func (c *Conn) Followers(ctx context.Context) (online []topology.Follower, err e
 	}
 	for _, replica := range info.replicas() {
 		// A member may announce another address, which matters only where there is something to tell it from.
-		ours := len(members) == len(clients) || slices.Contains(members, replica.text("ip"))
+		ours := len(members) == len(info.listening()) || slices.Contains(members, replica.text("ip"))
 		if replica.text("state") == "online" {
 			online = append(online, topology.Follower{Member: ours && replica.text("port") != "0", Silence: replica.seconds("lag")})
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
@@ -53,6 +55,11 @@ func (p *pass) announceCoveredName(certificate servers.TLS) {
 // confirmCertificate checks by a handshake that the agent has loaded a renewal.
 func (p *pass) confirmCertificate(ctx context.Context, s *server, state *liveState) {
 	if p.node.Spec.TLS == nil {
+		meta.RemoveStatusCondition(&p.status.Conditions, v1alpha2.ConditionCertificateLoaded)
+		return
+	}
+	if s.endpoint.TLS.ServerName == "" {
+		p.setCondition(v1alpha2.ConditionCertificateLoaded, false, "NotMounted", "the next pod gets the certificate")
 		return
 	}
 	if revision := render.Hash(s.endpoint.TLS.Cert); state.certificate != revision {

@@ -23,6 +23,9 @@ func (p *pass) liveValues(s *server) map[string]string {
 		case !directive.Mutable:
 			// It is for the image that the pod is about to get.
 		case p.awaitsMemoryLimit(s, name):
+		case !set && strings.HasPrefix(name, "tls-") && p.rendered.Directives.Boot[name] != "":
+			// It was set live while TLS was being turned on.
+			values[name] = p.rendered.Directives.Boot[name]
 		case !set:
 			values[name] = directive.Default
 		case name == "client-output-buffer-limit":

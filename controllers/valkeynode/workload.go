@@ -58,7 +58,7 @@ func (p *pass) ensureConfigMap(ctx context.Context) error {
 	refused := p.status.RefusedConfigRevision == render.Hash(p.rendered.Directives.Live) &&
 		specOf(p.workload).annotations[v1alpha2.AnnotationRevision] == p.rendered.Revision
 	if exists && p.workload != nil && (!p.mayRestart() || refused) {
-		desired.Data[agent.ConfigFile] = current.Data[agent.ConfigFile]
+		render.KeepPodsFiles(desired, current)
 	}
 	p.filesRevision = append(p.filesRevision, desired.Data)
 	if err := p.Write(ctx, p.node, live, desired); err != nil {

@@ -14,6 +14,8 @@ func (w *platform) changeInPlace() {
 		w.changeVolumes()
 	case 2:
 		w.loseVolumeWithMachine()
+	default:
+		w.changeTLS()
 	}
 }
 

@@ -29,6 +29,7 @@ type revision struct {
 	flaw   string
 	// memory is the maxmemory that goes with its limit; 0 with none.
 	memory int64
+	tls    topology.TLSStage
 }
 
 const (
@@ -96,6 +97,7 @@ type pod struct {
 	unlinkedUntil int
 	headroom      int64
 	resize
+	tls topology.TLSStage
 	// crashLoop means that its agent has found a damaged file and no other copy.
 	crashLoop bool
 	// blameless means that a fault, and not the operator, is the cause of whatever is lost with the pod.
@@ -130,11 +132,15 @@ func (w *platform) member(name string) *member {
 
 // runPods is the node controller, the workload controller and the kubelets.
 func (w *platform) runPods() {
+	defer w.runTLS()
 	for _, m := range slices.Clone(w.members) {
 		if old := m.lingering; old != nil && !old.isolated {
 			w.model.stopPod(old)
 		}
 		if m.pod != nil && m.pod.revision == w.revision && !m.pod.terminating && !m.pod.resizing {
+			if m.granted != w.revision {
+				m.outFor = nil // its restart is called off
+			}
 			m.granted = w.revision
 		}
 		if m.evictAt != 0 && w.now >= m.evictAt {
@@ -169,7 +175,7 @@ func (w *platform) runPods() {
 
 func (w *platform) createPod(m *member) {
 	p := &pod{member: m, revision: m.granted, created: w.now, startsAt: w.now + ticksPerPass + w.rand.IntN(3), disk: &disk{}, headroom: ampleMemory}
-	m.pod, p.resize = p, sized(m.granted.memory)
+	m.pod, p.resize, p.tls = p, sized(m.granted.memory), w.stageOfNew(m.granted)
 	if p.revision.flaw == flawSchedule || w.hasLostVolume(m) {
 		return
 	}

@@ -53,6 +53,7 @@ var mutants = []mutant{
 	{"lower-first", "false", sim.ReplicaHasRoom},
 	{"requested-primary", "false", sim.SpreadsPrimaries},
 	{"minority", "return true", sim.OnePrimary},
+	{"tls-stage", "return goal", sim.ServersCanConnect},
 	{"relief", "return 0", sim.NoOOMKill},
 	{"other-copy", "return Damage{SetAside: true}", sim.KeepsLastCopy},
 }

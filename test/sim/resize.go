@@ -25,7 +25,7 @@ func (w *platform) runResize(p *pod) {
 
 func (w *platform) reportResize(p *pod, seen *plan.Member) {
 	want := w.revision.memory
-	if p.revision.number != w.revision.number || p.revision != p.member.granted || (p.revision == w.revision && !p.resizing) {
+	if p.revision.number != w.revision.number || p.revision.tls != w.revision.tls || p.revision != p.member.granted || (p.revision == w.revision && !p.resizing) {
 		return
 	}
 	switch asked := p.resizing && p.asked == want; {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // Rule names what a run must uphold.
@@ -23,24 +24,25 @@ type Rule string
 
 // The rules.
 const (
-	KeepsData        Rule = "keeps data"
-	OnePrimary       Rule = "no takeover from a running primary"
-	ReplicasFirst    Rule = "a primary hands over before it goes"
-	OneCopyOut       Rule = "one copy of a shard out at a time"
-	ParallelLimit    Rule = "no more shards out than allowed"
-	CanaryFirst      Rule = "canary first"
-	ReportsLoss      Rule = "reports a loss"
-	NoFalseLoss      Rule = "reports no false loss"
-	LeavesStrays     Rule = "leaves strays alone"
-	Converges        Rule = "converges"
-	ThenDoesNothing  Rule = "then does nothing"
-	AnswersOnce      Rule = "answers a request once, and truly"
-	LosesOnlyTail    Rule = "a failure loses only its tail"
-	NoOOMKill        Rule = "no primary is killed by its own fork"
-	KeepsLastCopy    Rule = "the last copy is never set aside"
-	ReplicaHasRoom   Rule = "a replica has room for what its primary takes"
-	ResizesInPlace   Rule = "a resize restarts nothing"
-	SpreadsPrimaries Rule = "primaries move back, but not from where a person put them"
+	KeepsData         Rule = "keeps data"
+	OnePrimary        Rule = "no takeover from a running primary"
+	ReplicasFirst     Rule = "a primary hands over before it goes"
+	OneCopyOut        Rule = "one copy of a shard out at a time"
+	ParallelLimit     Rule = "no more shards out than allowed"
+	CanaryFirst       Rule = "canary first"
+	ReportsLoss       Rule = "reports a loss"
+	NoFalseLoss       Rule = "reports no false loss"
+	LeavesStrays      Rule = "leaves strays alone"
+	Converges         Rule = "converges"
+	ThenDoesNothing   Rule = "then does nothing"
+	AnswersOnce       Rule = "answers a request once, and truly"
+	LosesOnlyTail     Rule = "a failure loses only its tail"
+	NoOOMKill         Rule = "no primary is killed by its own fork"
+	KeepsLastCopy     Rule = "the last copy is never set aside"
+	ReplicaHasRoom    Rule = "a replica has room for what its primary takes"
+	ServersCanConnect Rule = "any two servers agree on TLS"
+	ResizesInPlace    Rule = "a resize restarts nothing"
+	SpreadsPrimaries  Rule = "primaries move back, but not from where a person put them"
 )
 
 // The rules that only a Valkey has.
@@ -109,6 +111,9 @@ type platform struct {
 	appendOnly bool
 	// class is the storage class that the spec asks for; 0 with no volumes.
 	class int
+	// While changingTLS, tlsGoal is in the spec, and tlsStage in the members' specs.
+	changingTLS       bool
+	tlsGoal, tlsStage topology.TLSStage
 	// skipped is time that has passed with no tick.
 	skipped time.Duration
 	// stormy is true in the first half of a run; faultRate is then the chance of a fault in each tick.

@@ -47,7 +47,7 @@ var _ = Describe("A ValkeyCluster", func() {
 			"Planned by the operator", "Force by the operator", "Takeover by the operator",
 			"temporary replica", "parallel roll", "loss reported", "Delete", "Forget", "RaiseEpoch", "request granted", "request refused",
 			"pod evicted", "eviction refused", "replication link broken", "stale replica abstains", "writes slowed", "fork ended", "damaged files set aside",
-			"FinishResize", "Replace", "DeleteClaim", "change taken back", "operator killed halfway", "one of two primaries cut off",
+			"FinishResize", "TLS", "Replace", "DeleteClaim", "change taken back", "operator killed halfway", "one of two primaries cut off",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}
@@ -83,7 +83,7 @@ var _ = Describe("A Valkey", func() {
 			"full sync", "partial sync", "chained replica", "fenced itself", "resumed alone", "promoted", "switched over", "tail lost",
 			"request granted", "request refused", "a person chose the primary", "temporary replica", "loss reported", "FollowNobody", "Delete",
 			"eviction refused", "replication link broken", "writes slowed", "fork ended", "damaged files set aside", "outside follower",
-			"FinishResize", "Replace", "DeleteClaim", "change taken back", "operator killed halfway",
+			"FinishResize", "TLS", "Replace", "DeleteClaim", "change taken back", "operator killed halfway",
 		} {
 			Expect(tally).To(HaveKey(kind))
 		}

@@ -69,6 +69,8 @@ var _ = DescribeTable("a quantity that would take minutes to read", func(spec, p
 const (
 	unreported = "state: Initializing"
 	unstarted  = "observedGeneration: 1"
+	tlsOnly    = "networking: {tls: {certificates: {server: {secretName: a}}}}"
+	bothWays   = "networking: {tls: {certificates: {server: {secretName: a}}, allowPlaintext: true}}"
 	pinnedToA  = "scheduling: {zone: {pinning: {zones: [a]}}}"
 	pinnedToB  = "scheduling: {zone: {pinning: {zones: [b]}}}"
 )
@@ -95,6 +97,14 @@ var _ = DescribeTable("a change, given the stored status", func(status, old, sen
 	Entry(nil, "usedMemory: 1100Mi", volume, "persistence: {size: 2Gi, storageClassName: a}", "VolumeBelowData"),
 	Entry(nil, "usedMemory: 2Gi", volume, "persistence: {size: 3Gi}"),
 	Entry(nil, "usedMemory: 600Mi, volumeSize: 1Gi", volume, "persistence: {size: 1Gi}"),
+	Entry(nil, "listeners: Plaintext", "", tlsOnly),
+	Entry(nil, "listeners: Plaintext", tlsOnly, ""),
+	Entry(nil, "listeners: TLS", tlsOnly, "", "TLSToggled"),
+	Entry(nil, "listeners: TLS", tlsOnly, bothWays),
+	Entry(nil, "listeners: TLS", bothWays, "", "TLSToggled"),
+	Entry(nil, "listeners: Both", bothWays, ""),
+	Entry(nil, unreported, tlsOnly, bothWays, "TLSToggled"),
+	Entry(nil, unstarted+", listeners: TLS", tlsOnly, ""),
 	Entry(nil, unreported, pinnedToA, pinnedToB, "PinningChanged"),
 	Entry(nil, unstarted, pinnedToA, pinnedToB),
 	Entry(nil, unstarted+", topology: [{index: 0, serverIDs: {a: b}}]", pinnedToA, pinnedToB, "PinningChanged"),

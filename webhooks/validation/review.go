@@ -69,7 +69,7 @@ func Review(write Write) (Verdict, error) {
 	verdict.add(Verdict{Refused: ownershipRules.judge(sentBefore, &write.Object).Refused})
 	if len(verdict.Refused) > 0 {
 		verdict.Warnings = slices.DeleteFunc(verdict.Warnings, func(f Fault) bool {
-			return f.Rule == rulePodsRestart || f.Rule == rulePodsResize || f.Rule == ruleVolumesReplaced
+			return slices.Contains([]string{rulePodsRestart, rulePodsResize, ruleVolumesReplaced, ruleClientsCutOff}, f.Rule)
 		})
 	}
 	return verdict, nil

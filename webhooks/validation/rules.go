@@ -35,6 +35,7 @@ const (
 	rulePodsRestart     = "PodsRestart"
 	rulePodsResize      = "PodsResize"
 	ruleVolumesReplaced = "VolumesReplaced"
+	ruleClientsCutOff   = "ClientsCutOff"
 	ruleOpenService     = "OpenService"
 )
 
@@ -149,13 +150,14 @@ var setRules = ruleSet[workload.Set]{
 	refuse("InvalidStorage", backups.InvalidStorage),
 	refuse("InvalidBackup", backups.InvalidBackup),
 	refuse("InvalidRecovery", backups.InvalidRecovery),
-	refuseChange("TLSToggled", network.SetTLSToggled),
 	refuseChange("ExternalChanged", network.ExternalChanged),
 	warn("NoRedundancy", shape.NoRedundancy),
 	warn(RuleOpenDefaultUser, users.OpenDefault),
 	warn("ClientsShutOut", network.ClientsShutOut),
 	warn("BackupsOnlyOnRequest", backups.OnlyOnRequest),
 	warn("IneffectiveSpread", pod.IneffectiveSpread),
+	warn("PlaintextAllowed", network.PlaintextAllowed),
+	warnChange(ruleClientsCutOff, network.ClientsCutOff),
 	warnChange("RedundancyRemoved", shape.RedundancyRemoved),
 }
 
@@ -224,6 +226,7 @@ var workloadRules = ruleSet[workload.Workload]{
 	refuse("ServerOverridden", pod.ServerOverridden),
 	refuseChange("StorageClassChanged", storage.ClassChanged),
 	refuseChange("VolumeShrunk", storage.VolumeShrunk),
+	refuseChange("TLSToggled", network.SetTLSToggled),
 	refuseChange("VolumeBelowData", storage.VolumeBelowData),
 	refuseChange("MemoryBelowData", config.MemoryBelowData),
 	refuseChange("BootstrapChanged", backups.BootstrapChanged),

@@ -116,7 +116,7 @@ var _ = Describe("A Valkey", func() {
 		Entry(nil, "replicas: 2, config: {min-replicas-to-write: 2}", "config: {min-replicas-to-write: 2}", "warns .*NOREPLICAS"),
 		Entry(nil, "replicas: 0", "replicas: 0, serviceAccountName: a", "warns PodsRestart: spec.serviceAccountName: this change restarts 1 of 1 pods$"),
 		Entry(nil, "", "paused: true, serviceAccountName: a", "warns PodsRestart: .*2 of 2 pods, once the Valkey is no longer paused$"),
-		Entry(nil, "", "networking: {"+newTLS+"}", "refuses TLSToggled: .*an existing Valkey"),
+		Entry(nil, "", "networking: {"+newTLS+"}", "refuses TLSToggled: .*wait for status.listeners"),
 		Entry(nil, period+"10", period+"9", "refuses GracePeriodTooShort"),
 	)
 

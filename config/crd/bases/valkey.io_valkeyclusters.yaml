@@ -1986,6 +1986,8 @@ spec:
                   tls:
                     nullable: true
                     properties:
+                      allowPlaintext:
+                        type: boolean
                       certificate:
                         properties:
                           secretName:
@@ -3199,6 +3201,12 @@ spec:
                 required:
                 - value
                 type: object
+              listeners:
+                enum:
+                - Plaintext
+                - Both
+                - TLS
+                type: string
               losses:
                 items:
                   properties:
@@ -4858,8 +4866,13 @@ spec:
                   tls:
                     description: |-
                       TLS encrypts client, replication and cluster bus traffic on the usual ports.
-                      It cannot be turned on or off after creation.
+                      Adding it rolls the pods twice. To remove it, set allowPlaintext first.
                     properties:
+                      allowPlaintext:
+                        description: |-
+                          AllowPlaintext has port 6379 take clients with and without TLS, so that they can move one by one.
+                          Meanwhile replication and the cluster bus are not encrypted. Changing it rolls the pods.
+                        type: boolean
                       certificate:
                         description: Moved to spec.networking.tls.certificates.server.
                           Setting it here is refused.
@@ -6186,6 +6199,15 @@ spec:
                 required:
                 - value
                 type: object
+              listeners:
+                description: |-
+                  Listeners is how a client can connect to every server: Plaintext, TLS or Both.
+                  It is absent while a pod of upstream's operator is left.
+                enum:
+                - Plaintext
+                - Both
+                - TLS
+                type: string
               losses:
                 description: |-
                   Losses are the times a shard lost every copy of its data. They stay until the

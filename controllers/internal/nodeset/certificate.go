@@ -24,7 +24,8 @@ import (
 // ensureCertificate keeps the Certificate of a set that names an issuer. cert-manager may
 // not be installed, so the kind is not watched: it is read on a change and once per resync.
 func (p *Pass) ensureCertificate(ctx context.Context) error {
-	if render.TLSSecretName(p.Set) == "" {
+	// While TLS is being turned off the Certificate goes, and the pods go on with its Secret.
+	if render.TLSSecretName(p.Set) == "" && !slices.ContainsFunc(p.Members, func(m *Member) bool { return m.Node.Spec.TLS != nil }) {
 		return nil
 	}
 	desired := render.Certificate(p.Set, p.NodeNames(), p.externalHosts()...)

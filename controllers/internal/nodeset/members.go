@@ -41,7 +41,9 @@ func (p *Pass) desiredNode(member render.Member) *v1alpha2.ValkeyNode {
 	// A temporary replica becomes a lasting one when the spec asks for more replicas.
 	member.Temporary = member.Temporary && (p.replicas() == 0 || member.Index > p.replicas())
 	member.Peers, member.Importing = p.peers(member.Position), p.importPhase() == render.ImportCopying
-	return render.MemberNode(p.Set, member)
+	node := render.MemberNode(p.Set, member)
+	node.Spec.TLS = p.stagedTLS(node.Spec.TLS)
+	return node
 }
 
 // memberInputs are all that updateMembers goes by for one member.
@@ -49,6 +51,7 @@ type memberInputs struct {
 	generation               int64
 	restart, exporterOff     string
 	restarted, podReady      bool
+	tlsStage                 topology.TLSStage
 	awaitsVolume             bool
 	peers                    int
 	importPhase              render.ImportPhase
@@ -67,7 +70,7 @@ func (p *Pass) inputsOf(m *Member) memberInputs {
 	return memberInputs{
 		generation: p.Set.GetGeneration(), restart: restart, restarted: restarted, peers: p.peers(m.Position),
 		exporterOff: p.Set.GetAnnotations()[v1alpha2.AnnotationExporterOff], importPhase: p.importPhase(),
-		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod), awaitsVolume: p.awaitsVolume(m),
+		nodeVersion: m.Node.ResourceVersion, podRevision: podstate.Revision(m.Pod), podReady: podstate.Ready(m.Pod), awaitsVolume: p.awaitsVolume(m), tlsStage: p.tlsStage,
 	}
 }
 

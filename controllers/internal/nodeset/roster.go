@@ -27,6 +27,9 @@ type roster struct {
 	awaitingCollection []string
 	// nameConflicts hold names that the set cannot use, and are otherwise none of its business.
 	nameConflicts []string
+	// tlsStage is what the members' specs are to ask for, and listeners what their pods have; empty if that is unknown.
+	tlsStage  topology.TLSStage
+	listeners v1alpha2.Listeners
 }
 
 // Member is one of a set's nodes.
@@ -123,5 +126,6 @@ func (p *Pass) readRoster(ctx context.Context, reader client.Reader) error {
 		case membership.Unrelated:
 		}
 	}
+	p.chooseTLSStage()
 	return nil
 }

@@ -94,7 +94,7 @@ func (p *Pass) summarize(failure error) {
 }
 
 func (p *Pass) summarizePlan() {
-	p.status.VolumeSize = nil
+	p.status.VolumeSize, p.status.Listeners = nil, p.listeners
 	for _, m := range p.Members {
 		if size := m.Node.Status.VolumeSize; size != nil && (p.status.VolumeSize == nil || size.Cmp(*p.status.VolumeSize) > 0) {
 			p.status.VolumeSize = size
@@ -126,6 +126,9 @@ func (p *Pass) summarizePlan() {
 // memberFindings says which members have not yet confirmed the spec on their servers.
 func (p *Pass) memberFindings() []plan.Finding {
 	var findings []plan.Finding
+	if p.tlsStage != render.TLSGoal(p.Set) {
+		findings = append(findings, plan.Finding{Reason: reasonApplying, Message: "every server must take connections with and without TLS before one way is closed"})
+	}
 	for _, m := range p.Members {
 		add := func(reason, message string, fault bool) {
 			findings = append(findings, plan.Finding{Reason: reason, Message: m.Node.Name + ": " + message, Fault: fault})

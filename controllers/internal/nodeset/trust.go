@@ -22,6 +22,9 @@ import (
 // its own in the bundle, so that one which cannot be read stays as it was, and cuts off no client.
 func (p *Pass) ensureTrustBundle(ctx context.Context) error {
 	sources, bundle := render.ClientCAs(p.Set), render.TrustBundle(p.Set, map[string][]byte{})
+	if render.TLSSecretName(p.Set) == "" {
+		return nil
+	}
 	if len(sources) == 0 && !slices.ContainsFunc(p.Members, func(m *Member) bool { return m.Pod != nil && mountsSecret(m.Pod, bundle.Name) }) {
 		return nil
 	}

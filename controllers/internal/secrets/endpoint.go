@@ -1,15 +1,16 @@
 package secrets
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/member/podstate"
 	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/servers"
 )
@@ -55,18 +56,22 @@ func (r Reader) Endpoint(ctx context.Context, node *v1alpha2.ValkeyNode, pod *co
 		Username: agent.OperatorUser,
 		Password: string(passwords[agent.OperatorUser]),
 	}
-	if node.Spec.TLS == nil {
+	// Until it rolls, a pod shows the certificate that it was started with, or none. Upstream's pods do not say which.
+	serverName := pod.Annotations[render.AnnotationTLSServerName]
+	if podstate.Revision(pod) == "" {
+		serverName = render.TLSServerName(node)
+	}
+	if serverName == "" {
 		return endpoint, nil
 	}
-	// Until it rolls, a pod shows the certificate that it was started with.
-	name := node.Spec.TLS.Certificates.Server.SecretName
+	name := ptr.Deref(node.Spec.TLS, v1alpha2.NodeTLS{}).Certificates.Server.SecretName
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Name == render.TLSVolume && volume.Secret != nil {
 			name = volume.Secret.SecretName
 		}
 	}
 	files, err := r.lastKnown(ctx, name, agent.CAFile, agent.CertFile, agent.KeyFile)
-	endpoint.TLS = tlsOf(files, cmp.Or(pod.Annotations[render.AnnotationTLSServerName], render.TLSServerName(node)))
+	endpoint.TLS = tlsOf(files, serverName)
 	return endpoint, err
 }
 

@@ -107,9 +107,7 @@ var _ = Describe("preflight, from upstream's CRDs to ours", Ordered, func() {
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(operator.Stop)
 		Eventually(func() []string { lines, _ := flat.findings(""); return lines }).Should(ConsistOf(lost))
-		_, err = d.server.Kubectl(ctx, migrated, "apply", "-f", "-")
-		Expect(err).To(MatchError(ContainSubstring("TLS cannot be turned on")))
-		Expect(flat.run("preflight").Stdout).To(ContainSubstring("TLS cannot be turned on"))
+		Expect(flat.run("preflight").Stdout).To(ContainSubstring("then turn TLS on with allowPlaintext"))
 		var fixed conversion.Object
 		Expect(yaml.Unmarshal([]byte(migrated), &fixed)).To(Succeed())
 		fixed.Remove("spec.networking")

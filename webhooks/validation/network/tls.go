@@ -10,6 +10,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
 )
@@ -45,24 +47,48 @@ func NodeCertificateMissing(node *v1alpha2.ValkeyNode, faults *fault.List) {
 	}
 }
 
-// SetTLSToggled refuses turning TLS on or off in a ValkeyCluster or a Valkey.
-func SetTLSToggled(before, after *workload.Set, faults *fault.List) {
-	tlsToggled("spec.networking.tls", before.Say("cluster", "Valkey"), before.TLS(), after.TLS(), faults)
+// SetTLSToggled refuses a change of TLS that the servers of a ValkeyCluster or a Valkey could not follow.
+func SetTLSToggled(before, after *workload.Workload, faults *fault.List) {
+	if after.Set == nil || render.TLSGoal(before.Set.NodeSet) == render.TLSGoal(after.Set.NodeSet) {
+		return
+	}
+	const path = "spec.networking.tls"
+	switch status := before.Status(); {
+	case status.NoServer():
+	case status.Listeners == "":
+		faults.Add(path, nil, "TLS cannot be turned on or off until this operator has replaced every pod of upstream's; wait for status.listeners")
+	case after.Set.TLS() == nil && status.Listeners == v1alpha2.ListenersTLS:
+		faults.Add(path, nil, "removing it would cut off every client at once; set allowPlaintext to true, wait until status.listeners is Both, move the clients, and then remove it")
+	}
+}
+
+// ClientsCutOff warns of a change after which some of today's clients cannot connect.
+func ClientsCutOff(before, after *workload.Set, faults *fault.List) {
+	switch old, goal := render.TLSGoal(before.NodeSet), render.TLSGoal(after.NodeSet); {
+	case goal == old:
+	case goal == topology.TLSOnly:
+		faults.Add("spec.networking.tls", nil, "clients without TLS are cut off as the pods roll; until they have all moved, set allowPlaintext to true")
+	case goal == topology.TLSOff:
+		faults.Add("spec.networking.tls", nil, "clients with TLS are cut off as the pods roll; until they have all moved, keep it, with allowPlaintext set to true")
+	}
+}
+
+// PlaintextAllowed reminds of what that leaves open.
+func PlaintextAllowed(set *workload.Set, faults *fault.List) {
+	if render.TLSGoal(set.NodeSet) == topology.TLSAccepted {
+		faults.Add("spec.networking.tls.allowPlaintext", nil, "clients need neither TLS nor a certificate, and replication is not encrypted; remove it once the clients have moved")
+	}
 }
 
 // NodeTLSToggled refuses turning TLS on or off in a ValkeyNode.
 func NodeTLSToggled(before, after *v1alpha2.ValkeyNode, faults *fault.List) {
-	tlsToggled("spec.tls", "node", before.Spec.TLS, after.Spec.TLS, faults)
-}
-
-func tlsToggled[T any](path, noun string, before, after *T, faults *fault.List) {
-	if (before == nil) == (after == nil) {
+	if (before.Spec.TLS == nil) == (after.Spec.TLS == nil) {
 		return
 	}
-	f, direction := fault.Fault{Path: path}, "off"
-	if after != nil {
-		f.Value, direction = after, "on"
+	f, direction := fault.Fault{Path: "spec.tls"}, "off"
+	if after.Spec.TLS != nil {
+		f.Value, direction = after.Spec.TLS, "on"
 	}
-	f.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing %s, since servers with and without it cannot replicate; %s", direction, noun, fault.Recreate)
+	f.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing node; %s", direction, fault.Recreate)
 	faults.Append(f)
 }

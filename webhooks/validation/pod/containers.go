@@ -14,6 +14,7 @@ import (
 	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/render"
+	"valkey.io/valkey-operator/controllers/topology"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 	"valkey.io/valkey-operator/webhooks/validation/pod/podspec"
 	"valkey.io/valkey-operator/webhooks/validation/workload"
@@ -71,7 +72,8 @@ func takenPorts(w *workload.Workload, c *workload.Container, faults *fault.List)
 		path := c.Locate(fault.Item(".ports", i) + ".containerPort")
 		switch number := port.ContainerPort; {
 		case cmp.Or(port.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP:
-		case number == agent.ClientPort, number == agent.ProbePort, number == agent.BusPort && w.Mode == agent.ModeCluster:
+		case number == agent.ClientPort, number == agent.ProbePort, number == agent.BusPort && w.Mode == agent.ModeCluster,
+			(number == agent.InnerTLSPort || number == agent.InnerPlaintextPort) && render.TLSStageOf(w.Sample.Spec.TLS) == topology.TLSAccepted:
 			faults.Add(path, number, "the container server listens on this port; choose another")
 		case number == agent.ExporterPort && w.Sample.Spec.Exporter.IsEnabled() && len(w.Sample.Spec.Exporter.Args) == 0:
 			faults.Add(path, number, "the exporter listens on this port; choose another, or set exporter.enabled to false")

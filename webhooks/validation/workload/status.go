@@ -15,6 +15,7 @@ type Status struct {
 	ObservedGeneration int64                  `json:"observedGeneration"`
 	VolumeSize         *resource.Quantity     `json:"volumeSize"`
 	UsedMemory         *resource.Quantity     `json:"usedMemory"`
+	Listeners          v1alpha2.Listeners     `json:"listeners"`
 	Shards             int32                  `json:"shards"`
 	Topology           []v1alpha2.ShardStatus `json:"topology"`
 	PodName            string                 `json:"podName"`

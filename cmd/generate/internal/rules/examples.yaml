@@ -148,7 +148,12 @@
   - {rule: StorageClassChanged, kind: ValkeyNode, about: "On a node, another class, unless the status shows that no claim and no server exist yet.", old: "persistence: {size: 1Gi}", spec: "persistence: {size: 1Gi, storageClassName: fast}"}
   - {rule: PersistenceToggled, kind: ValkeyNode, about: "On a node, adding or removing `persistence`.", old: "", spec: "persistence: {size: 1Gi, reclaimPolicy: Retain}"}
   - {rule: WorkloadTypeChanged, about: "Another `workloadType`.", old: "", spec: "workloadType: Deployment"}
-  - {rule: TLSToggled, about: Turning TLS on or off. Another Secret or spelling passes., old: "networking: {tls: {certificates: {server: {secretName: tls}}}}"}
+  - rule: TLSToggled
+    about: >-
+      Removing TLS while `status.listeners` is `TLS`, and turning it on or off while a pod of upstream's operator is left or in a node.
+      Another Secret or spelling passes.
+    status: "listeners: TLS"
+    old: "networking: {tls: {certificates: {server: {secretName: tls}}}}"
   - {rule: PinningChanged, about: "Another list of pinned zones, unless the status shows that no claim and no server exist yet. Adding or removing pinning passes.", old: "scheduling: {zone: {pinning: {zones: [a, b]}}}", spec: "scheduling: {zone: {pinning: {zones: [a, c]}}}"}
   - rule: TopologyLabelChanged
     about: Changing or removing a valid topology label. A malformed set can be repaired, or removed whole.
@@ -192,6 +197,8 @@
   - {rule: NoRedundancy, about: A cluster or a Valkey with no replica and no volume., spec: "replicas: 0"}
   - {rule: RedundancyRemoved, about: Removing the last replica or the disruption budget., old: "", spec: "podDisruptionBudget: {mode: Disabled}"}
   - {rule: PodsRestart, about: "An edit that gives pods a new revision. It counts the pods that stay, and names the fields that cause it.", old: "", spec: "config: {timeout: 60, tcp-backlog: 1024}"}
+  - {rule: PlaintextAllowed, about: "`allowPlaintext`, which is meant for the time in which clients move.", spec: "networking: {tls: {certificates: {server: {secretName: tls}}, allowPlaintext: true}}"}
+  - {rule: ClientsCutOff, about: "An edit that closes plaintext or TLS.", status: "listeners: Plaintext", old: "", spec: "networking: {tls: {certificates: {server: {secretName: tls}}}}"}
   - {rule: PodsResize, about: "An edit of a cluster or a Valkey that changes only amounts of CPU or memory.", old: "resources: {limits: {memory: 1Gi}}", spec: "resources: {limits: {memory: 2Gi}}"}
   - {rule: VolumesReplaced, about: "An edit of a cluster or a Valkey that adds or removes `persistence`, names another class or lowers the size.", old: "persistence: {size: 2Gi}", spec: "persistence: {size: 2Gi, storageClassName: fast}"}
   - {rule: ImageDowngraded, about: A server image with a lower version than the stored one., old: "image: valkey/valkey:9.1.0", spec: "image: valkey/valkey:9.0.3"}

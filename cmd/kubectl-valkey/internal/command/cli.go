@@ -102,7 +102,7 @@ func cliFlags(set v1alpha2.NodeSet, user string) []string {
 	if render.ModeOfSet(set) == agent.ModeCluster {
 		flags = append(flags, "-c")
 	}
-	if render.TLSSecretName(set) != "" {
+	if render.ClientsUseTLS(set) {
 		file := func(name string) string { return path.Join(agent.TLSDir, name) }
 		flags = append(flags, "--tls", "--cacert", file(agent.CAFile), "--cert", file(agent.CertFile), "--key", file(agent.KeyFile))
 	}

@@ -54,7 +54,7 @@ func connectCommand(cluster *connection) *cobra.Command {
 // accessTo lists the Secrets that users asked for before the default user's, since those are the ones meant for applications.
 func accessTo(set v1alpha2.NodeSet) access {
 	status, logins := set.Summary(), live.Logins(set)
-	found := access{Cluster: render.ModeOfSet(set) == agent.ModeCluster, TLS: render.TLSSecretName(set) != "", Endpoints: status.Endpoints, Secrets: []userSecret{}}
+	found := access{Cluster: render.ModeOfSet(set) == agent.ModeCluster, TLS: render.ClientsUseTLS(set), Endpoints: status.Endpoints, Secrets: []userSecret{}}
 	for _, user := range logins {
 		if user.ConnectionSecret != nil && slices.Contains(status.UserConnectionSecretNames, user.ConnectionSecret.Name) {
 			found.Secrets = append(found.Secrets, userSecret{user.Name, user.ConnectionSecret.Name})

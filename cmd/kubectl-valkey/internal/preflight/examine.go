@@ -125,7 +125,7 @@ func lostMessage(spelling conversion.Spelling, path string, settingGone bool) st
 	case spelling.Recent:
 		return lost + "the first apply after the upgrade puts it in force"
 	case !spelling.Flat && settingGone:
-		return lost + "TLS cannot be turned on in an existing object, so take it out, and create a second object if TLS is wanted"
+		return lost + "take it out until the pods have rolled, and then turn TLS on with allowPlaintext, so that no client is cut off"
 	case !spelling.Flat:
 		return lost + "apply it as " + spelling.Current
 	case path == spelling.Current:

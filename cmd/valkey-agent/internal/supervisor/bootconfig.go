@@ -66,6 +66,8 @@ func (p *pod) bootConfig(rec decide.Record, holdReplication bool, users bootUser
 		set(agent.DirectiveNoFailover, "yes")
 	}
 	if p.settings.Mode() != agent.ModeStandalone {
+		// A primary that takes both kinds of clients sees every replica at its own agent's address.
+		set("replica-announce-ip", p.IP)
 		set("primaryuser", replicationUser(holdReplication))
 		set("primaryauth", p.replicationPassword)
 	}

@@ -43,6 +43,7 @@ type monitor struct {
 	abstains bool
 	// unassigned means that a cluster's server has no role yet, which may last until the slowest pod has started.
 	unassigned    bool
+	splitter      *splitter
 	loadedTLS     servers.TLS
 	checkedMounts time.Time
 	lastProblem   string

@@ -58,6 +58,7 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 	}
 	m.pod.operatorPassword, m.pod.replicationPassword = next.operatorPassword, next.replicationPassword
 	m.pod.settings.PeerCount, m.pod.settings.UID = next.settings.PeerCount, next.settings.UID
+	m.pod.settings.PlaintextPeers = next.settings.PlaintextPeers
 	m.health.trust(m.pod)
 	m.memory.pod.Store(new(*m.pod))
 	return nil

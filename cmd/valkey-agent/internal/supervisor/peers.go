@@ -21,6 +21,9 @@ func (p *pod) dialPeer(ctx context.Context, ip string) (*servers.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.AllowPlaintext && p.settings.PlaintextPeers {
+		tls = servers.TLS{}
+	}
 	return servers.Dial(ctx, servers.Endpoint{
 		Address:  servers.Address(ip, agent.ClientPort),
 		Username: agent.OperatorUser,

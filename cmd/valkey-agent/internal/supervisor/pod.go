@@ -14,9 +14,9 @@ import (
 
 // Options are the agent's flags, and its pod's address.
 type Options struct {
-	Root, IP    string
-	BindOwnIP   bool
-	GracePeriod time.Duration
+	Root, IP                  string
+	BindOwnIP, AllowPlaintext bool
+	GracePeriod               time.Duration
 }
 
 // pod is the agent's surroundings: its options and what is mounted for it.
@@ -80,6 +80,14 @@ func (p *pod) serverTLS() (servers.TLS, error) {
 	trusted, err := os.ReadFile(p.trustedCAs())
 	files.CA = string(trusted)
 	return files, err
+}
+
+// clientAddress is where the agent listens when it stands in for the server.
+func (p *pod) clientAddress() string {
+	if p.BindOwnIP {
+		return servers.Address(p.IP, agent.ClientPort)
+	}
+	return servers.Address("", agent.ClientPort)
 }
 
 // localEndpoint is the Unix socket, so that a bad certificate never cuts the agent from its server.

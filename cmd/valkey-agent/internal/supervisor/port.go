@@ -6,21 +6,21 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // keepPort moves the client port between the server and the relay. The operator may have
 // no other way to the server than the connection that it has, so only the agent gives the port back.
 func (m *monitor) keepPort(ctx context.Context, server *topology.ReplicatedServer) (err error) {
-	host, bind := "", agent.Bind
+	bind := agent.Bind
 	if m.pod.BindOwnIP {
-		host, bind = m.pod.IP, m.pod.IP
+		bind = m.pod.IP
 	}
 	switch relays := m.listener.Relays(time.Now(), server); {
 	case relays && m.relay == nil:
 		if err = m.conn.Listen(ctx, ""); err == nil {
-			m.relay, err = startRelay(ctx, servers.Address(host, agent.ClientPort))
+			m.splitter.release()
+			m.relay, err = startRelay(ctx, m.pod.clientAddress())
 		}
 	case relays && server.RelayTo != agent.RelayHold:
 		m.relay.direct(server.RelayTo, m.pod.dialPeer)
@@ -28,7 +28,7 @@ func (m *monitor) keepPort(ctx context.Context, server *topology.ReplicatedServe
 		if m.relay != nil {
 			m.relay.end()
 		}
-		m.relay, err = nil, errors.Join(m.conn.Listen(ctx, bind), m.conn.RelayTo(ctx, ""))
+		m.relay, err = nil, errors.Join(m.conn.Listen(ctx, bind), m.splitter.listen(ctx), m.conn.RelayTo(ctx, ""))
 	}
 	return err
 }

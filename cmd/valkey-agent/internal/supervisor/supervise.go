@@ -97,7 +97,11 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 		return err
 	}
 	defer m.disconnect()
-	m.damage = &damageWatch{}
+	m.damage, m.splitter = &damageWatch{}, newSplitter(p)
+	if err := m.splitter.listen(stopping); err != nil {
+		return err
+	}
+	defer m.splitter.finish()
 	// With "-" the server reads its config from standard input, and then the user's arguments.
 	server := exec.Command("valkey-server", append([]string{"-"}, agent.OwnArguments(args)...)...) //nolint:noctx // it must outlive SIGTERM
 	server.Stdin = strings.NewReader(config)

@@ -1737,6 +1737,11 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  plaintext:
+                    enum:
+                    - Accept
+                    - Use
+                    type: string
                   serverName:
                     maxLength: 253
                     type: string
@@ -3731,6 +3736,14 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  plaintext:
+                    description: |-
+                      Plaintext is Accept, under which port 6379 also takes clients without TLS, or Use, under which the server
+                      also replicates and gossips without it. An owner sets it while it turns TLS on or off.
+                    enum:
+                    - Accept
+                    - Use
+                    type: string
                   serverName:
                     description: |-
                       ServerName is the name that the certificate is checked against.

@@ -1571,8 +1571,13 @@ spec:
                   tls:
                     description: |-
                       TLS encrypts client, replication and cluster bus traffic on the usual ports.
-                      It cannot be turned on or off after creation.
+                      Adding it rolls the pods twice. To remove it, set allowPlaintext first.
                     properties:
+                      allowPlaintext:
+                        description: |-
+                          AllowPlaintext has port 6379 take clients with and without TLS, so that they can move one by one.
+                          Meanwhile replication and the cluster bus are not encrypted. Changing it rolls the pods.
+                        type: boolean
                       certificate:
                         description: Belongs at spec.networking.tls.certificates.server.
                           Setting it here is refused.
@@ -2921,6 +2926,15 @@ spec:
                 required:
                 - value
                 type: object
+              listeners:
+                description: |-
+                  Listeners is how a client can connect to every server: Plaintext, TLS or Both.
+                  It is absent while a pod of upstream's operator is left.
+                enum:
+                - Plaintext
+                - Both
+                - TLS
+                type: string
               losses:
                 description: |-
                   Losses are the times that every copy of the data was lost. They stay until the

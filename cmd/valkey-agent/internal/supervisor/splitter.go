@@ -1,0 +1,105 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"valkey.io/valkey-operator/api/agent"
+	"valkey.io/valkey-operator/controllers/servers"
+)
+
+const (
+	// tlsHandshake is the first byte that a TLS client sends. No command begins with it.
+	tlsHandshake = 0x16
+	// firstByteLimit bounds what a silent connection costs, which the server's maxclients does not count yet.
+	firstByteLimit = 30 * time.Second
+)
+
+// splitter gives one port to clients with and without TLS, which a server cannot do. It passes each
+// connection on unread, so TLS and logins are between the client and the server. A nil one does nothing.
+type splitter struct {
+	address, serverIP string
+	listener          net.Listener
+	connections       sync.WaitGroup
+}
+
+func newSplitter(p *pod) *splitter {
+	if !p.AllowPlaintext {
+		return nil
+	}
+	return &splitter{address: p.clientAddress(), serverIP: p.IP}
+}
+
+func (s *splitter) listen(ctx context.Context) error {
+	if s == nil || s.listener != nil {
+		return nil
+	}
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.address)
+	if err != nil {
+		return err
+	}
+	s.listener = listener
+	s.connections.Go(func() {
+		for {
+			if client, err := listener.Accept(); err == nil {
+				s.connections.Go(func() { s.serve(client) })
+			} else if errors.Is(err, net.ErrClosed) {
+				return
+			} else {
+				time.Sleep(pollInterval) // as when it has run out of files
+			}
+		}
+	})
+	return nil
+}
+
+// release frees the port. The connections go on.
+func (s *splitter) release() {
+	if s != nil && s.listener != nil {
+		_, s.listener = s.listener.Close(), nil // nothing else closes it
+	}
+}
+
+// finish follows the server's exit, and lets its last replies and writes reach clients and replicas.
+func (s *splitter) finish() {
+	if s == nil {
+		return
+	}
+	s.release()
+	passed, done := context.WithTimeout(context.Background(), lastReplies)
+	go func() {
+		s.connections.Wait()
+		done()
+	}()
+	<-passed.Done()
+}
+
+// serve ignores errors, each of which means that one side has gone.
+func (s *splitter) serve(client net.Conn) {
+	defer func() { _ = client.Close() }()
+	first := make([]byte, 1)
+	_ = client.SetReadDeadline(time.Now().Add(firstByteLimit))
+	if _, err := io.ReadFull(client, first); err != nil {
+		return
+	}
+	_ = client.SetReadDeadline(time.Time{})
+	port := agent.InnerPlaintextPort
+	if first[0] == tlsHandshake {
+		port = agent.InnerTLSPort
+	}
+	server, err := (&net.Dialer{Timeout: peerTimeout}).DialContext(context.Background(), "tcp", servers.Address(s.serverIP, port))
+	if err != nil {
+		return
+	}
+	defer func() { _ = server.Close() }()
+	_, _ = server.Write(first)
+	go func() {
+		_, _ = io.Copy(server, client)
+		_ = server.(*net.TCPConn).CloseWrite()
+	}()
+	_, _ = io.Copy(client, server)
+}
