@@ -41,7 +41,8 @@ func (s *set) startServer() *loopback.Server {
 	wanting := &v1alpha2.Valkey{Spec: v1alpha2.ValkeySpec{Backup: &v1alpha2.Backup{}, Bootstrap: &v1alpha2.Bootstrap{}}}
 	passwords, config := map[string][]byte{agent.OperatorUser: []byte(operatorPassword)}, "save \"\"\nrepl-diskless-sync-delay 0\n"
 	if s.program == "" {
-		config += render.ACL{}.WithImporter(render.ImportCopying, passwords).WithBackupUsers(wanting, passwords).File() + "enable-debug-command yes\n"
+		// Rendered apart, since a recovery turns the importer off, and an import takes the recovery's writes.
+		config += render.ACL{}.WithImporter(render.ImportCopying, passwords).File() + render.ACL{}.WithBackupUsers(wanting, passwords).File() + "enable-debug-command yes\n"
 	}
 	if s.cluster {
 		config += "cluster-enabled yes\ncluster-node-timeout 1000\ncluster-allow-replica-migration no\ncluster-require-full-coverage no\n"
