@@ -192,7 +192,7 @@ var _ = Describe("A release", Ordered, func() {
 			Should(ContainSubstring("node affinity/selector"))
 		output, verdict := failPhase(append(variables, "wait-ready", "TIMEOUT=2s")...)
 		Expect(verdict).To(And(ContainSubstring("shop/stuck was not Ready within 2s"), ContainSubstring("node affinity/selector")))
-		for _, part := range []string{"describe valkeyclusters", "FailedScheduling", "/manager] ", "valkey-carts-0-0-0/server] "} {
+		for _, part := range []string{"Kind:         ValkeyCluster\n", "FailedScheduling", "/manager] ", "valkey-carts-0-0-0/server] "} {
 			Expect(strings.Contains(output, part)).To(BeTrue(), "the diagnostics lack %s:\n%s", part, output)
 		}
 		passwords := strings.Fields(kubectl("-n", shop, "get", "secrets", "carts-users", "internal-carts-system-passwords", "-o", "jsonpath={.items[*].data.*}"))
