@@ -19,7 +19,7 @@ const RedirectFor = 1500 * time.Millisecond
 
 // While a pod takes clients with and without TLS, its agent has ClientPort, and the server these two.
 const (
-	InnerTLSPort       = 6380
+	InnerTLSPort       = 6382
 	InnerPlaintextPort = 6381
 	// FlagAllowPlaintext tells the agent so.
 	FlagAllowPlaintext = "allow-plaintext"
