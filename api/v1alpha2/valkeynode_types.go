@@ -48,7 +48,7 @@ type ValkeyNodeSpec struct {
 	// +optional
 	Exporter *Exporter `json:"exporter,omitempty"`
 
-	// TLS encrypts all traffic on the usual ports. It cannot be turned on or off after creation.
+	// TLS encrypts all traffic on the usual ports. A bare node cannot turn it on or off.
 	// +optional
 	TLS *NodeTLS `json:"tls,omitempty"`
 

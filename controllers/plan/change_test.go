@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 var _ = Describe("A change in place", func() {
@@ -32,6 +33,32 @@ var _ = Describe("A change in place", func() {
 		Expect(s.last.Findings).To(ContainElement(beFault(plan.ReasonDataWouldNotFit, "persistence.size")))
 		s.VolumeSize = 400 << 20
 		Expect(s.next()).To(ConsistOf("Replace c-0-1"))
+	})
+
+	It("gives up the last old volume only once a new one holds the data", func() {
+		s := settled(1, 1)
+		s.Volumes, s.member("c-0-1").AwaitsVolume = true, true
+		for _, stored := range []topology.Stored{topology.StoredInProgress, topology.StoredFailed} {
+			s.member("c-0-0").Server.Health.Stored = stored
+			Expect(s.next()).To(BeEmpty())
+		}
+		s.member("c-0-0").Server.Health.Stored = topology.StoredSafely
+		Expect(s.next()).To(ConsistOf("Replace c-0-1"))
+	})
+
+	It("keeps a lost machine's claim in the pass that finds a loss", func() {
+		lose := func(behind bool) []string {
+			s := settled(1, 1)
+			s.Volumes = true
+			s.next()
+			s.kill("c-0-1")
+			s.member("c-0-1").Pod.VolumeLost = true
+			primary := s.member("c-0-0").Server
+			primary.RunID, primary.Health.Behind = "restarted", behind
+			return s.next()
+		}
+		Expect(lose(false)).To(ContainElement("DeleteClaim c-0-1"))
+		Expect(lose(true)).NotTo(ContainElement("DeleteClaim c-0-1"))
 	})
 
 	It("keeps the volume of a sole copy that is down, and still lets a corrected spec reach its pod", func() {

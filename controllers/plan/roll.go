@@ -109,7 +109,7 @@ func (c *Set) rollShard(s *Shard) bool {
 	if why := c.makeWay(s, m); why != "" {
 		c.Progress(ReasonRolling, "restarting %s waits for %s", m.Name, why)
 	} else if !c.restart(m) {
-		c.Progress(ReasonRolling, "replacing the volume of %s waits for another member to serve its data", m.Name)
+		c.Progress(ReasonRolling, "replacing the volume of %s waits for another member to serve and store its data", m.Name)
 	}
 	return true
 }

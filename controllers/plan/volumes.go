@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"valkey.io/valkey-operator/controllers/topology"
 )
 
 // CopiesOnVolume is how often a volume must hold the data at the least: a file, and the one that replaces it.
@@ -20,16 +22,26 @@ func (c *Set) needsTemporaryReplica(s *Shard) bool {
 	return (c.Replicas == 0 && (!c.Volumes || s.awaitsVolumes())) || (c.Replicas > 0 && c.MinReplicas == c.Replicas)
 }
 
-// servedWithout means that another member is the shard's one primary, so that nothing on this one's volume is needed.
+// servedWithout means that another member is the shard's one primary.
 func (c *Set) servedWithout(m *ShardMember) bool {
 	s := m.Shard
 	return s.Primary != nil && s.Primary != m && OnePrimary(c, s, m) == ""
 }
 
+// volumeSpare adds that no loss is in question, and that a primary on a new volume has the data there.
+func (c *Set) volumeSpare(m *ShardMember) bool {
+	if !c.servedWithout(m) || c.LossUnacknowledged || len(c.Plan.Losses) > 0 {
+		return false
+	}
+	primary := m.Shard.Primary
+	stored := primary.Server.Health.Stored
+	return !c.keepsData(primary) || (stored != topology.StoredInProgress && stored != topology.StoredFailed)
+}
+
 // mayReplace reports a member that awaits another volume, and whose data is served elsewhere or does not exist.
 func (c *Set) mayReplace(m *ShardMember) bool {
 	s := m.Shard
-	return m.AwaitsVolume && (m.Pod.Blank || c.servedWithout(m) || (!s.HasData() && s.MissingProofOfNoData() == ""))
+	return m.AwaitsVolume && (m.Pod.Blank || c.volumeSpare(m) || (!s.HasData() && s.MissingProofOfNoData() == ""))
 }
 
 // replacing reports a shard between the removal of a member and its return, in which no pod shows that a copy is out.
@@ -49,7 +61,7 @@ func (c *Set) volumeObstacle(s *Shard) Problem {
 // GiveUpLostVolumes lets a pod leave a machine that is gone, once its shard is served without it.
 func (c *Set) GiveUpLostVolumes() {
 	for _, m := range c.all {
-		if m.Pod.VolumeLost && !m.Deleting && !m.Shard.Busy && c.servedWithout(m) {
+		if m.Pod.VolumeLost && !m.Deleting && !m.Shard.Busy && c.volumeSpare(m) {
 			c.Act(m.Name, DeleteClaim{})
 		}
 	}

@@ -48,6 +48,16 @@ var _ = Describe("A pod's defaults", func() {
 		Expect(terms[0].Weight).To(BeNumerically(">", terms[1].Weight))
 	})
 
+	It("give no base for a resize to a Deployment, which any new annotation restarts", func() {
+		annotations := func(workload string) map[string]string {
+			cluster := clusterOf("{shards: 1, workloadType: " + workload + "}")
+			node := render.MemberNode(cluster, at(0, 0))
+			return must(render.NodePod(node)).WithDefaults(node, cluster).Template.Annotations
+		}
+		Expect(annotations("StatefulSet")).To(HaveKey(render.AnnotationResizeBase))
+		Expect(annotations("Deployment")).NotTo(HaveKey(render.AnnotationResizeBase))
+	})
+
 	It("turn off the exporter's route to other addresses", func() {
 		Expect(withDefaults("{shards: 1, exporter: {enabled: true}}").Containers[1].Env).To(ContainElement(corev1.EnvVar{Name: "REDIS_EXPORTER_DISABLE_SCRAPE_ENDPOINT", Value: "true"}))
 	})

@@ -29,7 +29,9 @@ func (p *Pod) WithDefaults(node *v1alpha2.ValkeyNode, set v1alpha2.NodeSet) *Pod
 	pod := *p
 	pod.Template = *p.Template.DeepCopy()
 	pod.Template.Annotations[annotationDefaults] = defaultsVersion
-	pod.Template.Annotations[AnnotationResizeBase] = p.Size().Base
+	if node.Spec.WorkloadType != v1alpha2.WorkloadDeployment {
+		pod.Template.Annotations[AnnotationResizeBase] = p.Size().Base // a Deployment never resizes, and restarts for any change
+	}
 	spec := &pod.Template.Spec
 
 	cliSecret := NodeSecretName(node.Name)

@@ -83,9 +83,11 @@ func allowsPlaintext(node *v1alpha2.ValkeyNode) bool {
 	return node.Spec.TLS != nil && node.Spec.TLS.Plaintext != ""
 }
 
-// PodAllowsPlaintext is the same of a running pod.
+// PodAllowsPlaintext is the same of a running pod, in which an injected container may come first.
 func PodAllowsPlaintext(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.Containers[0].Command, "--"+agent.FlagAllowPlaintext)
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return c.Name == ServerContainer && slices.Contains(c.Command, "--"+agent.FlagAllowPlaintext)
+	})
 }
 
 // ClientsUseTLS reports whether a set's spec asks for TLS, and every server takes it.

@@ -26,6 +26,8 @@ func (p *pass) liveValues(s *server) map[string]string {
 		case !set && strings.HasPrefix(name, "tls-") && p.rendered.Directives.Boot[name] != "":
 			// It was set live while TLS was being turned on.
 			values[name] = p.rendered.Directives.Boot[name]
+		case !set && strings.HasPrefix(name, "tls-") && p.node.Spec.TLS == nil && s.endpoint.TLS.ServerName != "":
+			// Its clients with TLS are served as before until the pod rolls.
 		case !set:
 			values[name] = directive.Default
 		case name == "client-output-buffer-limit":

@@ -149,27 +149,31 @@ func (w *platform) runPods() {
 				m.pod.terminating = true
 			}
 		}
-		switch p := m.pod; {
-		case w.chance(0.25):
-		case p == nil && m.deleting && m.lingering == nil:
-			w.members = slices.DeleteFunc(w.members, func(other *member) bool { return other == m })
-			w.log("%s is gone", m.name)
-			w.model.nodeGone(m)
-		case p == nil && !m.deleting:
-			w.createPod(m)
-		case p == nil:
-		case !p.terminating && (m.deleting || p.revision != m.granted):
-			p.terminating = true
-		case p.isolated:
-		case p.ip == 0 && p.revision.starts() && !w.hasLostVolume(m):
-			w.removePod(p) // it can be scheduled now
-		case p.ip == 0 && p.revision.starts() && !p.terminating:
-		case p.terminating:
-			w.model.stopPod(p)
-		default:
-			w.runResize(p)
-			w.model.runPod(p)
-		}
+		w.advancePod(m)
+	}
+}
+
+func (w *platform) advancePod(m *member) {
+	switch p := m.pod; {
+	case w.chance(0.25):
+	case p == nil && m.deleting && m.lingering == nil:
+		w.members = slices.DeleteFunc(w.members, func(other *member) bool { return other == m })
+		w.log("%s is gone", m.name)
+		w.model.nodeGone(m)
+	case p == nil && !m.deleting:
+		w.createPod(m)
+	case p == nil:
+	case !p.terminating && (m.deleting || p.revision != m.granted):
+		p.terminating = true
+	case p.isolated:
+	case p.ip == 0 && p.revision.starts() && !w.hasLostVolume(m):
+		w.removePod(p) // it can be scheduled now
+	case p.ip == 0 && p.revision.starts() && !p.terminating:
+	case p.terminating:
+		w.model.stopPod(p)
+	default:
+		w.runResize(p)
+		w.model.runPod(p)
 	}
 }
 

@@ -70,11 +70,8 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 	case !server.LinkUp && server.Keys == 0 && t.hadKeys:
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
 		next, t.Live = History{BootID: next.BootID}, false
-	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && id == next.SnapshotLaterID:
-		next.Term, next.ReplicationID = next.SnapshotLaterTerm, id
-	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID && (next.Snapshot == snapshot || id == next.SnapshotID) && next.SnapshotTerm > 0:
-		// The snapshot that it has just loaded may be from before the recorded term, even if a run that ended early saved it anew.
-		next.Term, next.ReplicationID = next.SnapshotTerm, id
+	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID:
+		next.loadedSnapshot(snapshot, id)
 	}
 	next.PowerCut = next.PowerCut && !t.Live
 	next.Alone, t.hadKeys = next.Alone && server.Primary, server.Keys > 0
@@ -85,6 +82,17 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		next.recordSnapshot(snapshot, last)
 	}
 	return next
+}
+
+// loadedSnapshot takes the term of the snapshot that the server has just loaded. That may be
+// from before the recorded term, even if a run that ended early saved it anew.
+func (h *History) loadedSnapshot(snapshot int64, id string) {
+	switch {
+	case id == h.SnapshotLaterID:
+		h.Term, h.ReplicationID = h.SnapshotLaterTerm, id
+	case (h.Snapshot == snapshot || id == h.SnapshotID) && h.SnapshotTerm > 0:
+		h.Term, h.ReplicationID = h.SnapshotTerm, id
+	}
 }
 
 // recordSnapshot keeps both terms for a snapshot that appeared as the term rose, since it may be from either.

@@ -27,14 +27,15 @@ func (p *Pass) ensureBudget(ctx context.Context) error {
 
 // podsToKeep lets one pod go at a time. Where each is a shard's only copy, only a temporary replica makes room.
 func (p *Pass) podsToKeep() int {
-	lasting := 0
+	lasting, inMemory := 0, p.spec.Persistence == nil
 	for _, m := range p.Members {
 		if _, temporary := m.Node.Labels[v1alpha2.LabelTemporary]; !temporary && m.Node.DeletionTimestamp == nil {
 			lasting++
+			inMemory = inMemory || m.Node.Spec.Persistence == nil
 		}
 	}
 	pods := max(lasting, int(p.spec.Shards)*(1+p.replicas()))
-	if p.replicas() == 0 && p.spec.Persistence == nil {
+	if p.replicas() == 0 && inMemory {
 		return pods
 	}
 	return pods - 1

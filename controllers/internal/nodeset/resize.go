@@ -119,9 +119,8 @@ func (p *Pass) resize(ctx context.Context, m *Member) error {
 	resized := m.Pod.DeepCopy()
 	for i := range resized.Spec.Containers {
 		container := &resized.Spec.Containers[i]
-		// Each of these is set already, or the pod would have another base.
-		maps.Copy(container.Resources.Limits, m.resize.Amounts[container.Name].Limits)
-		maps.Copy(container.Resources.Requests, m.resize.Amounts[container.Name].Requests)
+		container.Resources.Limits = overlaid(container.Resources.Limits, m.resize.Amounts[container.Name].Limits)
+		container.Resources.Requests = overlaid(container.Resources.Requests, m.resize.Amounts[container.Name].Requests)
 	}
 	switch err := p.Client.SubResource("resize").Patch(ctx, resized, client.StrategicMergeFrom(m.Pod, client.MergeFromWithOptimisticLock{})); {
 	case apierrors.IsNotFound(err):
@@ -132,6 +131,14 @@ func (p *Pass) resize(ctx context.Context, m *Member) error {
 		return err
 	}
 	return nil
+}
+
+// overlaid keeps what a LimitRange added. have is nil where a policy removed every amount.
+func overlaid(have, want corev1.ResourceList) corev1.ResourceList {
+	all := corev1.ResourceList{}
+	maps.Copy(all, have)
+	maps.Copy(all, want)
+	return all
 }
 
 func (p *Pass) finishResize(ctx context.Context, m *Member) error {

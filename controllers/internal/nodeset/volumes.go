@@ -30,7 +30,7 @@ func (p *Pass) awaitsVolume(m *Member) bool {
 		return false
 	}
 	// A retained or inherited claim may never have matched, so only a change of the spec replaces it.
-	return want.Size.Cmp(have.Size) < 0 || !ptr.Equal(want.StorageClassName, have.StorageClassName)
+	return want.Size.Cmp(have.Size) < 0 || (want.StorageClassName != nil && !ptr.Equal(want.StorageClassName, have.StorageClassName))
 }
 
 // keepOldVolume has a new node await another volume, where it must start on the one that was to be replaced.

@@ -3,6 +3,7 @@ package secrets
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +72,9 @@ func (r Reader) Endpoint(ctx context.Context, node *v1alpha2.ValkeyNode, pod *co
 		}
 	}
 	files, err := r.lastKnown(ctx, name, agent.CAFile, agent.CertFile, agent.KeyFile)
+	if _, missing := errors.AsType[*MissingError](err); missing && render.PodAllowsPlaintext(pod) {
+		return endpoint, nil // as when the Secret was removed together with tls
+	}
 	endpoint.TLS = tlsOf(files, serverName)
 	return endpoint, err
 }

@@ -51,7 +51,9 @@ func (c *cluster) replace(s *shard, id string) {
 		c.Fault(ReasonSlotConflict, "%s still claims the slots of its dead successor in shard %d; if this lasts, delete the ValkeyNodes whose data is stale", claimant.Name, s.Index)
 	case slices.ContainsFunc(followers, func(m *member) bool { return m.Server.LinkUp }):
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; waiting for its replicas to notice", s.Index)
-	case c.Volumes && plan.Find(s.members, func(m *member) bool { return s.memory.IDs[m.Name] == id && m.AboutToStart() }) != nil:
+	case plan.Find(s.members, func(m *member) bool {
+		return (c.Volumes || m.AwaitsVolume) && s.memory.IDs[m.Name] == id && m.AboutToStart()
+	}) != nil:
 		// Its volume may be ahead of every replica, which only its agent can tell.
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.Index)
 	case successor != nil && ((successor.Server.Electable && !s.missedFailover(successor)) || (s.NoCopyCanTurnUp() && successor == best(followers))):

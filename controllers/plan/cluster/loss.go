@@ -10,7 +10,7 @@ func (c *cluster) noticeSilentRestart(s *shard) { //sim:silent-restart
 		return
 	}
 	now, last := processOf(s.primary.Server), s.memory.Process
-	emptied := !c.Volumes && !s.primary.Server.AppendOnly && now.ID == last.ID && (now.Epoch == last.Epoch || s.wasAlone)
+	emptied := !c.Volumes && !s.primary.AwaitsVolume && !s.primary.Server.AppendOnly && now.ID == last.ID && (now.Epoch == last.Epoch || s.wasAlone)
 	if last.RunID != "" && now.RunID != last.RunID && (emptied || s.StartedBehind(s.Primary)) {
 		c.Lose(plan.Loss{Shard: s.Index, Slots: s.primary.Server.Slots})
 	}

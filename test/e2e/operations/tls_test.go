@@ -4,11 +4,14 @@ package operations_test
 
 import (
 	"fmt"
+	"net"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/api/agent"
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/servers"
 )
 
 func tlsSpec(allowPlaintext bool) string {
@@ -30,6 +33,21 @@ func (c *cluster) expectRefusedEverywhere() {
 	}
 }
 
+// answeredOf opens connections to a primary, and counts those that get a reply while all are open.
+func (c *cluster) answeredOf(count int) (answered int) {
+	GinkgoHelper()
+	address := servers.Address(c.primary(0).Status.PodIP, agent.ClientPort)
+	for range count {
+		conn := must((&net.Dialer{}).DialContext(ctx, "tcp", address))
+		defer func() { _ = conn.Close() }()
+		_, _ = conn.Write([]byte("PING\r\n")) // a refusal shows in the read
+		if _, err := conn.Read(make([]byte, 64)); err == nil {
+			answered++
+		}
+	}
+	return answered
+}
+
 // moveTo settles a book, and begins the next with clients of the other kind.
 func (b *book) moveTo(next *cluster) *book {
 	GinkgoHelper()
@@ -40,7 +58,7 @@ func (b *book) moveTo(next *cluster) *book {
 var _ = DescribeTableSubtree("TLS", Label("change"), func(form func(string) *cluster) {
 	It("is turned on and off with both ways open in between, and clients write throughout", func() {
 		apply(issuers)
-		plain := form("replicas: 1")
+		plain := form("replicas: 1, " + sized(256, "10m"))
 		b, scheme := plain.write(), func() string { return secretValue(plain.name+"-connection", "uri")[:6] }
 		plain.patch(tlsSpec(true))
 		plain.awaitReady()
@@ -56,6 +74,8 @@ var _ = DescribeTableSubtree("TLS", Label("change"), func(form func(string) *clu
 
 		plain.patch(tlsSpec(true))
 		secure.awaitReady()
+		By("passing on only as many connections as the memory limit has room for")
+		Expect(plain.answeredOf(1100)).To(BeNumerically("~", 1010, 14))
 		b = b.moveTo(plain)
 		plain.patch("networking: null")
 		plain.awaitReady()

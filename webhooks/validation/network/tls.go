@@ -64,11 +64,11 @@ func SetTLSToggled(before, after *workload.Workload, faults *fault.List) {
 
 // ClientsCutOff warns of a change after which some of today's clients cannot connect.
 func ClientsCutOff(before, after *workload.Set, faults *fault.List) {
-	switch old, goal := render.TLSGoal(before.NodeSet), render.TLSGoal(after.NodeSet); {
-	case goal == old:
-	case goal == topology.TLSOnly:
+	switch render.TLSGoal(after.NodeSet) {
+	case render.TLSGoal(before.NodeSet), topology.TLSAccepted, topology.TLSUsed:
+	case topology.TLSOnly:
 		faults.Add("spec.networking.tls", nil, "clients without TLS are cut off as the pods roll; until they have all moved, set allowPlaintext to true")
-	case goal == topology.TLSOff:
+	case topology.TLSOff:
 		faults.Add("spec.networking.tls", nil, "clients with TLS are cut off as the pods roll; until they have all moved, keep it, with allowPlaintext set to true")
 	}
 }

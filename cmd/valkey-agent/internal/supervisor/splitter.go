@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -17,28 +18,31 @@ const (
 	tlsHandshake = 0x16
 	// firstByteLimit bounds what a silent connection costs, which the server's maxclients does not count yet.
 	firstByteLimit = 30 * time.Second
+	// limitPerConnection is how much of the memory limit lets one more connection in, since each takes the agent's memory.
+	limitPerConnection = 256 << 10
 )
 
 // splitter gives one port to clients with and without TLS, which a server cannot do. It passes each
 // connection on unread, so TLS and logins are between the client and the server. A nil one does nothing.
 type splitter struct {
-	address, serverIP string
-	listener          net.Listener
-	connections       sync.WaitGroup
+	pod         *pod
+	listener    net.Listener
+	connections sync.WaitGroup
+	open        atomic.Int64
 }
 
 func newSplitter(p *pod) *splitter {
 	if !p.AllowPlaintext {
 		return nil
 	}
-	return &splitter{address: p.clientAddress(), serverIP: p.IP}
+	return &splitter{pod: p}
 }
 
 func (s *splitter) listen(ctx context.Context) error {
 	if s == nil || s.listener != nil {
 		return nil
 	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.address)
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.pod.clientAddress())
 	if err != nil {
 		return err
 	}
@@ -78,9 +82,22 @@ func (s *splitter) finish() {
 	<-passed.Done()
 }
 
+// exceedsLimit reads the limit anew, since a resize changes it.
+func (s *splitter) exceedsLimit(open int64) bool {
+	if open <= relayedAtOnce {
+		return false
+	}
+	memory, limited := s.pod.containerMemory()
+	return limited && open > memory.Limit/limitPerConnection
+}
+
 // serve ignores errors, each of which means that one side has gone.
 func (s *splitter) serve(client net.Conn) {
 	defer func() { _ = client.Close() }()
+	defer s.open.Add(-1)
+	if s.exceedsLimit(s.open.Add(1)) {
+		return
+	}
 	first := make([]byte, 1)
 	_ = client.SetReadDeadline(time.Now().Add(firstByteLimit))
 	if _, err := io.ReadFull(client, first); err != nil {
@@ -91,7 +108,7 @@ func (s *splitter) serve(client net.Conn) {
 	if first[0] == tlsHandshake {
 		port = agent.InnerTLSPort
 	}
-	server, err := (&net.Dialer{Timeout: peerTimeout}).DialContext(context.Background(), "tcp", servers.Address(s.serverIP, port))
+	server, err := (&net.Dialer{Timeout: peerTimeout}).DialContext(context.Background(), "tcp", servers.Address(s.pod.IP, port))
 	if err != nil {
 		return
 	}

@@ -3671,8 +3671,8 @@ spec:
                 minimum: 1
                 type: integer
               tls:
-                description: TLS encrypts all traffic on the usual ports. It cannot
-                  be turned on or off after creation.
+                description: TLS encrypts all traffic on the usual ports. A bare node
+                  cannot turn it on or off.
                 properties:
                   certificate:
                     description: Moved to spec.tls.certificates.server. Setting it
