@@ -19,7 +19,10 @@ func (c *Set) FindWanted(s *Shard, lastPrimary string) {
 		}
 	}
 	for _, m := range s.Members {
-		m.Leaving = !slices.Contains(wanted, m.Index)
+		place := slices.Index(wanted, m.Index)
+		m.Leaving = place < 0
+		// In the place of a member that became a stray, it stays, and may need a temporary replica of its own.
+		m.Temporary = m.Temporary && (m.Leaving || place > c.Replicas)
 	}
 	// A leaving primary that was deleted by hand is needed again for its volume, or to take its slots back.
 	if last, ok := c.Naming.Position(lastPrimary); ok && s.Primary == nil && s.HasData() &&

@@ -68,7 +68,6 @@ func (c *Set) copyOut(s *Shard) bool {
 // sickOnNewRevision is true of any sick pod of the new revision, since the revision may be the cause.
 func (m *ShardMember) sickOnNewRevision() bool { return !m.AwaitsRestart && !m.Leaving && !m.healthy() }
 
-// hasTemporary leaves out a temporary replica that stays, as in the place of a member that became a stray.
 func (s *Shard) hasTemporary() bool {
 	return !s.Leaving && (s.TemporaryReplica || Find(s.Members, func(m *ShardMember) bool { return m.Temporary && m.Leaving }) != nil)
 }

@@ -38,7 +38,8 @@ func (c *cluster) answeredOf(count int) (answered int) {
 	GinkgoHelper()
 	address := servers.Address(c.primary(0).Status.PodIP, agent.ClientPort)
 	for range count {
-		conn := must((&net.Dialer{}).DialContext(ctx, "tcp", address))
+		conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
+		Expect(err).NotTo(HaveOccurred())
 		defer func() { _ = conn.Close() }()
 		_, _ = conn.Write([]byte("PING\r\n")) // a refusal shows in the read
 		if _, err := conn.Read(make([]byte, 64)); err == nil {

@@ -20,8 +20,14 @@ var _ = DescribeTable("a volume's size falls back to what the stored status says
 	Expect(resize("9Ti")).To(Succeed())
 	report("{observedGeneration: 1}")
 	Expect(resize("5Gi")).To(Succeed())
-	report("{volumeSize: 2Gi}")
-	Expect(resize("1Gi")).To(refusedFor("set 2Gi or more"))
+	if kind == "ValkeyNode" {
+		report("{volumeSize: 2Gi}")
+		Expect(resize("1Gi")).To(refusedFor("set 2Gi or more"))
+	} else {
+		// No new volume of either size could hold this, so only a growth that is taken back passes.
+		report("{volumeSize: 2Gi, usedMemory: 1500Mi}")
+		Expect(resize("1Gi")).To(refusedFor("must hold that twice"))
+	}
 	Expect(resize("2Gi")).To(Succeed())
 },
 	EntryDescription("%[1]s %[2]s"),

@@ -78,6 +78,6 @@ var _ = Describe("a Valkey", func() {
 		Expect(invoke(stored, "validate", "-f", "-")).To(HaveField("Code", 0))
 		old := directoryWith(map[string]string{"old.yaml": stored})
 		Expect(invoke(valkey("v1alpha2", "{persistence: {size: 1Gi}}"), "validate", "-f", "-", "--old", old)).To(And(
-			HaveField("Code", 1), HaveField("Stdout", ContainSubstring("<stdin>:4: error: spec.persistence.size"))))
+			HaveField("Code", 0), HaveField("Stdout", ContainSubstring("<stdin>:4: warning: spec.persistence.size"))))
 	})
 })

@@ -134,7 +134,7 @@ var _ = Describe("validate", func() {
 			Entry("another kind", strings.Replace(sized("v1alpha2", "name: c", "2Gi"), "Cluster", "Node", 1), "name: c", 0, "accepted\n"),
 			Entry("nothing stored", "", "name: c", 0, "accepted\n"),
 			Entry("two that could be meant", sized("v1alpha2", "name: c, namespace: a", "2Gi")+sized("v1alpha2", "name: c, namespace: b", "1Gi"), "name: c", 2, "choose a namespace"),
-			Entry("one of them chosen", sized("v1alpha2", "name: c, namespace: a", "2Gi")+sized("v1alpha2", "name: c, namespace: b", "1Gi"), "name: c", 1, "old.yaml:1", "-n", "a"),
+			Entry("one of them chosen", sized("v1alpha2", "name: c, namespace: a", "2Gi")+sized("v1alpha2", "name: c, namespace: b", "1Gi"), "name: c", 0, "old.yaml:1", "-n", "a"),
 		)
 
 		It("ratchets the schema and the rules", func() {
