@@ -106,8 +106,8 @@ var _ = It("Generated passwords last as long as the volumes", func(ctx SpecConte
 
 var _ = It("A user's Secret with the connection Secret's name is left alone, and named in the status", func(ctx SpecContext) {
 	s := newSite(ctx)
-	s.putSecret(ctx, "db-connection", map[string]string{"password": "mine"})
+	s.putSecret(ctx, "db-connection", map[string]string{"password": "a-persons-own-word"})
 	Expect(server.Client.Create(ctx, s.asWritten("ValkeyCluster", "db", "spec: {shards: 1}"))).To(Succeed())
 	Eventually(s.cluster).WithContext(ctx).Should(haveCondition(v1alpha2.ConditionDegraded, metav1.ConditionTrue, mentioning("Secret db-connection exists")))
-	Expect(s.connection(ctx)).To(Equal(map[string]string{"password": "mine"}))
+	Expect(s.connection(ctx)).To(Equal(map[string]string{"password": "a-persons-own-word"}))
 })
