@@ -196,7 +196,7 @@ func (c *cluster) updateIDs(s *shard) {
 	for _, name := range slices.Sorted(maps.Keys(s.memory.IDs)) {
 		id := s.memory.IDs[name]
 		if _, owns := c.absent[id]; owns {
-			s.memory.Primary = name
+			s.memory.Primary, s.memory.Requested = name, s.memory.Requested && name == s.memory.Primary
 		}
 		if _, exists := ids[name]; !exists && c.Volumes && s.primary == nil && !s.memory.Slots.Empty() {
 			// It may yet turn out to have been the primary, and its name leads to its volume.
