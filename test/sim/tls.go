@@ -41,6 +41,9 @@ func (w *platform) runTLS() {
 			if p.revision.tls == topology.TLSAccepted && w.chance(0.5) {
 				p.tls = w.stageOfNew(p.revision)
 			}
+			if p.terminating || p.revision != m.granted {
+				stages = stages.With(topology.TLSStages{Lowest: at, Highest: at}) // that of its next pod
+			}
 			at = p.tls
 		}
 		stages = stages.With(topology.TLSStages{Lowest: at, Highest: at})

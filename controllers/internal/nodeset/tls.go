@@ -52,7 +52,7 @@ func (m *Member) tlsStages() topology.TLSStages {
 	switch {
 	case m.Pod == nil && node.Status.ObservedGeneration == node.Generation && node.Status.DesiredRevision == node.Spec.WorkloadRevision:
 		return exactly(asked)
-	case m.Pod == nil:
+	case m.Pod == nil, m.Pod.DeletionTimestamp != nil:
 		// Its workload may still have the template of a neighbouring stage, so nothing moves on.
 		return topology.TLSStages{Lowest: asked - 1, Highest: asked + 1}
 	case m.Pod.Annotations[render.AnnotationTLSServerName] == "":

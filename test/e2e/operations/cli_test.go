@@ -133,7 +133,7 @@ var _ = Describe("kubectl valkey", Ordered, ContinueOnFailure, Label("cli"), fun
 		Expect(podOf(primary).UID).NotTo(Equal(before))
 		Expect(server.Ask(podOf(view().Shards[0].Primary), "STRLEN", "key")).To(Equal(strconv.Itoa(written)))
 	},
-		Entry("for a cluster", Label("short"), "ValkeyCluster", "shards: 1, ", "c-0-"),
+		Entry("for a cluster", "ValkeyCluster", "shards: 1, ", "c-0-"),
 		Entry("for a Valkey", "Valkey", "", "c-"),
 	)
 

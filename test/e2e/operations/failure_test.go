@@ -81,7 +81,7 @@ var _ = Describe("A failure", func() {
 				Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 			}
 		},
-		Entry("with an append-only file", Label("short"), "shards: 3, replicas: 1"),
+		Entry("with an append-only file", "shards: 3, replicas: 1"),
 		Entry("with snapshots only", "shards: 2, replicas: 2, config: {appendonly: no}"),
 	)
 

@@ -201,7 +201,7 @@ var _ = Describe("A Valkey's failure", Label("instance", "crash"), func() {
 			Expect(neighbour.Ask(pod, "DBSIZE")).To(Equal("0"))
 		}
 	},
-		Entry("when they are deleted, with snapshots only", Label("short"), ", config: {appendonly: no}", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
+		Entry("when they are deleted, with snapshots only", ", config: {appendonly: no}", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
 		Entry("when they are deleted, with an append-only file", "", func(instance) { kubectl("delete", "pods", "--all", "--wait=false") }),
 		Entry("when they are killed, replicas first, with an append-only file", "", func(v instance) {
 			start, primary := stopOperator(), v.primary()

@@ -175,7 +175,7 @@ var _ = Describe("A Valkey", Label("instance"), func() {
 		v.awaitRolled(before)
 		b.expectNothingLost()
 	},
-		Entry("with no replica", Label("short", "quick-full"), "replicas: 0"),
+		Entry("with no replica", Label("quick-full"), "replicas: 0"),
 		Entry("with no replica and a volume", "replicas: 0, persistence: {size: 1Gi}"),
 		Entry("with 2 replicas", "replicas: 2"),
 	)

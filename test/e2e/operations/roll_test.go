@@ -70,7 +70,7 @@ func (c *cluster) restart() {
 }
 
 var _ = Describe("A roll", func() {
-	It("replaces every pod: a canary, then two shards at a time, replicas first by live role", Label("short", "quick-full"), func() {
+	It("replaces every pod: a canary, then two shards at a time, replicas first by live role", Label("quick-full"), func() {
 		c := form("shards: 3, replicas: 1, rollout: {maxParallelShards: 2}" + withAdmin)
 		c.promote(c.shardPods(0)[1])
 		var primaries []string
@@ -95,7 +95,7 @@ var _ = Describe("A roll", func() {
 		}
 	})
 
-	It("is not needed for a run-time setting", Label("short"), func() {
+	It("is not needed for a run-time setting", func() {
 		c := form("shards: 3, replicas: 1" + withAdmin)
 		b, before := c.write(), c.processes()
 		c.patch("config: {timeout: 300}")
@@ -107,7 +107,7 @@ var _ = Describe("A roll", func() {
 		Expect(c.processes()).To(Equal(before))
 	})
 
-	It("carries a shard with no replica and no volume on a temporary one, despite required spreading", Label("short"), func() {
+	It("carries a shard with no replica and no volume on a temporary one, despite required spreading", func() {
 		c := form("shards: 3, scheduling: {nodeSelector: {kubernetes.io/hostname: node2}, node: {spread: {shard: {mode: Required}}}}")
 		b, before := c.write(), c.processes()
 		c.patch("podLabels: {team: a}")

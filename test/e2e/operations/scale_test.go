@@ -42,7 +42,7 @@ var _ = Describe("Scaling", func() {
 		figure("formed in %.1f s", time.Since(began).Seconds())
 	})
 
-	It("goes from 3 shards to 4 and back", Label("short"), func() {
+	It("goes from 3 shards to 4 and back", func() {
 		c := form("shards: 3, replicas: 1")
 		before := c.processes()
 		for _, shards := range []string{"4", "3"} {

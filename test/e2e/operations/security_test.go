@@ -149,7 +149,7 @@ var _ = Describe("Security", func() {
 		c.awaitReady()
 	})
 
-	It("rotates a password and locks no client out", Label("short"), func() {
+	It("rotates a password and locks no client out", func() {
 		user := "users: [{name: default, enabled: false}, {name: app, passwordSecret: {generate: true, keys: [%s]}, keys: {readWrite: ['*']}, commands: {allow: ['@all']}}]"
 		c := declare("c", "shards: 3, replicas: 1, "+fmt.Sprintf(user, "old"))
 		c.Username, c.Password = "app", secretValue("c-users", "old")
