@@ -3,13 +3,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,6 +25,8 @@ const (
 	keys    = 16_000
 	writers = 8
 )
+
+var memoryLimit = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("512Mi")}
 
 // cluster is a ValkeyCluster as last written.
 type cluster struct {
@@ -53,13 +55,40 @@ func (s *site) oneCluster(taken samples) {
 	took, _ = c.underLoad(func() { c.change(`{"shards": 3}`) })
 	taken.add(shrink, took)
 
-	before = c.processes()
-	took, _ = c.underLoad(func() { c.change(`{"podAnnotations": {"rolled": "yes"}}`) })
-	gomega.Expect(c.processes()).NotTo(gomega.ContainElement(gomega.BeElementOf(before)), "every server restarts")
-	taken.add(roll, took)
+	taken.add(roll, c.roll())
 
 	_, gap := c.underLoad(c.deletePrimary)
 	taken.add(deletionGap, gap)
+}
+
+func (s *site) resizeCluster(taken samples) {
+	defer s.clear()
+	c := s.declare("sized", func(spec *v1alpha2.ValkeyClusterSpec) {
+		spec.Resources = &corev1.ResourceRequirements{Limits: memoryLimit, Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m")}}
+	})
+	c.awaitDone()
+	before, primaries := c.processes(), c.primaries()
+	took, _ := c.underLoad(func() { c.change(`{"resources": {"limits": {"memory": "1Gi"}, "requests": {"cpu": "20m"}}}`) })
+	gomega.Expect(c.processes()).To(gomega.ConsistOf(before), "no server restarts")
+	gomega.Expect(c.primaries()).To(gomega.ConsistOf(primaries), "no primary moves")
+	for _, pod := range c.members() {
+		gomega.Expect(c.login().Ask(pod, "INFO", "memory")).To(gomega.ContainSubstring("maxmemory_human:768.00M"), pod.Name)
+	}
+	taken.add(resize, took)
+}
+
+func (s *site) twelveShards(taken samples) {
+	defer s.clear()
+	c := s.declare("twelve", func(spec *v1alpha2.ValkeyClusterSpec) { spec.Shards = 12 })
+	c.awaitDone()
+	taken.add(rollTwelve, c.roll())
+}
+
+func (c cluster) roll() (took float64) {
+	before := c.processes()
+	took, _ = c.underLoad(func() { c.change(`{"podAnnotations": {"rolled": "yes"}}`) })
+	gomega.Expect(c.processes()).NotTo(gomega.ContainElement(gomega.BeElementOf(before)), "every server restarts")
+	return took
 }
 
 func (s *site) tenClusters(taken samples) {
@@ -82,10 +111,13 @@ func (s *site) tenClusters(taken samples) {
 	taken.add(peakMemory, operator.peakMiB())
 }
 
-func (s *site) declare(name string) cluster {
+func (s *site) declare(name string, edits ...func(*v1alpha2.ValkeyClusterSpec)) cluster {
 	object := &v1alpha2.ValkeyCluster{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
 	object.Spec.Shards, object.Spec.Replicas = 3, new(int32(1))
 	object.Spec.Exporter = &v1alpha2.Exporter{Enabled: new(false)}
+	for _, edit := range edits {
+		edit(&object.Spec)
+	}
 	verdict.Check(s.api.Create(ctx, object))
 	return cluster{site: s, object: object}
 }
@@ -107,16 +139,21 @@ func (c cluster) change(spec string) {
 	c.awaitDone()
 }
 
-func (c cluster) deletePrimary() {
+func (c cluster) primaries() (names []string) {
 	for _, pod := range c.members() {
 		if strings.Contains(verdict.Must(c.login().Ask(pod, "INFO", "replication")), "role:master") {
-			verdict.Check(c.api.Delete(ctx, &pod))
-			gomega.Eventually(c.members).ShouldNot(gomega.ContainElement(gomega.HaveField("UID", pod.UID)))
-			c.awaitDone()
-			return
+			names = append(names, pod.Name)
 		}
 	}
-	verdict.Check(errors.New("the cluster has no primary"))
+	return names
+}
+
+func (c cluster) deletePrimary() {
+	var pod corev1.Pod
+	verdict.Check(c.seen.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: c.primaries()[0]}, &pod))
+	verdict.Check(c.api.Delete(ctx, &pod))
+	gomega.Eventually(c.members).ShouldNot(gomega.ContainElement(gomega.HaveField("UID", pod.UID)))
+	c.awaitDone()
 }
 
 // underLoad times a scenario on fresh keys with clients writing, and fails if a write is lost. Both results are in seconds.

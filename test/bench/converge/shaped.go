@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/onsi/gomega"
@@ -24,14 +25,24 @@ func (s *site) formShaped(count int) time.Duration {
 	return s.time(func() { s.startShaped(count) })
 }
 
-// rollShaped is the time that Kubernetes alone needs to replace such pods, one after another.
-func (s *site) rollShaped(count int) time.Duration {
+// rollShaped is the time that Kubernetes alone needs to replace such pods: one first, and then atOnce side by side.
+func (s *site) rollShaped(count, atOnce int) time.Duration {
 	defer s.clear()
 	s.startShaped(count)
 	return s.time(func() {
-		for _, pod := range s.pods(nil) {
+		var deleted []string
+		awaitOut := func(most int) {
+			gomega.Eventually(func() int {
+				return count - len(slices.DeleteFunc(s.readyPods(), func(uid string) bool { return slices.Contains(deleted, uid) }))
+			}).Should(gomega.BeNumerically("<=", most))
+		}
+		for i, pod := range s.pods(nil) {
 			verdict.Check(s.api.Delete(ctx, &pod))
-			gomega.Eventually(s.readyPods).Should(gomega.And(gomega.HaveLen(count), gomega.Not(gomega.ContainElement(string(pod.UID)))))
+			if deleted = append(deleted, string(pod.UID)); i == 0 || i == count-1 {
+				awaitOut(0)
+			} else {
+				awaitOut(atOnce - 1)
+			}
 		}
 	})
 }

@@ -83,9 +83,9 @@ func (s *site) pods(labels client.MatchingLabels) []corev1.Pod {
 	return pods.Items
 }
 
-// clear deletes every cluster and workload, and waits until their pods have gone.
+// clear deletes every object and workload, and waits until their pods have gone.
 func (s *site) clear() {
-	for _, kind := range []client.Object{&v1alpha2.ValkeyCluster{}, &v1alpha2.ValkeyNode{}, &appsv1.StatefulSet{}} {
+	for _, kind := range []client.Object{&v1alpha2.ValkeyCluster{}, &v1alpha2.Valkey{}, &v1alpha2.ValkeyNode{}, &appsv1.StatefulSet{}} {
 		verdict.Check(s.api.DeleteAllOf(ctx, kind, client.InNamespace(s.namespace)))
 	}
 	gomega.Eventually(func(g gomega.Gomega) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -22,19 +23,27 @@ type row struct {
 
 var (
 	floorOfSix   = &row{name: "Floor: 6 bare pods", unit: "s"}
-	form         = &row{name: "Form", unit: "s", floor: floorOfSix, target: 3}
-	roll         = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 10}
+	form         = &row{name: "Form", unit: "s", floor: floorOfSix, target: 2.2}
+	roll         = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 7}
 	rollShaped   = &row{name: "Kubernetes alone: replace 6 such pods in turn", unit: "s", floor: floorOfSix}
 	grow         = &row{name: "Shards 3 to 4", unit: "s", floor: floorOfSix, target: 4}
 	shrink       = &row{name: "Shards 4 to 3", unit: "s", floor: floorOfSix, target: 2}
 	setting      = &row{name: "Change a run-time setting, with no restart", unit: "s", floor: floorOfSix, target: 1}
+	resize       = &row{name: "Change memory and CPU, with no restart and no failover", unit: "s", floor: floorOfSix, target: 1}
+	rollTwelve   = &row{name: "Roll 12 shards, as a multiple of 3", unit: "s", floor: roll, target: 1.5}
+	twelveShaped = &row{name: "Kubernetes alone: replace 24 such pods, three at a time, as a multiple of 6", unit: "s", floor: rollShaped}
+	admission    = &row{name: "Admission p99, 20 clients and 4 clusters", unit: "ms", target: 25}
+	throughput   = &row{name: "Throughput that a server lacks against a bare one", unit: "%", target: 2}
 	deletionGap  = &row{name: "Write gap when a primary's pod is deleted", unit: "s", target: 0.25}
 	floorOfSixty = &row{name: "Floor: 60 bare pods", unit: "s"}
-	formTen      = &row{name: "Form ten clusters at once", unit: "s", floor: floorOfSixty, target: 2}
+	formTen      = &row{name: "Form ten clusters at once", unit: "s", floor: floorOfSixty, target: 2.5}
 	sixtyShaped  = &row{name: "Kubernetes alone: start 60 such pods", unit: "s", floor: floorOfSixty}
 	peakMemory   = &row{name: "Operator's peak RSS with 60 servers", unit: "MiB", target: 88}
 
-	rows = []*row{floorOfSix, form, roll, rollShaped, grow, shrink, setting, deletionGap, floorOfSixty, formTen, sixtyShaped, peakMemory}
+	rows = []*row{
+		floorOfSix, form, roll, rollShaped, rollTwelve, twelveShaped, grow, shrink, setting, resize, deletionGap,
+		floorOfSixty, formTen, sixtyShaped, peakMemory, admission, throughput,
+	}
 )
 
 // samples holds each run's value of each row.
@@ -73,7 +82,7 @@ func (s samples) table() string {
 }
 
 func rounded(value float64) string {
-	if value < 1 {
+	if math.Abs(value) < 1 {
 		return fmt.Sprintf("%.2f", value)
 	}
 	return fmt.Sprintf("%.1f", value)
