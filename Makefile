@@ -33,7 +33,7 @@ override BUILD_FLAGS += --pull-never --isolation chroot --volume $(shell go env 
 	$(foreach dir,$(shell go env GOROOT GOMODCACHE),--volume $(dir):$(dir):ro)
 endif
 
-.PHONY: help build image dist generate generate-chart check-generated catalog lint test bench bench-scale bench-backup demo FORCE
+.PHONY: help build image dist generate generate-chart check-generated catalog lint-tools lint test bench bench-scale bench-backup demo FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -83,8 +83,10 @@ bench-backup: ## Time a backup, a recovery and an import against bare tools, and
 	@$(MAKE) -s build COMMANDS=valkey-backup
 	@PATH="$(PROGRAMS):$$PATH" go test -vet=off -count=1 -timeout 30m -v ./cmd/valkey-backup -ginkgo.focus 'The benchmark' -measure '$(CURDIR)/bin/valkey-backup' $(BENCH_FLAGS)
 
-lint: ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
+lint-tools:
 	@.tools/provide bin golangci-lint shellcheck actionlint helm
+
+lint: lint-tools ## Run golangci-lint, go vet, shellcheck, actionlint and helm lint
 	bin/shellcheck -x $(SCRIPTS)
 	bin/actionlint -shellcheck bin/shellcheck .github/workflows/*.yaml
 	bin/helm lint --strict --quiet config/charts/*

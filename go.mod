@@ -2,6 +2,9 @@ module valkey.io/valkey-operator
 
 go 1.26.0
 
+// npm rewrites this folder while lint may be listing packages.
+ignore ./test/e2e/operations/clients/node_modules
+
 require (
 	github.com/cert-manager/cert-manager v1.21.3
 	github.com/distribution/reference v0.6.0
