@@ -22,20 +22,15 @@ func (c *Set) needsTemporaryReplica(s *Shard) bool {
 	return (c.Replicas == 0 && (!c.Volumes || s.awaitsVolumes())) || (c.Replicas > 0 && c.MinReplicas == c.Replicas)
 }
 
-// servedWithout means that another member is the shard's one primary.
-func (c *Set) servedWithout(m *ShardMember) bool {
-	s := m.Shard
-	return s.Primary != nil && s.Primary != m && OnePrimary(c, s, m) == ""
-}
-
-// volumeSpare adds that no loss is in question, and that a primary on a new volume has the data there.
+// volumeSpare means that another member is the shard's one primary, that no loss is in question,
+// and that a primary on a new volume has the data there.
 func (c *Set) volumeSpare(m *ShardMember) bool {
-	if !c.servedWithout(m) || c.LossUnacknowledged || len(c.Plan.Losses) > 0 {
+	s := m.Shard
+	if s.Primary == nil || s.Primary == m || OnePrimary(c, s, m) != "" || c.LossUnacknowledged || len(c.Plan.Losses) > 0 {
 		return false
 	}
-	primary := m.Shard.Primary
-	stored := primary.Server.Health.Stored
-	return !c.keepsData(primary) || (stored != topology.StoredInProgress && stored != topology.StoredFailed)
+	stored := s.Primary.Server.Health.Stored
+	return !c.keepsData(s.Primary) || (stored != topology.StoredInProgress && stored != topology.StoredFailed)
 }
 
 // mayReplace reports a member that awaits another volume, and whose data is served elsewhere or does not exist.

@@ -16,6 +16,9 @@ const (
 // TLSStages are the lowest and the highest stage at which some server may be.
 type TLSStages struct{ Lowest, Highest TLSStage }
 
+// Exactly is a server that is known to be at one stage.
+func Exactly(stage TLSStage) TLSStages { return TLSStages{stage, stage} }
+
 // With adds other servers.
 func (s TLSStages) With(other TLSStages) TLSStages {
 	return TLSStages{min(s.Lowest, other.Lowest), max(s.Highest, other.Highest)}

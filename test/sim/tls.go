@@ -42,11 +42,11 @@ func (w *platform) runTLS() {
 				p.tls = w.stageOfNew(p.revision)
 			}
 			if p.terminating || p.revision != m.granted {
-				stages = stages.With(topology.TLSStages{Lowest: at, Highest: at}) // that of its next pod
+				stages = stages.With(topology.Exactly(at)) // that of its next pod
 			}
 			at = p.tls
 		}
-		stages = stages.With(topology.TLSStages{Lowest: at, Highest: at})
+		stages = stages.With(topology.Exactly(at))
 	}
 	if stages.Highest-stages.Lowest > 1 {
 		w.fail(ServersCanConnect, "some are at the stage %d, and some at %d", stages.Lowest, stages.Highest)

@@ -21,16 +21,19 @@ func (p *Pass) chooseTLSStage() {
 	if slices.ContainsFunc(p.Members, func(m *Member) bool { return takeover.Is(m.Pod) || m.Node.Spec.SystemPasswordsSecretName == "" }) {
 		return
 	}
-	stages := topology.TLSStages{Lowest: p.tlsStage, Highest: p.tlsStage}
+	each := make([]topology.TLSStages, len(p.Members))
 	for i, m := range p.Members {
-		if i == 0 {
-			stages = m.tlsStages()
-		}
-		stages = stages.With(m.tlsStages())
+		each[i] = m.tlsStages()
 	}
-	p.tlsStage = stages.Towards(p.tlsStage)
+	if len(each) > 0 {
+		all := each[0]
+		for _, stages := range each[1:] {
+			all = all.With(stages)
+		}
+		p.tlsStage = all.Towards(p.tlsStage)
+	}
 	somePod := func(stage topology.TLSStage) bool {
-		return p.tlsStage == stage || slices.ContainsFunc(p.Members, func(m *Member) bool { return m.tlsStages() == topology.TLSStages{Lowest: stage, Highest: stage} })
+		return p.tlsStage == stage || slices.Contains(each, topology.Exactly(stage))
 	}
 	switch {
 	case somePod(topology.TLSOff):
@@ -44,25 +47,22 @@ func (p *Pass) chooseTLSStage() {
 
 // tlsStages are those at which the member's server may be, now or when it starts.
 func (m *Member) tlsStages() topology.TLSStages {
-	exactly := func(stage topology.TLSStage) topology.TLSStages {
-		return topology.TLSStages{Lowest: stage, Highest: stage}
-	}
 	node, asked := m.Node, render.TLSStageOf(m.Node.Spec.TLS)
 	applied := meta.FindStatusCondition(node.Status.Conditions, v1alpha2.ConditionLiveConfigApplied)
 	switch {
 	case m.Pod == nil && node.Status.ObservedGeneration == node.Generation && node.Status.DesiredRevision == node.Spec.WorkloadRevision:
-		return exactly(asked)
+		return topology.Exactly(asked)
 	case m.Pod == nil, m.Pod.DeletionTimestamp != nil:
 		// Its workload may still have the template of a neighbouring stage, so nothing moves on.
 		return topology.TLSStages{Lowest: asked - 1, Highest: asked + 1}
 	case m.Pod.Annotations[render.AnnotationTLSServerName] == "":
-		return exactly(topology.TLSOff)
+		return topology.Exactly(topology.TLSOff)
 	case !render.PodAllowsPlaintext(m.Pod):
-		return exactly(topology.TLSOnly)
+		return topology.Exactly(topology.TLSOnly)
 	case asked == topology.TLSOff, asked == topology.TLSOnly, podstate.ServerDown(m.Pod),
 		applied != nil && applied.Status == metav1.ConditionTrue && applied.ObservedGeneration == node.Generation:
 		// The first two are asked for only once the neighbouring stage is confirmed.
-		return exactly(min(max(asked, topology.TLSAccepted), topology.TLSUsed))
+		return topology.Exactly(min(max(asked, topology.TLSAccepted), topology.TLSUsed))
 	}
 	return topology.TLSStages{Lowest: topology.TLSAccepted, Highest: topology.TLSUsed}
 }
