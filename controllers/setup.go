@@ -36,6 +36,8 @@ import (
 type Options struct {
 	// AgentImage holds /valkey-agent, which new pods copy, and /valkey-backup.
 	AgentImage string
+	// AgentImageVolume has new pods mount that image instead.
+	AgentImageVolume bool
 	// Namespace is the operator's own, from which a NetworkPolicy admits it.
 	Namespace string
 	// WatchNamespaces limits the reconcilers to these namespaces; empty means all.
@@ -96,7 +98,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 	}
 	return errors.Join(
 		mgr.Add(pool),
-		valkeynode.Setup(mgr, valkeynode.Options{AgentImage: opts.AgentImage, Secrets: store, Pool: pool, Observer: observer}),
+		valkeynode.Setup(mgr, valkeynode.Options{Agent: render.Agent{Image: opts.AgentImage, ImageVolume: opts.AgentImageVolume}, Secrets: store, Pool: pool, Observer: observer}),
 		valkeycluster.Setup(mgr, forKind(v1alpha2.KindValkeyCluster)),
 		valkey.Setup(mgr, forKind(v1alpha2.KindValkey)),
 		valkeybackup.Setup(mgr, &v1alpha2.ValkeyCluster{}, store, opts.AgentImage),

@@ -238,6 +238,23 @@ type ValkeyStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
+// ReplicationStream places a replication ID among the terms.
+type ReplicationStream struct {
+	// ID is the replication ID.
+	ID string `json:"id"`
+
+	// Term is that of the primary which had it.
+	Term int64 `json:"term"`
+
+	// FormerTerm is the term of the stream that this one continues, if any.
+	// +optional
+	FormerTerm int64 `json:"formerTerm,omitempty"`
+
+	// Start is the offset at which it continues that stream.
+	// +optional
+	Start int64 `json:"start,omitempty"`
+}
+
 // ReplicationStatus is the operator's memory of a Valkey's servers.
 type ReplicationStatus struct {
 	// Term numbers the primary's promotion. Of two copies, the one of the later term is the newer.
@@ -251,6 +268,11 @@ type ReplicationStatus struct {
 	// ReplicationID is the primary's replication ID.
 	// +optional
 	ReplicationID string `json:"replicationID,omitempty"`
+
+	// Streams are the replication IDs of the last eight primaries, oldest first. They rank a copy that is older than it seems, or newer.
+	// +listType=atomic
+	// +optional
+	Streams []ReplicationStream `json:"streams,omitempty"`
 
 	// PrimaryRun identifies the primary's process.
 	// +optional

@@ -55,7 +55,7 @@ func runControllers(ctx context.Context, config *rest.Config, scheme *runtime.Sc
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		// Nothing else may gate readiness: caches cannot sync until the Service has a ready converter.
 		mgr.AddReadyzCheck("webhook", ready),
-		controllers.Setup(mgr, controllers.Options{AgentImage: self.agentImage, Namespace: self.namespace, WatchNamespaces: opts.watchNamespaces}),
+		controllers.Setup(mgr, controllers.Options{AgentImage: self.agentImage, AgentImageVolume: opts.agentImageVolume, Namespace: self.namespace, WatchNamespaces: opts.watchNamespaces}),
 		audit.Setup(mgr),
 		storageversion.Setup(mgr, storageversion.Options{WatchNamespaces: opts.watchNamespaces}),
 	)

@@ -19,16 +19,17 @@ import (
 )
 
 type options struct {
-	printVersion    bool
-	namespace       string
-	watchNamespaces []string
-	agentImage      string
-	leaderElect     bool
-	shutdownDelay   time.Duration
-	enableHTTP2     bool
-	probeAddress    string
-	pprofAddress    string
-	logging         zap.Options
+	printVersion     bool
+	namespace        string
+	watchNamespaces  []string
+	agentImage       string
+	agentImageVolume bool
+	leaderElect      bool
+	shutdownDelay    time.Duration
+	enableHTTP2      bool
+	probeAddress     string
+	pprofAddress     string
+	logging          zap.Options
 
 	metricsAddress string
 	metricsSecure  bool
@@ -61,6 +62,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*options, error) {
 		"Namespace of the webhook Service, its certificates and the leader's Lease. Defaults to the pod's own.")
 	flags.Func("watch-namespace", "A `namespace` to reconcile; repeat it, or separate names with commas. Defaults to all.", o.addWatchNamespaces)
 	flags.StringVar(&o.agentImage, "agent-image", "", "Image from which Valkey pods copy /valkey-agent, and which runs backups. Defaults to the operator's own.")
+	flags.BoolVar(&o.agentImageVolume, "agent-image-volume", false, "Mount that image in new Valkey pods, in place of an init container. Every node must support image volumes.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", false, "Run the controllers on one replica at a time. Every replica serves webhooks.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "How long webhooks are still served after the controllers have stopped.")
 	flags.BoolVar(&o.enableHTTP2, "enable-http2", false, "Offer HTTP/2 on the webhook and metrics servers.")

@@ -59,8 +59,8 @@ func (s *instanceScene) restart(name string, status agent.DataStatus, offset int
 	m := s.member(name)
 	m.Pod = plan.Pod{IP: "ip-" + name, NeverServed: true}
 	m.Server = &topology.ReplicatedServer{
-		Server: topology.Server{RunID: "restarted", Offset: offset, Keys: offset},
-		Data:   status, ReplicationID: "own-" + name, PrimarySilence: topology.Never,
+		Server: topology.Server{RunID: "restarted", Offset: offset, Keys: offset, Stream: topology.Stream{ID: "own-" + name}},
+		Data:   status, PrimarySilence: topology.Never,
 	}
 }
 
@@ -68,9 +68,9 @@ func (s *instanceScene) lead(name string, config agent.PrimaryConfig) {
 	m := s.member(name)
 	m.Pod.Ready, m.Pod.NeverServed = true, false
 	m.Server = &topology.ReplicatedServer{
-		Server: topology.Server{Primary: true, RunID: "1", Electable: true, Offset: 100, Keys: 100},
+		Server: topology.Server{Primary: true, RunID: "1", Electable: true, Offset: 100, Keys: 100, Stream: topology.Stream{ID: fmt.Sprint("term-", config.Term)}},
 		Data:   agent.DataStatus{Term: config.Term, Live: true, Final: true, Alone: config.Alone}, Config: config,
-		ReplicationID: fmt.Sprint("term-", config.Term), PrimarySilence: topology.Never,
+		PrimarySilence: topology.Never,
 	}
 }
 
@@ -78,8 +78,8 @@ func (s *instanceScene) follow(name, primary string) {
 	m, source := s.member(name), s.server(primary)
 	m.Pod.Ready, m.Pod.NeverServed = true, false
 	m.Server = &topology.ReplicatedServer{
-		Server: topology.Server{RunID: "1", Electable: true, LinkUp: true, Offset: 100, Keys: 100},
-		Data:   agent.DataStatus{Term: source.Data.Term, Live: true}, ReplicationID: source.ReplicationID, PrimaryIP: "ip-" + primary,
+		Server: topology.Server{RunID: "1", Electable: true, LinkUp: true, Offset: 100, Keys: 100, Stream: source.Stream},
+		Data:   agent.DataStatus{Term: source.Data.Term, Live: true}, PrimaryIP: "ip-" + primary,
 	}
 }
 

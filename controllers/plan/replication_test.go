@@ -47,7 +47,7 @@ var _ = Describe("A Valkey with a primary", func() {
 
 	It("holds a server that a person promoted", func() {
 		s := serving(1)
-		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").ReplicationID = true, false, "own"
+		s.server("v-1").Primary, s.server("v-1").LinkUp, s.server("v-1").Stream.ID = true, false, "own"
 		Expect(s.next()).To(ContainElement("FollowNobody v-1"))
 		Expect(s.memory.Primary).To(Equal("v-0"))
 	})

@@ -172,18 +172,6 @@ func exporterContainer(node *v1alpha2.ValkeyNode) corev1.Container {
 	}
 }
 
-// agentContainer asks for the server's resources, which changes neither the pod's total nor its QoS class.
-func agentContainer(server corev1.Container) corev1.Container {
-	return corev1.Container{
-		Name:            AgentContainer,
-		ImagePullPolicy: corev1.PullIfNotPresent,
-		Command:         []string{"/" + agent.AgentFile, "install", agent.AgentDir},
-		Resources:       *server.Resources.DeepCopy(),
-		VolumeMounts:    []corev1.VolumeMount{{Name: agentVolume, MountPath: agent.AgentDir}},
-		SecurityContext: restricted(),
-	}
-}
-
 func restricted() *corev1.SecurityContext {
 	return &corev1.SecurityContext{
 		AllowPrivilegeEscalation: ptr.To(false),

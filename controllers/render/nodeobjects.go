@@ -17,38 +17,31 @@ import (
 const secretType corev1.SecretType = "valkey.io/acl"
 
 // StatefulSet runs a node's pod, and never replaces it by itself.
-func StatefulSet(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1.StatefulSet {
+func StatefulSet(node *v1alpha2.ValkeyNode, pod *Pod, from Agent) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{
 		ObjectMeta: nodeMeta(node, ObjectName(node.Name)),
 		Spec: appsv1.StatefulSetSpec{
 			Replicas:       ptr.To[int32](1),
 			ServiceName:    Subdomain(node),
 			Selector:       &metav1.LabelSelector{MatchLabels: selectorLabels(node)},
-			Template:       pod.withAgent(agentImage),
+			Template:       pod.withAgent(from),
 			UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
 		},
 	}
 }
 
 // Deployment runs a node's pod, and stops the old one before it starts the next.
-func Deployment(node *v1alpha2.ValkeyNode, pod *Pod, agentImage string) *appsv1.Deployment {
+func Deployment(node *v1alpha2.ValkeyNode, pod *Pod, from Agent) *appsv1.Deployment {
 	return &appsv1.Deployment{
 		ObjectMeta: nodeMeta(node, ObjectName(node.Name)),
 		Spec: appsv1.DeploymentSpec{
 			Replicas:             ptr.To[int32](1),
 			Selector:             &metav1.LabelSelector{MatchLabels: selectorLabels(node)},
-			Template:             pod.withAgent(agentImage),
+			Template:             pod.withAgent(from),
 			Strategy:             appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},
 			RevisionHistoryLimit: ptr.To[int32](1),
 		},
 	}
-}
-
-func (p *Pod) withAgent(image string) corev1.PodTemplateSpec {
-	template := *p.Template.DeepCopy()
-	template.Spec.InitContainers[0].Image = image
-	template.Annotations[AnnotationAgentImage] = image
-	return template
 }
 
 // ConfigMap holds the files that a node's pod boots from.

@@ -30,7 +30,7 @@ const (
 
 // Pod is everything rendered for one node's pod.
 type Pod struct {
-	// Template has no agent image yet: that is no reason to restart, so it is not part of the revision.
+	// Template has no Agent yet.
 	Template   corev1.PodTemplateSpec
 	Directives Directives
 	// Revision changes exactly when the pod must restart.

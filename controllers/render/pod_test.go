@@ -66,11 +66,16 @@ var _ = Describe("A pod's revision", func() {
 		before := node.DeepCopy()
 		pod := must(render.NodePod(node))
 		for _, image := range []string{"operator:1", "operator:2"} {
-			Expect(render.StatefulSet(node, pod, image).Spec.Template).To(And(
+			Expect(render.StatefulSet(node, pod, render.Agent{Image: image}).Spec.Template).To(And(
 				HaveField("Spec.InitContainers", ConsistOf(HaveField("Image", image))),
 				HaveField("ObjectMeta.Annotations", HaveKeyWithValue(v1alpha2.AnnotationRevision, revision(fullSpec))),
 			))
 		}
+		mounted := render.Agent{Image: "operator:3", ImageVolume: true}
+		template := render.Deployment(node, pod, mounted).Spec.Template
+		Expect(template.Spec.InitContainers).To(BeEmpty())
+		Expect(render.AgentOf(&template.Spec)).To(Equal(mounted))
+		Expect(template.Annotations).To(HaveKeyWithValue(v1alpha2.AnnotationRevision, revision(fullSpec)))
 		Expect(node).To(Equal(before))
 		Expect(cluster).To(Equal(clusterOf(fullSpec)))
 	})

@@ -70,8 +70,7 @@ func (c *Conn) observe(ctx context.Context, last *topology.ClusterServer) (*topo
 	server := &topology.ClusterServer{
 		Server: info.server(config), ViewStamp: viewStamp(info, state, config), ClusterOK: state["cluster_state"] == "ok",
 		CurrentEpoch: uint64(state.Int("cluster_current_epoch")), ExternalIP: c.externalIP(config),
-		Stream:     topology.Stream{ID: info["master_replid"], FormerID: info["master_replid2"]},
-		PromotedAt: max(0, info.Int("second_repl_offset")), UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
+		UsedMemory: info.Int("used_memory"), DatasetMemory: info.Int("used_memory_dataset"),
 		UnmigratableModules: unmigratableModules(infoText), IOThreads: int(Info(config).Int(directiveIOThreads)), BacklogRoom: info.backlogRoom(),
 	}
 	var err error
@@ -106,6 +105,7 @@ func (c *Conn) externalIP(config map[string]string) string {
 func (i Info) server(config map[string]string) topology.Server {
 	return topology.Server{
 		Name: config[agent.DirectiveNodeName], RunID: i["run_id"], Primary: i.Primary(), LinkUp: i.LinkUp(), Offset: i.Offset(),
+		Stream: topology.Stream{ID: i["master_replid"], FormerID: i["master_replid2"]}, PromotedAt: max(0, i.Int("second_repl_offset")),
 		Keys: i.Keys(), AppendOnly: i.AppendOnly(), MaxMemory: i.Int("maxmemory"), Health: i.health(config),
 	}
 }

@@ -46,8 +46,8 @@ func (c *Conn) ObserveOwn(ctx context.Context) (*topology.ReplicatedServer, erro
 	data, _ := agent.ParseDataStatus(text)
 	server := &topology.ReplicatedServer{
 		Server: info.server(notes), Data: data, Config: agent.ParsePrimaryConfig(notes[agent.DirectivePrimaryConfig]),
-		ReplicationID: info["master_replid"], PrimarySilence: info.primarySilence(),
-		RelayTo: cmp.Or(notes[agent.DirectiveRelayIPv4], notes[agent.DirectiveRelayIPv6]), Closed: notes["bind"] == "",
+		PrimarySilence: info.primarySilence(),
+		RelayTo:        cmp.Or(notes[agent.DirectiveRelayIPv4], notes[agent.DirectiveRelayIPv6]), Closed: notes["bind"] == "",
 	}
 	server.Name, server.Offset, server.Electable = name, info.StreamOffset(), data.Electable()
 	if info["master_port"] != agent.NobodyPort {
@@ -104,6 +104,11 @@ func (c *Conn) DisconnectClients(ctx context.Context) error {
 		c.run(ctx, "CLIENT", "KILL", "TYPE", "normal", "NOT-USER", agent.OperatorUser),
 		c.run(ctx, "CLIENT", "KILL", "TYPE", "pubsub"),
 	)
+}
+
+// DisconnectIdleClients closes those of the applications' connections that wait for no reply.
+func (c *Conn) DisconnectIdleClients(ctx context.Context) error {
+	return c.run(ctx, "CLIENT", "KILL", "TYPE", "normal", "NOT-USER", agent.OperatorUser, "NOT-FLAGS", "b")
 }
 
 // RelayTo tells the server's agent where to pass new connections.

@@ -18,10 +18,6 @@ type ClusterServer struct {
 	ClusterOK bool
 	// CurrentEpoch is the latest epoch that the server has heard of.
 	CurrentEpoch uint64
-	// PromotedAt is the first offset that the server did not get from its former primary; 0 if it had none.
-	PromotedAt int64
-	// Stream names the replication stream that Offset counts in.
-	Stream Stream
 	// UsedMemory and DatasetMemory are bytes.
 	UsedMemory, DatasetMemory int64
 	// Migrations are the server's slot migration jobs, newest first.
@@ -64,6 +60,7 @@ func (s *ClusterServer) Migrating() bool {
 }
 
 // Stream is a server's replication IDs: the present one, and the one from before its last failover, if any.
+// Servers that share an ID have the same history, up to the lower of their offsets.
 type Stream struct{ ID, FormerID string }
 
 // continues is false of a stream that began at offset 0 after the other, as when a primary restarts from an append-only file.

@@ -17,8 +17,6 @@ type ReplicatedServer struct {
 	Server
 	Data   agent.DataStatus
 	Config agent.PrimaryConfig
-	// Servers that share a ReplicationID have the same history, up to the lower of their offsets.
-	ReplicationID string
 	// PrimaryIP is the address that a replica follows; empty if it follows nobody.
 	PrimaryIP string
 	// PrimarySilence is how long a replica has heard nothing from its primary.
@@ -42,7 +40,7 @@ func (s *ReplicatedServer) Term() int64 {
 
 // Hears reports whether a primary is in touch with one of its replicas.
 func (s *ReplicatedServer) Hears(replica *ReplicatedServer) bool {
-	return replica.ReplicationID == s.ReplicationID && replica.PrimarySilence <= agent.StaleLink
+	return replica.Stream.ID == s.Stream.ID && replica.PrimarySilence <= agent.StaleLink
 }
 
 // Follower is anything that a primary sends its writes to.

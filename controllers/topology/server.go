@@ -12,8 +12,12 @@ type Server struct {
 	LinkUp bool
 	// Electable means that the server's agent finds it fit to lead: it has synced or led since it started, and it is not stopping.
 	// A cluster's replica must also not have been missing writes.
-	Electable  bool
-	Offset     int64
+	Electable bool
+	Offset    int64
+	// Stream names the replication stream that Offset counts in.
+	Stream Stream
+	// PromotedAt is the first offset that is not from the stream FormerID; 0 if there was none.
+	PromotedAt int64
 	Keys       int64
 	AppendOnly bool
 	// MaxMemory is in bytes; 0 without a limit.

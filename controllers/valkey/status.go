@@ -12,10 +12,14 @@ import (
 
 func memoryOf(status *v1alpha2.ValkeyStatus) replication.Memory {
 	r := ptr.Deref(status.Replication, v1alpha2.ReplicationStatus{})
-	return replication.Memory{
+	memory := replication.Memory{
 		Primary: status.Primary, PrimaryRunID: r.PrimaryRun, Term: r.Term, LastTerm: r.LastTerm, ReplicationID: r.ReplicationID, SelfFencing: r.SelfFencing,
 		InSync: r.InSync, Successor: r.Successor, Draining: r.Draining, TemporaryReplica: r.TemporaryReplica,
 	}
+	for _, stream := range r.Streams {
+		memory.Streams = append(memory.Streams, replication.Stream(stream))
+	}
+	return memory
 }
 
 // recordPlan puts the plan's memory and counts in the status that is being built.
@@ -30,6 +34,9 @@ func (p *pass) recordPlan(context.Context) error {
 	status.Replication = &v1alpha2.ReplicationStatus{
 		PrimaryRun: memory.PrimaryRunID, Term: memory.Term, LastTerm: memory.LastTerm, ReplicationID: memory.ReplicationID, SelfFencing: memory.SelfFencing,
 		InSync: memory.InSync, Successor: memory.Successor, Draining: memory.Draining, TemporaryReplica: memory.TemporaryReplica,
+	}
+	for _, stream := range memory.Streams {
+		status.Replication.Streams = append(status.Replication.Streams, v1alpha2.ReplicationStream(stream))
 	}
 	return nil
 }

@@ -42,10 +42,10 @@ const fieldManager = "valkey-operator-node"
 
 // Options are what the reconciler shares with others.
 type Options struct {
-	AgentImage string
-	Secrets    *secrets.Store
-	Pool       *servers.Pool
-	Observer   *observer.Observer
+	Agent    render.Agent
+	Secrets  *secrets.Store
+	Pool     *servers.Pool
+	Observer *observer.Observer
 }
 
 type reconciler struct {

@@ -123,26 +123,28 @@ func (p *pass) desiredWorkload() client.Object {
 	pod := p.rendered.WithDefaults(p.node, p.set)
 	if p.node.Spec.WorkloadType != v1alpha2.WorkloadDeployment {
 		// It leaves a running pod alone, so whichever pod comes next can have the latest agent and defaults.
-		return render.StatefulSet(p.node, pod, p.AgentImage)
+		return render.StatefulSet(p.node, pod, p.Agent)
 	}
 	// A Deployment restarts its pod for any change, and upgrading the operator must restart nothing.
-	// An agent that cannot be pulled is not worth keeping.
-	annotations := specOf(p.workload).annotations
-	if annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
-		return render.Deployment(p.node, pod, p.AgentImage)
+	// An agent that cannot be had is not worth keeping.
+	live := specOf(p.workload)
+	if live.annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
+		return render.Deployment(p.node, pod, p.Agent)
 	}
-	if !render.HasDefaults(annotations) {
+	if !render.HasDefaults(live.annotations) {
 		pod = p.rendered
 	}
-	return render.Deployment(p.node, pod, cmp.Or(annotations[render.AnnotationAgentImage], p.AgentImage))
+	return render.Deployment(p.node, pod, render.Agent{Image: cmp.Or(live.annotations[render.AnnotationAgentImage], p.Agent.Image), ImageVolume: live.agent.ImageVolume})
 }
 
-// agentUnavailable reports a pod that is stuck pulling the agent of an earlier operator.
+// agentUnavailable reports a pod that is stuck pulling or mounting the agent of an earlier operator.
 func (p *pass) agentUnavailable() bool {
-	if podstate.Problem(p.pod).Reason != v1alpha2.ReasonImagePullFailed || len(p.pod.Status.InitContainerStatuses) == 0 {
+	reason := podstate.Problem(p.pod).Reason
+	if (reason != v1alpha2.ReasonImagePullFailed && reason != v1alpha2.ReasonContainerInvalid) || !podstate.NeverStarted(p.pod) {
 		return false
 	}
-	return p.pod.Status.InitContainerStatuses[0].State.Waiting != nil && p.pod.Spec.InitContainers[0].Image != p.AgentImage
+	its, copying := render.AgentOf(&p.pod.Spec), p.pod.Status.InitContainerStatuses
+	return its != p.Agent && (its.ImageVolume || (len(copying) > 0 && copying[0].State.Waiting != nil))
 }
 
 func (p *pass) refreshMounts(ctx context.Context) error {
@@ -162,8 +164,9 @@ func (p *pass) refreshMounts(ctx context.Context) error {
 type workloadSpec struct {
 	replicas *int32
 	selector *metav1.LabelSelector
-	// annotations are those of the pod template.
+	// annotations and agent are those of the pod template.
 	annotations map[string]string
+	agent       render.Agent
 	// serviceName is empty in a Deployment.
 	serviceName string
 }
@@ -172,9 +175,9 @@ type workloadSpec struct {
 func specOf(workload client.Object) workloadSpec {
 	switch w := workload.(type) {
 	case *appsv1.StatefulSet:
-		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, w.Spec.ServiceName}
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, render.AgentOf(&w.Spec.Template.Spec), w.Spec.ServiceName}
 	case *appsv1.Deployment:
-		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, ""}
+		return workloadSpec{w.Spec.Replicas, w.Spec.Selector, w.Spec.Template.Annotations, render.AgentOf(&w.Spec.Template.Spec), ""}
 	}
 	return workloadSpec{}
 }

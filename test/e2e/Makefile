@@ -13,10 +13,11 @@ TIMEOUT ?= 5m
 EXAMPLES ?= $(basename $(notdir $(wildcard ../../config/charts/valkey-resources/examples/*.yaml)))
 LABELS ?=
 FULL ?=
+IMAGE_VOLUMES ?=
 UPGRADE_FROM ?= f5760d45053edc7cfcfa83d58bd5da7e74b2fee7
 SPEC_FLAGS ?=
 BENCH_FLAGS ?=
-export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT FULL
+export PROVIDER VALUES KIND_CLUSTER NODE_IMAGE OPERATOR_NS CLUSTER_NS RELEASE OVERLAY TIMEOUT FULL IMAGE_VOLUMES
 # As in the top Makefile, so that both share one build cache.
 export CGO_ENABLED := 0
 

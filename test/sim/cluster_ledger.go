@@ -298,8 +298,11 @@ func (w *world) resume(s *server, loaded decide.OwnCopy) {
 
 // exists reports a node that runs, or that a volume could start again.
 func (w *world) exists(id nodeID) bool {
-	return slices.ContainsFunc(w.servers, func(s *server) bool { return s.me.id == id }) ||
-		slices.ContainsFunc(w.pods(), func(p *pod) bool { return p.disk.nodes != nil && p.disk.nodes.me.id == id })
+	return w.runs(id) || slices.ContainsFunc(w.pods(), func(p *pod) bool { return p.disk.nodes != nil && p.disk.nodes.me.id == id })
+}
+
+func (w *world) runs(id nodeID) bool {
+	return slices.ContainsFunc(w.servers, func(s *server) bool { return s.me.id == id })
 }
 
 func (w *world) transfer(source, target *server, slots topology.Slots) {
@@ -320,7 +323,8 @@ func (w *world) inDoubt(next plan.Plan, shard int) bool {
 		promoted := slices.ContainsFunc(next.Actions, func(a plan.Action) bool { _, ok := a.Step.(cluster.Failover); return ok && a.Member == m.Name })
 		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable)
 		deposed := server.TakesWrites() && slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool {
-			return slot.shard == shard && slot.owner > 0 && w.ids[slot.owner] != server.ID && !w.exists(slot.owner)
+			// If its successor returns, the writes that this one has taken meanwhile are lost instead.
+			return slot.shard == shard && slot.owner > 0 && w.ids[slot.owner] != server.ID && !w.runs(slot.owner)
 		})
 		return deposed || (promoted && w.tookOverBehind[server.RunID]) || (server.Primary && (server.Health.Behind || w.tookOverBehind[server.RunID])) || server.Health.LostNewest
 	})

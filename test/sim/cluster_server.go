@@ -178,11 +178,11 @@ func (w *world) observe(s *server) *topology.ClusterServer {
 	keys := int64(s.data.count())
 	observed := &topology.ClusterServer{
 		Server: topology.Server{
-			Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil, Electable: s.electable(),
+			Name: s.pod.member.name, RunID: s.runID, LinkUp: s.upstream != nil, Electable: s.electable(), Stream: s.stream, PromotedAt: s.promotedAt,
 			Offset: s.offset, Keys: keys, MaxMemory: s.pod.maxMemory, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
 		View: view, ClusterOK: w.clusterOK(s), CurrentEpoch: s.currentEpoch,
-		Stream: s.stream, PromotedAt: s.promotedAt, UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
+		UsedMemory: keys * keyBytes, DatasetMemory: keys * keyBytes, Migrations: w.migrationsOf(s),
 	}
 	observed.SetRole(view[w.ids[s.me.id]])
 	return observed

@@ -68,6 +68,11 @@ func (c replicatedConn) FollowNobody(context.Context) error {
 
 func (c replicatedConn) DisconnectClients(context.Context) error { return c.send(c.w.disconnect) }
 
+// DisconnectIdleClients spares every client, as if each were in a write.
+func (c replicatedConn) DisconnectIdleClients(context.Context) error {
+	return c.send(func(*process) {})
+}
+
 func (c replicatedConn) RelayTo(_ context.Context, ip string) error {
 	return c.send(func(s *process) { s.relayTo = ip })
 }

@@ -255,8 +255,11 @@ func (w *instance) observe(s *process) *topology.ReplicatedServer {
 			RunID: s.runID, Primary: s.primary, LinkUp: s.upstream != nil, Electable: s.status.Electable(),
 			Offset: s.offset, Keys: int64(s.data.count()), MaxMemory: s.pod.maxMemory, AppendOnly: w.appendOnly, Health: topology.Health{Report: s.report},
 		},
-		Data: s.status, Config: s.config, ReplicationID: strconv.Itoa(s.id), PrimaryIP: s.target.String(), PrimarySilence: topology.Never,
+		Data: s.status, Config: s.config, PrimaryIP: s.target.String(), PrimarySilence: topology.Never,
 		Closed: s.closed, RelayTo: s.relayTo,
+	}
+	if observed.Stream.ID = strconv.Itoa(s.id); s.formerID != 0 {
+		observed.Stream.FormerID, observed.PromotedAt = strconv.Itoa(s.formerID), s.formerEnd+1
 	}
 	if s.named {
 		observed.Name = s.pod.member.name

@@ -54,7 +54,7 @@ type HistoryTracker struct {
 // Track returns the history of the server's data as of now. snapshot is the modification time of its snapshot.
 // askPrimary returns the server that it follows; nil if that does not answer.
 func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, snapshot int64, askPrimary func() *topology.ReplicatedServer) History {
-	next, id, termKnown := last, server.ReplicationID, true
+	next, id, termKnown := last, server.Stream.ID, true
 	switch {
 	case Promoted(last, server):
 		next.Term, next.ReplicationID, next.Led, next.Alone = server.Config.Term, id, true, server.Config.Alone
@@ -64,7 +64,7 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		next.ReplicationID, next.Led, t.Live = id, next.Led || next.Alone, true
 	case server.LinkUp && (!t.Live || next.Led || id != next.ReplicationID): //sim:record-term
 		primary := askPrimary()
-		if termKnown = primary != nil && primary.ReplicationID == id; termKnown {
+		if termKnown = primary != nil && primary.Stream.ID == id; termKnown {
 			next.Term, next.ReplicationID, next.Led, t.Live = primary.Term(), id, false, true
 		}
 	case !server.LinkUp && server.Keys == 0 && t.hadKeys:

@@ -7,6 +7,9 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+# New Valkey pods mount that image in place of an init container, and so start a second sooner.
+# The API server and every node must support image volumes.
+agentImageVolume: false
 
 # The start of every object's name. Empty means the release's name, with "-valkey-operator" unless it holds that.
 fullnameOverride: ""

@@ -24,9 +24,8 @@ import (
 
 // Is reports whether there is a pod, and upstream's operator made it.
 func Is(pod *corev1.Pod) bool {
-	// A pod of ours may lose its annotation to a hand edit, but not its init container.
-	return pod != nil && podstate.Revision(pod) == "" &&
-		!slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == render.AgentContainer })
+	// A pod of ours may lose its annotation to a hand edit, but not its agent.
+	return pod != nil && podstate.Revision(pod) == "" && render.AgentOf(&pod.Spec) == render.Agent{}
 }
 
 // RemoveConfig deletes the ConfigMap that upstream's operator kept for a cluster or a bare node,

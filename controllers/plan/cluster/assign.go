@@ -22,6 +22,13 @@ func (c *cluster) assignSlots() {
 			c.Progress(plan.ReasonWaitingForPods, "slots %s wait for every pod that may hold them to answer", s.orphaned)
 			continue
 		}
+		if last := s.lastCopy(); last != nil && !last.Server.Primary {
+			c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is gone; promoting %s, which followed an earlier one", s.Index, last.Name)
+			if !c.failedOver {
+				c.failOver(last, topology.FailoverTakeover)
+			}
+			continue
+		}
 		if leader == nil {
 			c.Progress(ReasonAssigningSlots, "shard %d needs an empty primary for slots %s", s.Index, s.orphaned)
 			if len(s.absentOwners) == 0 && !s.inFlux {

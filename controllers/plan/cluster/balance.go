@@ -10,7 +10,7 @@ import (
 
 // balance moves slots, one job at a time, until the staying shards differ by at most one.
 func (c *cluster) balance() {
-	if !c.unassigned.Empty() || !c.everySlotPlaced() {
+	if !c.unassigned.Empty() || !c.everySlotPlaced() || slices.ContainsFunc(c.shards, c.mergePrimaries) {
 		return
 	}
 	surplus := c.surpluses()
@@ -32,7 +32,7 @@ func (c *cluster) balance() {
 	takers = c.readyToMigrate(takers, plan.OneStepAtATime, plan.NoneUnknown, plan.OnePrimary, plan.NoMigration, plan.NotRolling, plan.NoneLeaving, plan.AllCopiesInSync)
 	takers = slices.DeleteFunc(takers, func(s *shard) bool { return c.waits(s, s.allFollowLeader()) })
 	for _, donor := range donors {
-		if c.backingOff(donor) {
+		if c.backingOff(donor.primary) {
 			continue
 		}
 		for _, taker := range takers {
@@ -41,6 +41,21 @@ func (c *cluster) balance() {
 			}
 		}
 	}
+}
+
+// mergePrimaries moves the slots of a shard's second primary to its first, and reports whether it has one.
+// A replica that missed a move takes over only the slots that it knows of, and another is then promoted for the rest.
+func (c *cluster) mergePrimaries(s *shard) bool {
+	second := plan.Find(s.members, s.secondPrimary)
+	if second == nil {
+		return false
+	}
+	c.slotsToMove = second.Server.Slots.Count()
+	idle := !slices.ContainsFunc(c.shards, func(s *shard) bool { return s.Migrating() || s.inFlux })
+	if idle && second.Usable() && s.primary.Usable() && !c.waits(s, c.Blocker(s.Shard, nil, plan.OneStepAtATime, plan.NoneUnknown)) && !c.backingOff(second) {
+		c.migrate(second, s.primary, c.slotsToMove)
+	}
+	return true
 }
 
 // surpluses are each shard's slots above its share. The odd slots go to the fullest, which moves the fewest.

@@ -74,10 +74,10 @@ func nextJob(source *topology.ClusterServer) jobLimits {
 }
 
 // backingOff reports a donor whose last job failed too recently, with what both sides said.
-func (c *cluster) backingOff(donor *shard) bool {
+func (c *cluster) backingOff(donor *member) bool {
 	var failed []topology.Migration
 	singles := 0
-	for _, job := range donor.primary.Server.Migrations {
+	for _, job := range donor.Server.Migrations {
 		if job.State == topology.MigrationSucceeded {
 			break
 		}
@@ -99,7 +99,7 @@ func (c *cluster) backingOff(donor *shard) bool {
 			}
 		}
 	}
-	c.Fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.primary.Name, delay, reason)
+	c.Fault(ReasonMigrationFailed, "migrating slots from %s failed and is tried again after %s: %s", donor.Name, delay, reason)
 	return true
 }
 

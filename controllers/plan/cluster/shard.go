@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,9 +83,9 @@ func (s *shard) MissingProofOfNoData() string {
 // RoleFinding implements plan.Topology.
 func (s *shard) RoleFinding(m *plan.ShardMember) plan.Finding {
 	switch {
-	case s.primary != nil && m != s.Primary && m.TakesWrites && !s.member(m).Server.Slots.Overlaps(s.primary.Server.Slots):
+	case s.secondPrimary(s.member(m)):
 		return plan.Finding{Reason: ReasonSlotConflict, Fault: true,
-			Message: fmt.Sprintf("%s and %s both own slots in %s; migrate them to one of the two", m.Name, s.primary.Name, s.Title)}
+			Message: fmt.Sprintf("%s and %s both own slots in %s, which are being moved to the latter", m.Name, s.primary.Name, s.Title)}
 	case s.slots.Empty():
 		return plan.Finding{Reason: plan.ReasonJoining, Message: s.Title + " has no slots yet"}
 	}
@@ -105,6 +106,9 @@ func (s *shard) leader() *member {
 	if s.primary != nil || len(s.absentOwners) > 0 || s.inFlux {
 		return s.primary
 	}
+	if last := s.lastCopy(); last != nil && last.Server.Primary {
+		return last
+	}
 	empty := func(m *member) bool {
 		return m.Usable() && m.Server.Primary && m.Server.Slots.Empty() && m.Server.Keys == 0
 	}
@@ -122,6 +126,23 @@ func (s *shard) leader() *member {
 		return m
 	}
 	return plan.Find(s.members, empty)
+}
+
+// lastCopy is the best member that has keys, in a shard whose slots have no owner; nil if there is none.
+// A replica that missed a failover follows a node with no slots, and so inherits none when it is promoted.
+func (s *shard) lastCopy() *member {
+	if s.primary != nil || len(s.absentOwners) > 0 || s.inFlux || s.orphaned.Empty() {
+		return nil
+	}
+	copies := slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool {
+		return !m.Usable() || m.Server.Keys == 0 || m.TakesWrites || (!m.Server.Primary && !slices.Contains(s.memory.Retired, m.Server.PrimaryID))
+	})
+	return cmp.Or(plan.Find(copies, func(m *member) bool { return m.Server.Primary }), best(copies))
+}
+
+// secondPrimary reports a member that owns other slots than the shard's primary does.
+func (s *shard) secondPrimary(m *member) bool {
+	return s.primary != nil && m != s.primary && m.TakesWrites && !m.Server.Slots.Overlaps(s.primary.Server.Slots)
 }
 
 // best is the candidate with the newest data; nil if there is none.

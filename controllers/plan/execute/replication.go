@@ -20,6 +20,7 @@ type ReplicatedConn interface {
 	Follow(ctx context.Context, ip string) error
 	FollowNobody(ctx context.Context) error
 	DisconnectClients(ctx context.Context) error
+	DisconnectIdleClients(ctx context.Context) error
 	RelayTo(ctx context.Context, ip string) error
 	PauseWrites(ctx context.Context, limit time.Duration) error
 	ResumeWrites(ctx context.Context) error

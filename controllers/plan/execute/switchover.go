@@ -63,14 +63,20 @@ func (e *Replication) holdConnections(ctx context.Context, primary ReplicatedCon
 // drain leaves the primary with no client, and the successor with every write. A replica would answer a write or a
 // blocked command with an error, even in a pause. A write that is held has not run, so its client can safely send it again.
 func (e *Replication) drain(ctx context.Context, primary, successor ReplicatedConn) error {
-	if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
-		return err
+	// A replica that cannot catch up then costs the clients only a pause.
+	pause := func(ctx context.Context) error {
+		if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
+			return err
+		}
+		return e.catchUp(ctx, primary, successor)
 	}
-	// In this order, a replica that cannot catch up costs the clients only a pause.
-	if err := e.catchUp(ctx, primary, successor); err != nil {
-		return err
+	// Some libraries send nothing again, so the writes that the first pause holds get their replies before the second.
+	for _, step := range []func(context.Context) error{pause, primary.DisconnectIdleClients, primary.ResumeWrites, pause, primary.DisconnectClients} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
-	return primary.DisconnectClients(ctx)
+	return nil
 }
 
 func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error { //sim:catch-up
@@ -95,7 +101,7 @@ func lag(ctx context.Context, primary, successor ReplicatedConn) (int64, error) 
 	if err != nil {
 		return 0, err
 	}
-	if !behind.Electable || behind.ReplicationID != ahead.ReplicationID {
+	if !behind.Electable || behind.Stream.ID != ahead.Stream.ID {
 		return 0, errors.New("the replica is stopping, or no longer in sync")
 	}
 	return ahead.Offset - behind.Offset, nil

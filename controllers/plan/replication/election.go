@@ -46,7 +46,8 @@ func (c *valkey) electPrimary() {
 
 // leftBehind reports a replica that was not in sync when its primary last answered.
 func (c *valkey) leftBehind(successor *member) bool { //sim:left-behind
-	return successor.Name != c.memory.Primary && c.memory.Successor == "" && !c.final(successor) && !slices.Contains(c.memory.InSync, successor.Name)
+	ledLast := c.final(successor) && c.termOf(successor) >= c.memory.Term
+	return successor.Name != c.memory.Primary && c.memory.Successor == "" && !ledLast && !slices.Contains(c.memory.InSync, successor.Name)
 }
 
 // nextTerm records the intent to promote a member, under a term that no other promotion has or will have.

@@ -5,7 +5,26 @@ import (
 	"slices"
 
 	"valkey.io/valkey-operator/controllers/plan"
+	"valkey.io/valkey-operator/controllers/topology"
 )
+
+// rememberedStreams bounds the status. A copy of an older stream has only the term that its agent recorded.
+const rememberedStreams = 8
+
+func (c *valkey) rememberStream(primary *topology.ReplicatedServer) {
+	if c.stream(primary.Stream.ID).ID == "" {
+		stream := Stream{ID: primary.Stream.ID, Term: primary.Term(), FormerTerm: c.stream(primary.Stream.FormerID).Term, Start: primary.PromotedAt}
+		c.memory.Streams = append(slices.Clone(c.memory.Streams[max(0, len(c.memory.Streams)+1-rememberedStreams):]), stream)
+	}
+}
+
+// stream is zero for an ID that no remembered primary had.
+func (c *valkey) stream(id string) Stream {
+	if i := slices.IndexFunc(c.memory.Streams, func(s Stream) bool { return s.ID == id }); i >= 0 {
+		return c.memory.Streams[i]
+	}
+	return Stream{}
+}
 
 func (c *valkey) newestCopy() *member {
 	newest := slices.MaxFunc(c.answering, c.compareCopies)
@@ -15,11 +34,11 @@ func (c *valkey) newestCopy() *member {
 	}
 	// A replica that never stopped has what a primary may have lost from its disk, so only a copy that is known to be further beats it.
 	running := slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool { return !m.Server.Electable }), c.compareCopies)
-	if c.termOf(newest) != c.termOf(running) {
+	if c.termReached(newest) != c.termReached(running) {
 		return newest
 	}
 	return slices.MaxFunc(slices.DeleteFunc(slices.Clone(c.answering), func(m *member) bool {
-		return m != running && (c.termOf(m) != c.termOf(running) || offsetOf(m) <= offsetOf(running))
+		return m != running && (c.termReached(m) != c.termReached(running) || offsetOf(m) <= offsetOf(running))
 	}), c.compareCopies)
 }
 
@@ -30,17 +49,25 @@ func (c *valkey) current(m *member) bool {
 
 // termOf does not wait for an agent to record the term that its server has just joined or led.
 func (c *valkey) termOf(m *member) int64 { //sim:terms
-	term := m.Server.Term()
+	term := max(m.Server.Term(), c.stream(m.Server.Stream.ID).Term)
 	// Files that have every write of the remembered primary have those of its term.
-	if m.Server.ReplicationID == c.memory.ReplicationID || (m.Name == c.memory.Primary && m.Server.Data.Final) {
+	if m.Server.Stream.ID == c.memory.ReplicationID || (m.Name == c.memory.Primary && m.Server.Data.Final) {
 		term = max(term, c.memory.Term)
 	}
 	for _, other := range c.answering {
-		if other.Server.ReplicationID == m.Server.ReplicationID {
+		if other.Server.Stream.ID == m.Server.Stream.ID {
 			term = max(term, other.Server.Term())
 		}
 	}
 	return term
+}
+
+// termReached is termOf, but for a replica that joined a term and has yet to get the end of the one before.
+func (c *valkey) termReached(m *member) int64 {
+	if stream := c.stream(m.Server.Stream.ID); stream.FormerTerm > 0 && m.Server.Offset+1 < stream.Start {
+		return stream.FormerTerm
+	}
+	return c.termOf(m)
 }
 
 // final means that the member led the term that its data is from, and still has every write that it acknowledged.
@@ -59,11 +86,11 @@ func (c *valkey) compareData(a, b *member) int {
 	}
 	order := cmp.Or(
 		beats(a, b)-beats(b, a),
-		cmp.Compare(c.termOf(a), c.termOf(b)),
+		cmp.Compare(c.termReached(a), c.termReached(b)),
 		plan.OneIf(c.final(a))-plan.OneIf(c.final(b)),
 		cmp.Compare(offsetOf(a), offsetOf(b)),
 	)
-	if order == 0 && (offsetOf(a) == 0 || (a.Server.ReplicationID != b.Server.ReplicationID && !a.Server.Electable && !b.Server.Electable)) {
+	if order == 0 && (offsetOf(a) == 0 || (a.Server.Stream.ID != b.Server.Stream.ID && !a.Server.Electable && !b.Server.Electable)) {
 		// An append-only file that a crash left has no offset, and those of two streams' snapshots do not compare. That leaves only size to go by.
 		return cmp.Compare(a.Server.Keys, b.Server.Keys)
 	}

@@ -116,9 +116,10 @@ func (c *valkey) rememberPrimary() {
 	if c.memory.Primary != c.primary.Name {
 		c.observed.Routed = 0
 	}
+	c.rememberStream(now)
 	wereInSync := c.memory.InSync
 	c.memory.Primary, c.memory.PrimaryRunID = c.primary.Name, now.RunID
-	c.memory.Term, c.memory.ReplicationID, c.memory.Successor, c.memory.InSync = now.Term(), now.ReplicationID, "", nil
+	c.memory.Term, c.memory.ReplicationID, c.memory.Successor, c.memory.InSync = now.Term(), now.Stream.ID, "", nil
 	for _, m := range c.members {
 		if m == c.primary || m.Server == nil || !m.Server.Electable || m.Server.Primary || !now.Hears(m.Server) {
 			continue

@@ -46,6 +46,8 @@ type Memory struct {
 	// Term numbers the primary's promotion. LastTerm is the highest number handed out.
 	Term, LastTerm int64
 	ReplicationID  string
+	// Streams are those of the last primaries, oldest first.
+	Streams []Stream
 	// SelfFencing means that the primary's agent stops its writes when it is cut off.
 	SelfFencing bool
 	// InSync are the replicas that had all but the last moments of its writes.
@@ -55,6 +57,12 @@ type Memory struct {
 	// Draining are former primaries to which the Service may still be sending clients.
 	Draining         []string
 	TemporaryReplica bool
+}
+
+// Stream places a replication ID among the terms. It continues one of FormerTerm, and its own writes begin at the offset Start.
+type Stream struct {
+	ID                      string
+	Term, FormerTerm, Start int64
 }
 
 // Plan is the outcome of one pass.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -76,16 +77,19 @@ func (s *site) readyPods() (uids []string) {
 	return uids
 }
 
-// shapedServer is a bare server with what the operator's pods have besides: an init container, six volumes and two probes.
+// shapedServer is a bare server with what the operator's pods have besides: an init container or an image volume, six volumes and two probes.
 func (s *site) shapedServer(name, configMap, secret string) *appsv1.StatefulSet {
 	set := s.bareServer(name)
 	pod := &set.Spec.Template.Spec
 	server := &pod.Containers[0]
 	pod.AutomountServiceAccountToken = new(false)
-	pod.InitContainers = []corev1.Container{{Name: "init", Image: server.Image, Command: []string{"valkey-server", "--version"}}}
 	scratch, secrets := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}
 	config := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}}}
-	for i, source := range []corev1.VolumeSource{scratch, scratch, scratch, secrets, secrets, config} {
+	program := corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: server.Image}}
+	if os.Getenv("IMAGE_VOLUMES") == "" {
+		program, pod.InitContainers = scratch, []corev1.Container{{Name: "init", Image: server.Image, Command: []string{"valkey-server", "--version"}}}
+	}
+	for i, source := range []corev1.VolumeSource{program, scratch, scratch, secrets, secrets, config} {
 		volume := fmt.Sprintf("volume-%d", i)
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: source})
 		server.VolumeMounts = append(server.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: "/mnt/" + volume})

@@ -42,16 +42,16 @@ func nodeObjects(node *v1alpha2.ValkeyNode) ([]client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	const agentImage, longestHash = "agent", "0123456789"
+	const longestHash = "0123456789"
 	var workload client.Object
 	var pod *corev1.Pod
 	if name := render.ObjectName(node.Name); node.Spec.WorkloadType == v1alpha2.WorkloadDeployment {
-		deployment := render.Deployment(node, rendered, agentImage)
+		deployment := render.Deployment(node, rendered, render.Agent{Image: "agent"})
 		template := deployment.Spec.Template.DeepCopy()
 		workload, pod = deployment, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		pod.GenerateName, pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] = name+"-"+longestHash+"-", longestHash
 	} else {
-		set := render.StatefulSet(node, rendered, agentImage)
+		set := render.StatefulSet(node, rendered, render.Agent{Image: "agent"})
 		template := set.Spec.Template.DeepCopy()
 		workload, pod = set, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 		pod.Name, pod.Spec.Hostname, pod.Spec.Subdomain = name+"-0", name+"-0", set.Spec.ServiceName

@@ -3010,6 +3010,35 @@ spec:
                     description: SelfFencing is true when the primary was last seen
                       set to stop writes if it is cut off.
                     type: boolean
+                  streams:
+                    description: Streams are the replication IDs of the last eight
+                      primaries, oldest first. They rank a copy that is older than
+                      it seems, or newer.
+                    items:
+                      properties:
+                        formerTerm:
+                          description: FormerTerm is the term of the stream that this
+                            one continues, if any.
+                          format: int64
+                          type: integer
+                        id:
+                          description: ID is the replication ID.
+                          type: string
+                        start:
+                          description: Start is the offset at which it continues that
+                            stream.
+                          format: int64
+                          type: integer
+                        term:
+                          description: Term is that of the primary which had it.
+                          format: int64
+                          type: integer
+                      required:
+                      - id
+                      - term
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   successor:
                     description: Successor is the ValkeyNode that is being promoted.
                     type: string

@@ -57,6 +57,9 @@ spec:
             {{- range $server, $_ := $certificates }}
             - --{{ $server }}-cert-path=/certificates/{{ $server }}
             {{- end }}
+            {{- if .Values.agentImageVolume }}
+            - --agent-image-volume
+            {{- end }}
             {{- range .Values.watchNamespaces }}
             - --watch-namespace={{ . }}
             {{- end }}
