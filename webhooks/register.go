@@ -49,6 +49,8 @@ type Options struct {
 	// Reader must read from the API server, not from a cache. It finds the Valkey behind a write to /scale, the object of the
 	// other kind whose name a new one would take, and a namespace's protected objects. When nil, /scale is refused and the rest is not checked.
 	Reader client.Reader
+	// Cache says that a name is free while Reader is slow to. It may be nil.
+	Cache client.Reader
 	// Pods reads and annotates the pods that are to be evicted, with no cache. When nil, every eviction is admitted.
 	Pods client.Client
 }
@@ -57,7 +59,7 @@ type Options struct {
 func Register(server webhook.Server, opts Options) {
 	server.Register(PathConvert, http.HandlerFunc(serveConversion))
 	of := func(kind string) validator {
-		return validator{kind: kind, operator: opts.OperatorUsername, reader: opts.Reader}
+		return validator{kind: kind, operator: opts.OperatorUsername, reader: opts.Reader, cache: opts.Cache}
 	}
 	admit := func(path string, handle admission.HandlerFunc) { server.Register(path, measured(path, handle)) }
 	admit(PathValidateCluster, of(v1alpha2.KindValkeyCluster).Handle)

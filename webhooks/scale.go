@@ -46,7 +46,7 @@ func (v validator) stored(ctx context.Context, namespace, name string) (conversi
 		return nil, errors.New("the webhooks were registered with no Reader")
 	}
 	var object unstructured.Unstructured
-	if err := v.get(ctx, v.kind, namespace, name, &object); err != nil {
+	if err := get(ctx, v.reader, v.kind, namespace, name, &object); err != nil {
 		return nil, err
 	}
 	return conversion.From(&object)

@@ -18,14 +18,18 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation"
 )
 
-// lookupTimeout leaves time to say what failed within the API server's 10 s.
-const lookupTimeout = 7 * time.Second
+const (
+	// lookupTimeout leaves time to say what failed within the API server's 10 s.
+	lookupTimeout = 7 * time.Second
+	// lookupPatience is how long only the API server may say that a name is free. A watch can miss an object that was just made.
+	lookupPatience = 8 * time.Millisecond
+)
 
 // validator admits the writes of one kind.
 type validator struct {
-	kind     string
-	operator string
-	reader   client.Reader
+	kind          string
+	operator      string
+	reader, cache client.Reader
 }
 
 // Handle runs the rules on a create or an update.
@@ -92,16 +96,28 @@ func (v validator) otherKindExists(ctx context.Context, namespace, name string) 
 	if kind == "" || v.reader == nil || name == "" {
 		return false, nil
 	}
-	err := v.get(ctx, kind, namespace, name, &metav1.PartialObjectMetadata{})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan error, 2)
+	go func() { answers <- get(ctx, v.reader, kind, namespace, name, &metav1.PartialObjectMetadata{}) }()
+	defer time.AfterFunc(lookupPatience, func() {
+		if v.cache == nil {
+			return
+		}
+		if err := get(ctx, v.cache, kind, namespace, name, &metav1.PartialObjectMetadata{}); apierrors.IsNotFound(err) {
+			answers <- err
+		}
+	}).Stop()
+	err := <-answers
 	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func (v validator) get(ctx context.Context, kind, namespace, name string, into client.Object) error {
+func get(ctx context.Context, reader client.Reader, kind, namespace, name string, into client.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	into.GetObjectKind().SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(kind))
-	return v.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
+	return reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
 }

@@ -18,10 +18,12 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers"
 )
 
 // version is stamped by the linker.
@@ -74,7 +76,14 @@ func run(stop context.Context, opts *options) error {
 	}
 	ctrl.Log.Info("Starting", "version", version, "namespace", self.namespace, "username", self.username,
 		"agentImage", self.agentImage, "webhookCertMode", opts.webhookCertMode)
-	server, err := newWebhookServer(stop, direct, opts, self)
+	// The webhooks outlast the manager's cache. Theirs starts a watch only when it is first read.
+	names, err := cache.New(config, cache.Options{
+		Scheme: scheme, DefaultNamespaces: controllers.CacheOptions(opts.watchNamespaces).DefaultNamespaces, DefaultTransform: cache.TransformStripManagedFields(),
+	})
+	if err != nil {
+		return err
+	}
+	server, err := newWebhookServer(stop, direct, names, opts, self)
 	if err != nil {
 		return err
 	}
@@ -82,6 +91,7 @@ func run(stop context.Context, opts *options) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(stop))
 	defer stopServing()
 	group, working := errgroup.WithContext(stop)
+	group.Go(func() error { return names.Start(serving) })
 	group.Go(func() error { return server.run(serving) })
 	group.Go(func() error {
 		defer stopServing()

@@ -21,7 +21,7 @@ type webhookServer struct {
 	draining atomic.Bool
 }
 
-func newWebhookServer(ctx context.Context, c client.WithWatch, opts *options, self identity) (*webhookServer, error) {
+func newWebhookServer(ctx context.Context, c client.WithWatch, cache client.Reader, opts *options, self identity) (*webhookServer, error) {
 	installation := certs.Options{
 		Namespace:            self.namespace,
 		Service:              opts.webhookService,
@@ -42,7 +42,7 @@ func newWebhookServer(ctx context.Context, c client.WithWatch, opts *options, se
 	}
 	certs.ExportValidity(server.source)
 	server.Server = webhook.NewServer(webhook.Options{Host: opts.webhookHost, Port: opts.webhookPort, TLSOpts: opts.tlsOptions(server.source)})
-	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c, Pods: c})
+	webhooks.Register(server, webhooks.Options{OperatorUsername: self.username, Reader: c, Cache: cache, Pods: c})
 	return server, nil
 }
 

@@ -34,12 +34,18 @@ func (c *Set) Roll() {
 			untouched = append(untouched, s)
 		}
 	}
-	for _, s := range slices.Concat(begun, untouched) {
+	order := slices.Concat(begun, untouched)
+	if len(untouched) <= limit && !slices.ContainsFunc(untouched, c.needsTemporaryReplica) {
+		// The last shards can then hand over while others restart.
+		order = slices.Concat(untouched, begun)
+	}
+	for _, s := range order {
 		switch {
 		case s.nextToRoll().stillOutForOldRevision() || Find(s.Members, (*ShardMember).sickOnNewRevision) != nil:
 			// The shard counts against the limit already, and the predicates keep its other copies in service.
 			c.rollShard(s)
 		case out >= limit || (open >= limit && !s.hasTemporary()): //sim:parallel-limit
+			c.handOverEarly(s)
 			c.Progress(ReasonRolling, "%s waits for its turn to roll", s.Title)
 		default:
 			hadPlace := s.hasTemporary()
@@ -47,6 +53,17 @@ func (c *Set) Roll() {
 			out += OneIf(c.copyOut(s))
 		}
 	}
+}
+
+// handOverEarly moves a primary whose replicas have rolled. That takes no copy out, and its clients follow while the shard waits.
+func (c *Set) handOverEarly(s *Shard) {
+	if m := s.nextToRoll(); m == s.Primary && !c.needsTemporaryReplica(s) && !c.revisionFails() && c.rollObstacle(s).Reason == "" && c.Blocker(s, m, mayStop...) == "" {
+		s.HandOver()
+	}
+}
+
+func (c *Set) revisionFails() bool {
+	return slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Restarting && m.Pod.Stuck() })
 }
 
 // restored means that the shard's members, the temporary one aside, have no stop ahead of them, and are all back.
@@ -131,7 +148,7 @@ func (c *Set) makeWay(s *Shard, m *ShardMember) string { //sim:make-way
 // This is what lets a corrected spec land.
 func (c *Set) replaceIdlePods() {
 	// Where the new revision is seen to fail, a pod that is merely starting is better off as it is.
-	revisionFails := slices.ContainsFunc(c.all, func(m *ShardMember) bool { return !m.AwaitsRestart && !m.Restarting && m.Pod.Stuck() })
+	revisionFails := c.revisionFails()
 	for _, s := range c.Shards {
 		if s.Busy {
 			continue

@@ -52,7 +52,8 @@ func (p *pass) awaitsMemoryLimit(s *server, name string) bool {
 	if lowered && podstate.Resizing(p.pod) {
 		return false // the limit falls only after the budget has
 	}
-	return (have != want || (podstate.Resizing(p.pod) && p.raisesMaxMemory(s))) && (!given || (name == "maxmemory" && !lowered))
+	resizable := podstate.Resizing(p.pod) || p.pod.Annotations[render.AnnotationResizeBase] == p.rendered.Size().Base
+	return (have != want || (resizable && p.raisesMaxMemory(s))) && (!given || (name == "maxmemory" && !lowered))
 }
 
 // raisesMaxMemory compares the spec with the server. After a resize, its set says when the replicas have room for that.

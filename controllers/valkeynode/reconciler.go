@@ -136,7 +136,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 		return ctrl.Result{}, err
 	}
 	if p.node.DeletionTimestamp != nil {
-		return owned.Result(0, p.finalize(ctx))
+		return owned.Result(0, errors.Join(p.finalize(ctx), p.findPod(ctx)))
 	}
 	if err := r.CheckFresh(p.node); err != nil {
 		return owned.Result(0, err)
@@ -149,6 +149,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 
 	for _, step := range []func(context.Context) error{
 		p.findPod,
+		p.findWorkload,
 		p.checkMembership,
 		p.awaitOwnSpec,
 		p.render,

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -19,6 +20,7 @@ import (
 	"valkey.io/valkey-operator/controllers/render"
 )
 
+// findPod also removes a deleted pod that has ended. The kubelet takes up to a second more, and a StatefulSet waits for that.
 func (p *pass) findPod(ctx context.Context) error {
 	var pods corev1.PodList
 	if err := p.Client.List(ctx, &pods, client.InNamespace(p.key.Namespace),
@@ -26,14 +28,21 @@ func (p *pass) findPod(ctx context.Context) error {
 		return err
 	}
 	p.pod, _ = podstate.Current(pods.Items)
+	for _, pod := range pods.Items {
+		if podstate.Ended(&pod) && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 {
+			_ = p.Client.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}, client.GracePeriodSeconds(0)) // if not, the kubelet will
+		}
+	}
+	return nil
+}
 
+func (p *pass) findWorkload(ctx context.Context) (err error) {
 	var workload client.Object = &appsv1.StatefulSet{}
 	if p.node.Spec.WorkloadType == v1alpha2.WorkloadDeployment {
 		workload = &appsv1.Deployment{}
 	}
 	workload.SetNamespace(p.key.Namespace)
 	workload.SetName(render.ObjectName(p.key.Name))
-	var err error
 	p.workload, err = p.Find(ctx, workload)
 	return err
 }

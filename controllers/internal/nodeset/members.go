@@ -105,7 +105,7 @@ func (p *Pass) updateMembers(ctx context.Context) error {
 		}
 		revision, next := pod.Revision, m.Node.DeepCopy()
 		next.Spec = desired.Spec
-		current, err := p.podHas(ctx, m, revision)
+		current, err := p.podHas(ctx, m, pod)
 		if err != nil {
 			return err
 		}

@@ -90,7 +90,8 @@ func (p *Pass) resizeState(m *Member) (state plan.ResizeState, obstacle string) 
 	return plan.ResizeDue, ""
 }
 
-// resize marks the pod first, so that a spec that is changed back finds it outdated. The mark has the node's reconciler lower the budget.
+// resize marks the pod, which has the node's reconciler keep to the lower budget. Each update of a pod
+// costs a second of the kubelet's, so the mark comes first only where the limit falls.
 func (p *Pass) resize(ctx context.Context, m *Member) error {
 	attempt := p.beginAttempt(m)
 	limits := m.resize.Amounts[render.ServerContainer].Limits
@@ -110,11 +111,11 @@ func (p *Pass) resize(ctx context.Context, m *Member) error {
 	if err := p.grant(ctx, m, ""); err != nil {
 		return err
 	}
-	if err := p.annotatePod(ctx, m, func(pod *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(pod, render.AnnotationResizing, "true") }); err != nil {
-		return err
-	}
-	if want := m.resize.maxMemory; lowers && want > 0 && (m.Server.MaxMemory == 0 || m.Server.MaxMemory > want) {
-		return nil
+	mark := func(pod *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(pod, render.AnnotationResizing, "true") }
+	if lowers {
+		if err, want := p.annotatePod(ctx, m, mark), m.resize.maxMemory; err != nil || (want > 0 && (m.Server.MaxMemory == 0 || m.Server.MaxMemory > want)) {
+			return err
+		}
 	}
 	resized := m.Pod.DeepCopy()
 	for i := range resized.Spec.Containers {
@@ -127,6 +128,11 @@ func (p *Pass) resize(ctx context.Context, m *Member) error {
 		attempt.refusal = "this Kubernetes cannot resize a running pod"
 	case apierrors.IsInvalid(err), apierrors.IsForbidden(err):
 		attempt.refusal = err.Error()
+	case err == nil:
+		// The kubelet is writing the pod's status by now, so only the UID can be a precondition.
+		m.Pod, resized.UID = resized.DeepCopy(), ""
+		mark(&m.Pod.ObjectMeta)
+		return p.Client.Patch(ctx, m.Pod, client.MergeFrom(resized))
 	default:
 		return err
 	}
@@ -143,10 +149,13 @@ func overlaid(have, want corev1.ResourceList) corev1.ResourceList {
 
 func (p *Pass) finishResize(ctx context.Context, m *Member) error {
 	p.notes.resizes.Delete(m.Node.Name)
-	return p.annotatePod(ctx, m, func(pod *metav1.ObjectMeta) {
+	if err := p.annotatePod(ctx, m, func(pod *metav1.ObjectMeta) {
 		delete(pod.Annotations, render.AnnotationResizing)
 		pod.Annotations[v1alpha2.AnnotationRevision] = m.revision
-	})
+	}); err != nil {
+		return err
+	}
+	return p.grant(ctx, m, m.revision)
 }
 
 // annotatePod fails on a pod that has changed since it was read, so that it never marks a successor of the same name.
@@ -162,12 +171,12 @@ func (p *Pass) annotatePod(ctx context.Context, m *Member, edit func(*metav1.Obj
 	return nil
 }
 
-// podHas reports whether the member's pod is at a revision. With no grant, a resize may have begun that the cache does not show.
-func (p *Pass) podHas(ctx context.Context, m *Member, revision string) (bool, error) {
-	if podstate.Revision(m.Pod) != revision || m.Node.Spec.WorkloadRevision != "" {
-		return podstate.Revision(m.Pod) == revision, nil
+// podHas reports whether the member's pod is as rendered. With no grant, a resize may have begun that neither the cache nor a mark shows.
+func (p *Pass) podHas(ctx context.Context, m *Member, rendered *render.Pod) (bool, error) {
+	if same := podstate.Revision(m.Pod) == rendered.Revision; !same || m.Node.Spec.WorkloadRevision != "" {
+		return same, nil
 	}
 	var pod corev1.Pod
 	err := p.API.Get(ctx, client.ObjectKeyFromObject(m.Pod), &pod)
-	return podstate.Revision(&pod) == revision, client.IgnoreNotFound(err)
+	return podstate.Revision(&pod) == rendered.Revision && podstate.AsksFor(&pod, rendered.Size()), client.IgnoreNotFound(err)
 }

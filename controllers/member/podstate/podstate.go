@@ -29,7 +29,7 @@ func NodeName(object metav1.Object) string {
 func Current(pods []corev1.Pod) (current *corev1.Pod, lingering bool) {
 	var live []*corev1.Pod
 	for i := range pods {
-		if phase := pods[i].Status.Phase; phase != corev1.PodFailed && phase != corev1.PodSucceeded {
+		if !Ended(&pods[i]) {
 			live = append(live, &pods[i])
 		}
 	}
@@ -45,6 +45,11 @@ func Current(pods []corev1.Pod) (current *corev1.Pod, lingering bool) {
 	return slices.MinFunc(live, func(a, b *corev1.Pod) int {
 		return cmp.Or(going(a)-going(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	}), len(live) > 1
+}
+
+// Ended reports a pod whose containers have all stopped for good.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }
 
 // Revision is the revision that the pod was made from; empty for no pod, or one that another operator made.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/servers"
 	"valkey.io/valkey-operator/test/bench/verdict"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
@@ -27,10 +29,13 @@ const (
 	requestsOfEach  = 20
 )
 
-var reviewBucket = regexp.MustCompile(`apiserver_admission_webhook_admission_duration_seconds_bucket\{name="valkeycluster.valkey.io".*le="([^"]+)"\} (\d+)`)
+var (
+	handlerBucket = regexp.MustCompile(`valkey_operator_admission_duration_seconds_bucket\{webhook="/validate-valkeycluster",le="([^"]+)"\} (\d+)`)
+	callBucket    = regexp.MustCompile(`apiserver_admission_webhook_admission_duration_seconds_bucket\{name="valkeycluster.valkey.io".*le="([^"]+)"\} (\d+)`)
+)
 
-// admissionP99 is in milliseconds. Clients send dry runs of updates and creates in turn, while one cluster after another takes a change.
-func (s *site) admissionP99() float64 {
+// admit has clients send dry runs of updates and creates in turn, while one cluster after another takes a change.
+func (s *site) admit(taken samples) {
 	defer s.clear()
 	var clusters []cluster
 	for i := range 4 {
@@ -40,7 +45,7 @@ func (s *site) admissionP99() float64 {
 		c.awaitDone()
 	}
 	time.Sleep(rest)
-	before, failures := reviewTimes(), make([]error, applyingClients)
+	before, failures := s.metrics(), make([]error, applyingClients)
 	var senders sync.WaitGroup
 	for i := range applyingClients {
 		senders.Go(func() {
@@ -57,12 +62,9 @@ func (s *site) admissionP99() float64 {
 	senders.Wait()
 	gomega.Expect(failures).To(gomega.HaveEach(gomega.Succeed()))
 
-	counts := reviewTimes()
-	bounds := slices.Sorted(maps.Keys(counts))
-	within := func(bound float64) float64 { return counts[bound] - before[bound] }
-	all := within(bounds[len(bounds)-1])
-	fmt.Fprintf(os.Stderr, "  Of %g reviews, %g took at most 5 ms, and %g at most 25 ms\n", all, within(0.005), within(0.025))
-	return 1000 * bounds[slices.IndexFunc(bounds, func(bound float64) bool { return within(bound) >= 0.99*all })]
+	after := s.metrics()
+	taken.add(admission, p99(handlerBucket, before, after))
+	taken.add(admissionCall, p99(callBucket, before, after))
 }
 
 func (s *site) dryRun(n int) error {
@@ -75,11 +77,26 @@ func (s *site) dryRun(n int) error {
 	return s.api.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"podLabels": {"a": "b"}}}`)), client.DryRunAll)
 }
 
-// reviewTimes maps each bound of the API server's histogram, in seconds, to the calls of the webhook that took no longer.
-func reviewTimes() map[float64]float64 {
-	counts := map[float64]float64{}
-	for _, bucket := range reviewBucket.FindAllStringSubmatch(verdict.Must(testbed.Command("", "kubectl", "get", "--raw", "/metrics")), -1) {
-		counts[verdict.Must(strconv.ParseFloat(bucket[1], 64))] += verdict.Must(strconv.ParseFloat(bucket[2], 64))
+// metrics are those of the API server and of every operator pod.
+func (s *site) metrics() string {
+	text := verdict.Must(testbed.Command("", "kubectl", "get", "--raw", "/metrics"))
+	addresses := verdict.Must(testbed.Command("", "kubectl", "-n", os.Getenv("OPERATOR_NS"), "get", "pods", "-o", "jsonpath={.items[*].status.podIP}"))
+	for ip := range strings.FieldsSeq(addresses) {
+		text += verdict.Must(testbed.Command("", "kubectl", "--server", "https://"+servers.Address(ip, 8443), "--insecure-skip-tls-verify", "get", "--raw", "/metrics"))
 	}
-	return counts
+	return text
+}
+
+// p99 is the bound of a histogram's bucket, in milliseconds.
+func p99(bucket *regexp.Regexp, before, after string) float64 {
+	counts := map[float64]float64{}
+	for sign, text := range map[float64]string{-1: before, 1: after} {
+		for _, match := range bucket.FindAllStringSubmatch(text, -1) {
+			counts[verdict.Must(strconv.ParseFloat(match[1], 64))] += sign * verdict.Must(strconv.ParseFloat(match[2], 64))
+		}
+	}
+	bounds := slices.Sorted(maps.Keys(counts))
+	all := counts[bounds[len(bounds)-1]]
+	fmt.Fprintf(os.Stderr, "  Of %g reviews, %g took at most 5 ms, and %g at most 25 ms\n", all, counts[0.005], counts[0.025])
+	return 1000 * bounds[slices.IndexFunc(bounds, func(bound float64) bool { return counts[bound] >= 0.99*all })]
 }

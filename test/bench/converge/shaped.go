@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,13 +24,13 @@ import (
 // formShaped is the time that Kubernetes alone needs to make this many pods of the operator's shape ready.
 func (s *site) formShaped(count int) time.Duration {
 	defer s.clear()
-	return s.time(func() { s.startShaped(count) })
+	return s.time(func() { s.startShaped(count, nil) })
 }
 
 // rollShaped is the time that Kubernetes alone needs to replace such pods: one first, and then atOnce side by side.
 func (s *site) rollShaped(count, atOnce int) time.Duration {
 	defer s.clear()
-	s.startShaped(count)
+	s.startShaped(count, nil)
 	return s.time(func() {
 		var deleted []string
 		awaitOut := func(most int) {
@@ -48,13 +49,29 @@ func (s *site) rollShaped(count, atOnce int) time.Duration {
 	})
 }
 
-func (s *site) startShaped(count int) {
+// resizeShaped is the time until the kubelets report that six such pods have a higher memory limit.
+func (s *site) resizeShaped() time.Duration {
+	defer s.clear()
+	s.startShaped(6, memoryLimit)
+	patch := client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec": {"containers": [{"name": "server", "resources": {"limits": {"memory": "1Gi"}}}]}}`))
+	return s.time(func() {
+		for _, pod := range s.pods(nil) {
+			verdict.Check(s.api.SubResource("resize").Patch(ctx, pod.DeepCopy(), patch))
+		}
+		gomega.Eventually(func() bool {
+			return slices.ContainsFunc(s.pods(nil), func(pod corev1.Pod) bool { return podstate.MemoryLimit(&pod) < 1<<30 })
+		}).Should(gomega.BeFalse())
+	})
+}
+
+func (s *site) startShaped(count int, limits corev1.ResourceList) {
 	files := metav1.ObjectMeta{Namespace: s.namespace, GenerateName: "files-"}
 	config, secret := &corev1.ConfigMap{ObjectMeta: files}, &corev1.Secret{ObjectMeta: files}
 	verdict.Check(s.api.Create(ctx, config))
 	verdict.Check(s.api.Create(ctx, secret))
 	for i := range count {
 		set := s.shapedServer(fmt.Sprintf("shaped-%d", i), config.Name, secret.Name)
+		set.Spec.Template.Spec.Containers[0].Resources.Limits = limits
 		verdict.Check(s.api.Create(ctx, set))
 		if i > 0 {
 			continue

@@ -22,27 +22,29 @@ type row struct {
 }
 
 var (
-	floorOfSix   = &row{name: "Floor: 6 bare pods", unit: "s"}
-	form         = &row{name: "Form", unit: "s", floor: floorOfSix, target: 2.2}
-	roll         = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 7}
-	rollShaped   = &row{name: "Kubernetes alone: replace 6 such pods in turn", unit: "s", floor: floorOfSix}
-	grow         = &row{name: "Shards 3 to 4", unit: "s", floor: floorOfSix, target: 4}
-	shrink       = &row{name: "Shards 4 to 3", unit: "s", floor: floorOfSix, target: 2}
-	setting      = &row{name: "Change a run-time setting, with no restart", unit: "s", floor: floorOfSix, target: 1}
-	resize       = &row{name: "Change memory and CPU, with no restart and no failover", unit: "s", floor: floorOfSix, target: 1}
-	rollTwelve   = &row{name: "Roll 12 shards, as a multiple of 3", unit: "s", floor: roll, target: 1.5}
-	twelveShaped = &row{name: "Kubernetes alone: replace 24 such pods, three at a time, as a multiple of 6", unit: "s", floor: rollShaped}
-	admission    = &row{name: "Admission p99, 20 clients and 4 clusters", unit: "ms", target: 25}
-	throughput   = &row{name: "Throughput that a server lacks against a bare one", unit: "%", target: 2}
-	deletionGap  = &row{name: "Write gap when a primary's pod is deleted", unit: "s", target: 0.25}
-	floorOfSixty = &row{name: "Floor: 60 bare pods", unit: "s"}
-	formTen      = &row{name: "Form ten clusters at once", unit: "s", floor: floorOfSixty, target: 2.5}
-	sixtyShaped  = &row{name: "Kubernetes alone: start 60 such pods", unit: "s", floor: floorOfSixty}
-	peakMemory   = &row{name: "Operator's peak RSS with 60 servers", unit: "MiB", target: 88}
+	floorOfSix    = &row{name: "Floor: 6 bare pods", unit: "s"}
+	form          = &row{name: "Form", unit: "s", floor: floorOfSix, target: 2.2}
+	roll          = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 7}
+	rollShaped    = &row{name: "Kubernetes alone: replace 6 such pods in turn", unit: "s", floor: floorOfSix}
+	grow          = &row{name: "Shards 3 to 4", unit: "s", floor: floorOfSix, target: 4}
+	shrink        = &row{name: "Shards 4 to 3", unit: "s", floor: floorOfSix, target: 2}
+	setting       = &row{name: "Change a run-time setting, with no restart", unit: "s", floor: floorOfSix, target: 1}
+	resize        = &row{name: "Change memory and CPU, with no restart and no failover", unit: "s", floor: floorOfSix, target: 1}
+	rollTwelve    = &row{name: "Roll 12 shards, as a multiple of 3", unit: "s", floor: roll, target: 1.5}
+	twelveShaped  = &row{name: "Kubernetes alone: replace 24 such pods, three at a time, as a multiple of 6", unit: "s", floor: rollShaped}
+	admission     = &row{name: "Admission p99, 20 clients and 4 clusters", unit: "ms", target: 25}
+	admissionCall = &row{name: "The same, as the API server sees the call", unit: "ms"}
+	resizeShaped  = &row{name: "Kubernetes alone: resize 6 such pods", unit: "s", floor: floorOfSix}
+	throughput    = &row{name: "Throughput that a server lacks against a bare one", unit: "%", target: 2}
+	deletionGap   = &row{name: "Write gap when a primary's pod is deleted", unit: "s", target: 0.25}
+	floorOfSixty  = &row{name: "Floor: 60 bare pods", unit: "s"}
+	formTen       = &row{name: "Form ten clusters at once", unit: "s", floor: floorOfSixty, target: 2.5}
+	sixtyShaped   = &row{name: "Kubernetes alone: start 60 such pods", unit: "s", floor: floorOfSixty}
+	peakMemory    = &row{name: "Operator's peak RSS with 60 servers", unit: "MiB", target: 88}
 
 	rows = []*row{
-		floorOfSix, form, roll, rollShaped, rollTwelve, twelveShaped, grow, shrink, setting, resize, deletionGap,
-		floorOfSixty, formTen, sixtyShaped, peakMemory, admission, throughput,
+		floorOfSix, form, roll, rollShaped, rollTwelve, twelveShaped, grow, shrink, setting, resize, resizeShaped, deletionGap,
+		floorOfSixty, formTen, sixtyShaped, peakMemory, admission, admissionCall, throughput,
 	}
 )
 
@@ -68,11 +70,11 @@ func (s samples) table() string {
 			continue
 		}
 		judged, unit, multiple, target := s.median(r), r.unit, "", ""
-		if r.floor != nil {
+		if len(s[r.floor]) > 0 {
 			judged, unit = judged/s.median(r.floor), "x"
 			multiple = fmt.Sprintf("%.1f", judged)
 		}
-		if r.target > 0 {
+		if r.target > 0 && (r.floor == nil || multiple != "") {
 			target = verdict.Target(fmt.Sprintf("%g %s", r.target, unit), judged <= r.target)
 		}
 		fmt.Fprintf(&text, "| %s | %s %s | %s to %s | %s | %s |\n",

@@ -28,7 +28,7 @@ const (
 	turns, turnLength = 100, 100 * time.Millisecond
 )
 
-// throughputLacking is by how many percent a Valkey's server is slower than a bare one with the same limit and no snapshots.
+// throughputLacking is by how many percent a Valkey's server is slower than a bare one with the same limits and no snapshots.
 func (s *site) throughputLacking() float64 {
 	defer s.clear()
 	valkey := &v1alpha2.Valkey{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "run"}}
@@ -36,7 +36,7 @@ func (s *site) throughputLacking() float64 {
 	verdict.Check(s.api.Create(ctx, valkey))
 	bare := s.bareServer("bare")
 	server := &bare.Spec.Template.Spec.Containers[0]
-	server.Command, server.Resources.Limits = append(server.Command, "--save", "", "--maxmemory", "384mb"), memoryLimit
+	server.Command, server.Resources.Limits = append(server.Command, "--save", "", "--maxmemory", "384mb", "--maxmemory-clients", "102mb"), memoryLimit
 	verdict.Check(s.api.Create(ctx, bare))
 	gomega.Eventually(func() (v1alpha2.ClusterState, error) {
 		err := s.api.Get(ctx, client.ObjectKeyFromObject(valkey), valkey)
