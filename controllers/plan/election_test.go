@@ -245,3 +245,38 @@ var _ = Describe("A Valkey's election", func() {
 		})
 	})
 })
+
+var _ = Describe("After two of a Valkey's primaries have died", func() {
+	var s *instanceScene
+	// loaded restarts a member from a snapshot of a term's stream.
+	loaded := func(name string, recordedTerm int64, stream string, offset int64) {
+		s.restart(name, agent.DataStatus{Term: recordedTerm}, offset)
+		s.server(name).Stream.ID = stream
+	}
+	BeforeEach(func() {
+		s = serving(2)
+		s.kill("v-0")
+		s.next()
+		s.lead("v-1", agent.PrimaryConfig{Term: 2})
+		s.server("v-1").Stream.FormerID, s.server("v-1").PromotedAt = "term-1", 101
+		s.next()
+		s.restart("v-1", agent.DataStatus{}, 0)
+	})
+
+	DescribeTable("the copy with the most writes leads", func(recordedTerm, offset int64, leader string) {
+		loaded("v-0", 1, "term-1", 105)
+		loaded("v-2", recordedTerm, "term-2", offset)
+		Expect(s.next()).To(ContainElement("Promote " + leader + " 3.-"))
+	},
+		Entry("which is one of the later term", int64(2), int64(102), "v-2"),
+		Entry("even if its agent never recorded that term", int64(1), int64(102), "v-2"),
+		Entry("but not if it never caught up with the term's start", int64(2), int64(99), "v-0"),
+	)
+
+	It("the first one's whole file is still a loss", func() {
+		s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 100)
+		s.restart("v-2", agent.DataStatus{}, 0)
+		Expect(s.next()).To(ContainElement("Promote v-0 3.-"))
+		Expect(s.last.Losses).To(HaveLen(1))
+	})
+})

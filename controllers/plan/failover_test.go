@@ -105,3 +105,22 @@ var _ = DescribeTable("A replica that takes over after it was cut off", func(pro
 	Entry("is a loss, once", int64(101), 1),
 	Entry("is none if it caught up between two passes", int64(301), 0),
 )
+
+var _ = It("A shard with two primaries has the slots of the earlier one moved", func() {
+	s := settled(1, 1)
+	s.own("c-0-0", topology.EvenShare(1, 16))
+	s.join("c-0-1", topology.Peer{Primary: true, Slots: topology.AllSlots().Without(topology.EvenShare(1, 16)), Epoch: 2})
+	Expect(s.next()).To(Equal([]string{"Migrate c-0-0 c-0-1 1024-2047"}))
+})
+
+var _ = It("A last copy that follows a primary with no slots is promoted, and gets the slots", func() {
+	s := settled(2, 1)
+	s.kill("c-1-0")
+	s.own("c-0-0", topology.EvenShare(0, 2))
+	s.view["c-1-0"] = topology.Peer{ID: "c-1-0", Primary: true, Failed: true}
+	s.start("c-1-0", "new")
+	Expect(s.next()).To(ContainElement("Failover c-1-1 Takeover"))
+	s.join("c-1-1", topology.Peer{Primary: true, Epoch: 2})
+	Expect(s.next()).To(ContainElement("AddSlots c-1-1 8192-16383"))
+	Expect(s.last.Losses).To(HaveLen(1))
+})

@@ -121,3 +121,15 @@ var _ = Describe("A roll", func() {
 		Expect(s.next()).To(Equal([]string{"Failover c-0-1 Planned"}))
 	})
 })
+
+var _ = DescribeTable("A shard whose replica has rolled, while another's pod restarts,", func(problem plan.Problem, actions ...string) {
+	s := settled(3, 1)
+	s.outdate()
+	s.member("c-0-1").AwaitsRestart = false
+	out := s.member("c-1-1")
+	out.AwaitsRestart, out.Pod.Ready, out.Pod.Problem = false, false, problem
+	Expect(s.next()).To(ConsistOf(actions))
+},
+	Entry("hands over before its turn", plan.Problem{}, "Failover c-0-1 Planned"),
+	Entry("keeps its primary if the new revision fails there", plan.Problem{Reason: "CrashLoop"}),
+)

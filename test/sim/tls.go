@@ -22,6 +22,12 @@ func (w *platform) changeTLS() {
 		w.event("TLS", goal)
 	}
 	w.changeTo(apply, int(from), int(topology.TLSOnly-from), func() {})
+	// The planner has no part in the two moves between the middle stages, and may have fallen silent before each.
+	for range 2 {
+		if w.tlsStage != w.tlsGoal {
+			w.model.settle()
+		}
+	}
 	for _, p := range w.pods() {
 		if p.tls != w.tlsGoal {
 			w.fail(Converges, "%s is at the stage %d", p.member.name, p.tls)

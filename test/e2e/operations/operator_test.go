@@ -3,16 +3,19 @@
 package operations_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
@@ -70,9 +73,44 @@ var _ = Describe("The operator", func() {
 		By("seeing the new operator at work, with its own agent for new pods only")
 		probe := declare("probe", "shards: 1")
 		probe.awaitReady()
-		Expect(probe.pods()[0].Spec.InitContainers[0].Image).To(Equal(next))
-		Eventually(kubectl).WithArguments("get", "statefulset", "valkey-a-0-0", "-o", "jsonpath={.spec.template.spec.initContainers[0].image}").Should(Equal(next))
+		Expect(render.AgentOf(&probe.pods()[0].Spec).Image).To(Equal(next))
+		Eventually(kubectl).WithArguments("get", "statefulset", "valkey-a-0-0", "-o", "jsonpath={.spec.template.spec}").Should(ContainSubstring(next))
 		Consistently(snapshot).WithTimeout(10 * time.Second).Should(Equal(before))
+		b.expectNothingLost()
+	})
+
+	It("restarts no pod when it is told to use image volumes or to stop, and loses nothing where Kubernetes has none", Label("image-volume"), func() {
+		fleet := []*cluster{form("shards: 1, replicas: 1"), declare("b", "shards: 1, replicas: 1, workloadType: Deployment")}
+		fleet[1].awaitReady()
+		processes := func() []string { return slices.Concat(fleet[0].processes(), fleet[1].processes()) }
+		b, before, supported := fleet[0].write(), processes(), os.Getenv("IMAGE_VOLUMES") != ""
+		setArgs := func(patch string) {
+			kubectl("-n", operatorNS, "patch", operatorDeployment, "--type", "json", "-p", patch)
+			kubectl("-n", operatorNS, "rollout", "status", operatorDeployment)
+			awaitOperator()
+		}
+		const args = "/spec/template/spec/containers/0/args"
+		original := kubectl("-n", operatorNS, "get", operatorDeployment, "-o", "jsonpath={.spec.template.spec.containers[0].args}")
+		restore := sync.OnceFunc(func() { setArgs(fmt.Sprintf(`[{"op": "replace", "path": %q, "value": %s}]`, args, original)) })
+		DeferCleanup(restore)
+		setArgs(fmt.Sprintf(`[{"op": "add", "path": "%s/-", "value": "--agent-image-volume=%t"}]`, args, !supported))
+		Consistently(processes).WithTimeout(5 * time.Second).Should(Equal(before))
+
+		for _, c := range fleet {
+			c.restart()
+		}
+		if !supported {
+			By("seeing the API server refuse the volume")
+			for _, c := range fleet {
+				c.awaitReason("InvalidSpec", "spec.template.spec.volumes")
+			}
+			Expect(processes()).To(Equal(before))
+			restore()
+		}
+		for _, c := range fleet {
+			c.awaitRolled(before)
+			Expect(c.pods()).To(HaveEach(HaveField("Spec.InitContainers", HaveLen(1))))
+		}
 		b.expectNothingLost()
 	})
 

@@ -40,3 +40,19 @@ var _ = It("A server that drops a replica's messages as stale is brought to agre
 	Expect(fields(s.addresses(ctx)["db-0-0"], "CLUSTER", "INFO")).To(HaveKeyWithValue("cluster_my_epoch", "51"), "it is just past the stale one")
 	s.expectKeys(ctx, 20, "")
 })
+
+var _ = It("A replica that takes over only some of its primary's slots gets the rest, with their keys", func(ctx SpecContext) {
+	s := newSite(ctx)
+	s.form(ctx, "{shards: 1, replicas: 1}")
+	s.fill(ctx, 200, "")
+	replica := dial(s.addresses(ctx)["db-0-1"])
+	Eventually(replica.Do).WithArguments("DBSIZE").Should(Equal("200"))
+	// In one transaction, the primary cannot tell it of the slots again.
+	for _, command := range [][]string{{"MULTI"}, {"CLUSTER", "DELSLOTSRANGE", "0", "1999"}, {"CLUSTER", "FAILOVER", "TAKEOVER"}, {"EXEC"}} {
+		Expect(replica.Do(command...)).Error().NotTo(HaveOccurred())
+	}
+	Eventually(s.cluster).WithArguments(ctx).Should(HaveField("Status.Topology", ConsistOf(HaveField("Primary", "db-0-1"))))
+	s.awaitWhole(ctx, 1, 1)
+	s.expectKeys(ctx, 200, "")
+	Expect(loopback.Calls(s.addresses(ctx)["db-0-0"], "cluster|migrateslots")).To(BeNumerically(">", 0))
+})
