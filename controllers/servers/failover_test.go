@@ -13,7 +13,7 @@ import (
 	"valkey.io/valkey-operator/test/integration/podrunner/loopback"
 )
 
-var _ = It("A replica that knows no slots of its primary keeps its keys through a takeover", func(ctx SpecContext) {
+var _ = It("A replica that knows no slots of its primary claims, in a takeover, those that it has keys of", func(ctx SpecContext) {
 	const config = "cluster-enabled yes\nrepl-diskless-sync-delay 0"
 	primary, primaryAt := start(loopback.ServerOptions{Config: config})
 	replica, replicaAt := start(loopback.ServerOptions{Config: config})
@@ -27,12 +27,16 @@ var _ = It("A replica that knows no slots of its primary keeps its keys through 
 	Expect(loopback.Ask(replica.IP, "CLUSTER", "DELSLOTSRANGE", "0", "16383")).To(Equal("OK"))
 
 	Expect(last.Failover(ctx, topology.FailoverTakeover)).To(Succeed())
-	Expect(last.AddSlots(ctx, topology.AllSlots())).To(Succeed())
+	const slotOfKey = 12539
+	claimed := must(last.Observe(ctx)).Slots
+	Expect(claimed).To(Equal(topology.Slots{{First: slotOfKey, Last: slotOfKey}}))
+	Expect(last.AddSlots(ctx, topology.AllSlots().Without(claimed))).To(Succeed())
 	Eventually(loopback.Ask, time.Minute).WithArguments(replica.IP, "GET", "key").Should(Equal("value"))
 })
 
 var _ = It("Disconnecting idle clients spares one whose write is held", func(ctx SpecContext) {
-	server, endpoint := start(loopback.ServerOptions{})
+	server, endpoint := start(loopback.ServerOptions{Config: "user _operator on nopass +@all"})
+	endpoint.Username = "_operator"
 	conn, idle, writing := dial(ctx, endpoint), must(loopback.Dial(server.IP)), must(loopback.Dial(server.IP))
 	defer idle.Close()
 	defer writing.Close()

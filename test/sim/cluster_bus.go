@@ -272,6 +272,7 @@ func (w *world) promote(s *server, how string, by actor) {
 	s.me.primary, s.me.follows, s.me.epoch = true, 0, s.currentEpoch
 	s.upstream, s.failover, s.promotedAt, s.missedTicks = nil, "", s.offset+1, 0
 	s.seize(s.me, old.slots)
+	s.reconcileWithKeys()
 	w.beginServing(s, s.me.slots)
 	w.promotedAt = w.now
 	w.announce(s)

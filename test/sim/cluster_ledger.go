@@ -321,7 +321,7 @@ func (w *world) inDoubt(next plan.Plan, shard int) bool {
 			return false
 		}
 		promoted := slices.ContainsFunc(next.Actions, func(a plan.Action) bool { _, ok := a.Step.(cluster.Failover); return ok && a.Member == m.Name })
-		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && !server.Electable)
+		w.tookOverBehind[server.RunID] = w.tookOverBehind[server.RunID] || (promoted && (!server.Electable || server.View[server.PrimaryID].Slots.Empty()))
 		deposed := server.TakesWrites() && slices.ContainsFunc(w.slots[:], func(slot slotRecord) bool {
 			// If its successor returns, the writes that this one has taken meanwhile are lost instead.
 			return slot.shard == shard && slot.owner > 0 && w.ids[slot.owner] != server.ID && !w.runs(slot.owner)

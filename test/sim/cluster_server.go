@@ -221,6 +221,20 @@ func (s *server) bumpEpoch() {
 	}
 }
 
+// reconcileWithKeys is what a new primary does with the keys of slots that are not its own.
+func (s *server) reconcileWithKeys() {
+	for k := range samples {
+		slot := topology.Slots{{First: sampleSlot(k), Last: sampleSlot(k)}}
+		switch i := slices.IndexFunc(s.view, func(e *entry) bool { return e.slots.Overlaps(slot) }); {
+		case s.data[k] == 0:
+		case i < 0:
+			s.seize(s.me, slot)
+		case s.view[i] != s.me:
+			s.data[k] = 0
+		}
+	}
+}
+
 // seize assigns slots to one node in the server's view.
 func (n *nodesFile) seize(owner *entry, slots topology.Slots) {
 	for _, e := range n.view {

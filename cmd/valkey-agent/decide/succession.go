@@ -97,6 +97,8 @@ func (s Succession) Decide() Verdict {
 	case found && successor.CurrentEpoch < me.Epoch && s.Waited < gossipTime:
 		// It would take over under an epoch that is no later than ours, and the others would tell it to follow us again.
 		return Verdict{Reason: "was a primary, and its replica has not heard of the latest epoch yet"}
+	case found && s.awaitsNewOwner(successor):
+		return Verdict{Reason: "was a primary, and its replica has not heard who owns the slots that were moved away"}
 	case found && len(modes) > 0 && (successor.Electable || len(missing) == 0):
 		return Verdict{Kind: Promote, Peer: successor, Modes: modes, Misinformed: s.misinformed()}
 	case len(missing) > 0:
@@ -111,6 +113,20 @@ func (s Succession) Decide() Verdict {
 		}
 	}
 	return Verdict{Kind: Resume}
+}
+
+// awaitsNewOwner reports a replica that missed a move, and will hear of it from the slots' new owner. It may still
+// have their keys, and a new primary claims each slot that it has keys of and knows no other owner of.
+func (s Succession) awaitsNewOwner(replica Peer) bool {
+	us := replica.View[s.Remembered.Myself().ID]
+	for id, owner := range s.Remembered {
+		seen, listed := replica.View[id]
+		credited := owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)
+		if !owner.Myself && listed && !seen.Failed && (credited || (s.Waited < gossipTime && !owner.Slots.Without(replica.View.Assigned()).Empty())) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s Succession) misinformed() []Peer {

@@ -129,7 +129,7 @@ func (s *shard) leader() *member {
 }
 
 // lastCopy is the best member that has keys, in a shard whose slots have no owner; nil if there is none.
-// A replica that missed a failover follows a node with no slots, and so inherits none when it is promoted.
+// A replica that missed a failover follows a node with no slots, and when it is promoted claims only those that it has keys of.
 func (s *shard) lastCopy() *member {
 	if s.primary != nil || len(s.absentOwners) > 0 || s.inFlux || s.orphaned.Empty() {
 		return nil
