@@ -1,6 +1,8 @@
 package plan_test
 
 import (
+	"maps"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -123,4 +125,15 @@ var _ = It("A last copy that follows a primary with no slots is promoted, and ge
 	s.join("c-1-1", topology.Peer{Primary: true, Epoch: 2})
 	Expect(s.next()).To(ContainElement("AddSlots c-1-1 8192-16383"))
 	Expect(s.last.Losses).To(HaveLen(1))
+})
+
+var _ = It("A replica that missed a move is promoted only once it has heard of it", func() {
+	s := settled(2, 1)
+	before, moved := maps.Clone(s.view), topology.EvenShare(0, 8)
+	s.own("c-0-0", topology.EvenShare(0, 2).Without(moved))
+	s.join("c-1-0", topology.Peer{Primary: true, Slots: topology.EvenShare(1, 2).Union(moved), Epoch: 2})
+	s.kill("c-0-0")
+	Expect(s.next()).To(ContainElement("Failover c-0-1 Takeover"))
+	s.member("c-0-1").Server.View = before
+	Expect(describe(s.plan().Actions)).NotTo(ContainElement(HavePrefix("Failover")))
 })

@@ -118,11 +118,11 @@ func (s Succession) Decide() Verdict {
 // awaitsNewOwner reports a replica that missed a move, and will hear of it from the slots' new owner. It may still
 // have their keys, and a new primary claims each slot that it has keys of and knows no other owner of.
 func (s Succession) awaitsNewOwner(replica Peer) bool {
-	us := replica.View[s.Remembered.Myself().ID]
+	us, assigned := replica.View[s.Remembered.Myself().ID], replica.View.Assigned()
 	for id, owner := range s.Remembered {
 		seen, listed := replica.View[id]
 		credited := owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)
-		if !owner.Myself && listed && !seen.Failed && (credited || (s.Waited < gossipTime && !owner.Slots.Without(replica.View.Assigned()).Empty())) {
+		if !owner.Myself && listed && !seen.Failed && (credited || (s.Waited < gossipTime && !owner.Slots.Without(assigned).Empty())) {
 			return true
 		}
 	}

@@ -140,7 +140,12 @@ var _ = Describe("A former primary", func() {
 			with(2, 1, OwnCopy{Exists: true, Complete: true}, crediting("r1", 4, topology.Slots{{First: 0, Last: 9}})), "resume"),
 		Entry("to wait for a replica to hear of the latest epoch", with(2, 1, none, func(s *topology.ClusterServer) { synced("r1", 90)(s); s.CurrentEpoch = 4 }),
 			ContainSubstring("latest epoch")),
-		Entry("to correct a successor that missed a move first", with(2, 1, none, crediting("r1", 5, beforeMove)), "disown 8192-9000 at r1, promote r1 [Takeover]"),
+		Entry("to wait for a successor that missed a move to hear from the new owner", with(2, 1, none, crediting("r1", 4, beforeMove)), ContainSubstring("moved away")),
+		Entry("to wait a little for one that knows no owner of those slots", with(2, 1, none, func(s *topology.ClusterServer) {
+			synced("r1", 90)(s)
+			s.View["p1"] = topology.Peer{ID: "p1", Primary: true, Epoch: 4}
+		}), ContainSubstring("moved away")),
+		Entry("to correct a successor that the new owner's epoch would not convince", with(2, 1, none, crediting("r1", 5, beforeMove)), "disown 8192-9000 at r1, promote r1 [Takeover]"),
 		Entry("to correct another replica that missed it", with(2, 2, none, synced("r1", 95), crediting("r2", 4, beforeMove)), "disown 8192-9000 at r2, promote r1 [Takeover]"),
 		Entry("not to correct a successor that knows more than its own file", with(2, 1, none, crediting("r1", 6, beforeMove)), "promote r1 [Takeover]"),
 		Entry("not to correct a successor that missed slots it took", with(2, 1, none, crediting("r1", 4, topology.Slots{{First: 0, Last: 9}})), "promote r1 [Takeover]"),

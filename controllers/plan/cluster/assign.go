@@ -24,7 +24,7 @@ func (c *cluster) assignSlots() {
 		}
 		if last := s.lastCopy(); last != nil && !last.Server.Primary {
 			c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is gone; promoting %s, which followed an earlier one", s.Index, last.Name)
-			if !c.failedOver && !c.Paused {
+			if c.mayTakeOver(last) && !c.Paused {
 				c.Lose(plan.Loss{Shard: s.Index, Slots: s.orphaned})
 				c.failOver(last, topology.FailoverTakeover)
 			}

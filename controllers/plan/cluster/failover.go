@@ -58,7 +58,7 @@ func (c *cluster) replace(s *shard, id string) {
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down and about to start again", s.Index)
 	case successor != nil && ((successor.Server.Electable && !s.missedFailover(successor)) || (s.NoCopyCanTurnUp() && successor == best(followers))):
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; promoting %s", s.Index, successor.Name)
-		if c.failedOver || s.Busy {
+		if !c.mayTakeOver(successor) {
 			return
 		}
 		if !successor.Server.Electable && !c.Paused {
@@ -78,6 +78,22 @@ func (c *cluster) replace(s *shard, id string) {
 	default:
 		c.Fault(plan.ReasonPrimaryDown, "the primary of shard %d is down; waiting for a pod that may hold its data", s.Index)
 	}
+}
+
+// mayTakeOver is false of a replica that missed a move, and has yet to hear from the slots' new owner.
+// It would inherit them, or claim those that it still has keys of, and that owner would drop its keys.
+func (c *cluster) mayTakeOver(replica *member) bool {
+	old, assigned := replica.Server.View[replica.Server.PrimaryID], replica.Server.View.Assigned()
+	for _, s := range c.shards {
+		if s.primary == nil || s == replica.shard {
+			continue
+		}
+		if owner := s.primary.Server; (owner.Epoch > old.Epoch && owner.Slots.Overlaps(old.Slots)) || !owner.Slots.Without(assigned).Empty() {
+			c.Progress(plan.ReasonConverging, "%s takes over once it has heard which slots %s owns", replica.Name, s.primary.Name)
+			return false
+		}
+	}
+	return !c.failedOver && !replica.shard.Busy
 }
 
 // missedFailover reports a replica that still follows a predecessor of the last known primary, whose volume may be far ahead of it.

@@ -17,7 +17,7 @@ func (c *cluster) replaceInMinority(s *shard, id string) bool {
 	}
 	// Its own timer may have started later than theirs.
 	c.inMinority = append(c.inMinority, id)
-	if c.observed.InMinority[id] <= c.NodeTimeout || c.failedOver || s.Busy {
+	if c.observed.InMinority[id] <= c.NodeTimeout || !c.mayTakeOver(successor) {
 		return false
 	}
 	// Any other member that is silent or takes writes may have succeeded it.
