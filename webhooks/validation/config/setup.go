@@ -35,7 +35,7 @@ type Setup struct {
 func NewSetup(w *workload.Workload) *Setup {
 	s := &Setup{Workload: w}
 	if w.Set != nil {
-		s.openDefault, s.replicas = users.DefaultNeedsNoPassword(w.Object, w.Set.Spec.Users), int64(w.Set.Replicas())
+		s.openDefault, s.replicas = users.DefaultNeedsNoPassword(w.Set), int64(w.Set.Replicas())
 		s.servers = max(1, int64(w.Set.Spec.Shards)) * (s.replicas + 1)
 	} else {
 		s.openDefault, s.replicas = w.Node.Spec.UsersACLSecretName == "" && render.MarkedOpen(w.Object), int64(ptr.Deref(w.Node.Spec.Peers, v1alpha2.Peers{}).Count)

@@ -11,49 +11,38 @@ import (
 	"valkey.io/valkey-operator/webhooks/validation/fault"
 )
 
-// applier is one server-side apply entry of managedFields.
-type applier struct {
-	manager, apiVersion string
-	fields              conversion.Object
-}
-
-func appliers(object conversion.Object) []applier {
+// applied returns the entries of managedFields that server-side apply made.
+func applied(object conversion.Object) (found []conversion.Object) {
 	entries, _ := object.Get("metadata.managedFields").([]any)
-	var found []applier
 	for _, item := range entries {
-		entry, _ := item.(map[string]any)
-		if entry["operation"] != string(metav1.ManagedFieldsOperationApply) {
-			continue
+		if entry, _ := item.(map[string]any); entry["operation"] == string(metav1.ManagedFieldsOperationApply) {
+			found = append(found, entry)
 		}
-		var a applier
-		a.manager, _ = entry["manager"].(string)
-		a.apiVersion, _ = entry["apiVersion"].(string)
-		a.fields, _ = entry["fieldsV1"].(map[string]any)
-		found = append(found, a)
 	}
 	return found
 }
 
-func (a applier) claims(path string) bool {
-	return a.fields.Has("f:" + strings.ReplaceAll(path, ".", ".f:"))
+func claims(entry conversion.Object, path string) bool {
+	return entry.Has("fieldsV1.f:" + strings.ReplaceAll(path, ".", ".f:"))
 }
 
 // HiddenFields finds a legacy field that was applied but did not arrive. When a manager changes
 // version, the API server converts the merged object before admission, and only the entry in managedFields is left.
 func HiddenFields(object *conversion.Object, faults *fault.List) {
-	for _, a := range appliers(*object) {
+	for _, entry := range applied(*object) {
+		manager, _ := entry["manager"].(string)
 		for _, spelling := range conversion.Spellings(object.Kind()) {
-			if !spelling.Moved() || !a.claims(spelling.Legacy) {
+			if !spelling.Moved() || !claims(entry, spelling.Legacy) {
 				continue
 			}
-			if view, err := object.In(a.apiVersion); err != nil || view.Has(spelling.Legacy) {
+			if view, err := object.In(entry.APIVersion()); err != nil || view.Has(spelling.Legacy) {
 				continue
 			}
 			faults.Append(fault.Fault{
 				Path: spelling.Legacy,
 				Detail: fmt.Sprintf("%q applies this field in %s, where it would be lost; write it as %s",
-					a.manager, a.apiVersion, home(spelling)),
-				Identity: fault.JSON([]string{a.manager, a.apiVersion, spelling.Legacy}),
+					manager, entry.APIVersion(), home(spelling)),
+				Identity: fault.JSON([]string{manager, entry.APIVersion(), spelling.Legacy}),
 			})
 		}
 	}
@@ -63,7 +52,7 @@ func HiddenFields(object *conversion.Object, faults *fault.List) {
 // Conversion's marker annotation cannot tell, since it stays when a manifest moves straight to v1alpha2.
 func ManifestMoved(object conversion.Object, spelling conversion.Spelling) bool {
 	claimed := func(path string) bool {
-		return slices.ContainsFunc(appliers(object), func(a applier) bool { return a.claims(path) })
+		return slices.ContainsFunc(applied(object), func(entry conversion.Object) bool { return claims(entry, path) })
 	}
 	return !claimed(spelling.Legacy) && (claimed(spelling.Current) || object.LastApplied().Get(spelling.Current) != nil)
 }

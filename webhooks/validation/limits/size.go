@@ -19,44 +19,36 @@ const (
 	smallFieldBytes = 1 << 10
 )
 
-// fieldSizes are the sizes in JSON of some of a spec's fields.
-type fieldSizes map[string]int
-
-func largeFields(spec map[string]any) fieldSizes {
-	sizes := fieldSizes{}
-	for name, value := range spec {
+// size keeps the object, and all that is made from it, small enough to be stored.
+func (o overruns) size(w *workload.Workload) {
+	const fix = "shorten this field, which is the largest"
+	sizes := map[string]int{}
+	for name, value := range w.Fields {
 		// The spec was decoded from JSON, so it encodes.
 		if data, _ := json.Marshal(value); len(data) > smallFieldBytes {
 			sizes[name] = len(data)
 		}
 	}
-	return sizes
+
+	size, path := total(sizes, "users", "services", "config")
+	o.limit(path, size, maxPodBytes, "bytes in the fields that make a pod", fix+", or move its data to a ConfigMap or an image")
+	size, path = total(sizes)
+	o.limit(path, size, maxSpecBytes, "bytes in the whole spec", fix)
+	if w.Set != nil {
+		shards, members := BoundedShape(w.Set)
+		size, path = total(sizes, "users", "services")
+		o.limit(path, min(size, maxPodBytes+maxConfigBytes)*min(shards*members, maxServers), maxCopiedBytes,
+			"bytes in the copies that its servers get", fix+", or use fewer servers")
+	}
 }
 
 // total adds up all but the named fields. It also gives the path of the largest, which is the one to shorten.
-func (s fieldSizes) total(except ...string) (size int, path string) {
+func total(sizes map[string]int, except ...string) (size int, path string) {
 	largest := ""
-	for _, name := range sets.List(sets.KeySet(s).Delete(except...)) {
-		if size += s[name]; s[name] > s[largest] {
+	for _, name := range sets.List(sets.KeySet(sizes).Delete(except...)) {
+		if size += sizes[name]; sizes[name] > sizes[largest] {
 			largest = name
 		}
 	}
 	return size, "spec." + largest
-}
-
-// size keeps the object, and all that is made from it, small enough to be stored.
-func (o overruns) size(w *workload.Workload) {
-	const fix = "shorten this field, which is the largest"
-	fields := largeFields(w.Fields)
-
-	size, path := fields.total("users", "services", "config")
-	o.limit(path, size, maxPodBytes, "bytes in the fields that make a pod", fix+", or move its data to a ConfigMap or an image")
-	size, path = fields.total()
-	o.limit(path, size, maxSpecBytes, "bytes in the whole spec", fix)
-	if w.Set != nil {
-		shards, members := BoundedShape(w.Set)
-		size, path = fields.total("users", "services")
-		o.limit(path, min(size, maxPodBytes+maxConfigBytes)*min(shards*members, maxServers), maxCopiedBytes,
-			"bytes in the copies that its servers get", fix+", or use fewer servers")
-	}
 }

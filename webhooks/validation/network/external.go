@@ -101,7 +101,7 @@ func OpenServices(set *workload.Set, faults *fault.List) {
 // OpenedWhileExposed finds a user that loses its password in the write that ends the exposure, which takes longer.
 func OpenedWhileExposed(before, after *workload.Set, faults *fault.List) {
 	if render.External(before.NodeSet) != nil && render.External(after.NodeSet) == nil &&
-		len(users.WithoutPassword(after, after.Spec.Users)) > len(users.WithoutPassword(before, before.Spec.Users)) {
+		len(users.WithoutPassword(after)) > len(users.WithoutPassword(before)) {
 		faults.Add("spec.users", nil, "a user would need no password before the outside Services are gone; remove %s first, and wait until the object is Ready", externalPath)
 	}
 }
@@ -123,7 +123,7 @@ func ExternalChanged(before, after *workload.Set, faults *fault.List) {
 
 // exposed reports each user that anyone could log in as.
 func exposed(path string, set *workload.Set, faults *fault.List) {
-	for _, name := range users.WithoutPassword(set, set.Spec.Users) {
+	for _, name := range users.WithoutPassword(set) {
 		fix := "give it a password in spec.users, or set enabled: false on it"
 		if !slices.ContainsFunc(set.Spec.Users, func(user v1alpha2.User) bool { return user.Name == name }) {
 			fix = "close it first, by removing the annotation " + v1alpha2.AnnotationOpenDefaultUser

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/catalog"
@@ -27,14 +26,6 @@ func aclServer(set *workload.Set) aclgrammar.Server {
 	return server
 }
 
-// aclMessage says of a doubtful rule why it passes.
-func aclMessage(problem *aclgrammar.Problem) string {
-	if problem.Doubtful {
-		return "not checked, and the server will not start unless a module or its version has it: " + problem.Message()
-	}
-	return problem.Message()
-}
-
 func grantFaults(set *workload.Set, lists func(v1alpha2.User) []render.GrantList, wantDoubtful bool, faults *fault.List) {
 	server := aclServer(set)
 	for i, user := range set.Spec.Users {
@@ -45,7 +36,7 @@ func grantFaults(set *workload.Set, lists func(v1alpha2.User) []render.GrantList
 				if problem == nil || problem.Doubtful != wantDoubtful {
 					continue
 				}
-				f := userFault(i, user, fmt.Sprintf("%s[%d]", list.Field, j), entry, aclMessage(problem))
+				f := userFault(i, user, fmt.Sprintf("%s[%d]", list.Field, j), entry, problem.Message())
 				if strings.ContainsAny(entry, "<>#!") && (!render.IsWord(entry) || strings.HasPrefix(list.Field, "commands.")) {
 					f.Value = nil // It may be a password in the wrong field.
 				}
@@ -90,7 +81,7 @@ func permissionFaults(set *workload.Set, wantDoubtful bool, faults *fault.List) 
 			if finding.Doubtful != wantDoubtful {
 				continue
 			}
-			f := userFault(i, user, "permissions", finding.Word, fmt.Sprintf("word %d: %s", finding.Position, aclMessage(&finding.Problem)))
+			f := userFault(i, user, "permissions", finding.Word, fmt.Sprintf("word %d: %s", finding.Position, finding.Message()))
 			if !finding.Showable {
 				f.Value = nil
 			}
@@ -108,17 +99,17 @@ func afterPermissions(user v1alpha2.User) *aclgrammar.User {
 }
 
 // DefaultNeedsNoPassword is what protected mode asks, whether or not the user is enabled.
-func DefaultNeedsNoPassword(object metav1.Object, users []v1alpha2.User) bool {
-	i := slices.IndexFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" })
-	return (i < 0 && render.MarkedOpen(object)) || (i >= 0 && afterPermissions(users[i]).NoPass)
+func DefaultNeedsNoPassword(set *workload.Set) bool {
+	i := slices.IndexFunc(set.Spec.Users, func(user v1alpha2.User) bool { return user.Name == "default" })
+	return (i < 0 && render.MarkedOpen(set)) || (i >= 0 && afterPermissions(set.Spec.Users[i]).NoPass)
 }
 
 // WithoutPassword names the users that anyone can log in as.
-func WithoutPassword(object metav1.Object, users []v1alpha2.User) (names []string) {
-	if render.MarkedOpen(object) && !slices.ContainsFunc(users, func(user v1alpha2.User) bool { return user.Name == "default" }) {
+func WithoutPassword(set *workload.Set) (names []string) {
+	if render.MarkedOpen(set) && !slices.ContainsFunc(set.Spec.Users, func(user v1alpha2.User) bool { return user.Name == "default" }) {
 		names = append(names, "default")
 	}
-	for _, user := range users {
+	for _, user := range set.Spec.Users {
 		on := ptr.Deref(user.Enabled, true) || slices.Contains(render.SplitRules(strings.ToLower(user.Permissions)), "on")
 		if on && afterPermissions(user).NoPass {
 			names = append(names, user.Name)

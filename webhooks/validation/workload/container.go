@@ -70,9 +70,8 @@ func (c *Container) Locate(path string) string {
 	}
 	if item := mergedItem.FindStringSubmatch(path); item != nil {
 		index, _ := strconv.Atoi(item[2]) // the pattern admits only digits
-		key := mergeKeys(&c.Container, item[1])[index]
 		for _, entry := range c.Entries {
-			if i := slices.Index(mergeKeys(entry.Container, item[1]), key); i >= 0 {
+			if i := entry.indexOf(c, item[1], index); i >= 0 {
 				return fault.Item(entry.Path+"."+item[1], i) + item[3]
 			}
 		}
@@ -88,28 +87,17 @@ func (c *Container) Locate(path string) string {
 	return c.base + path
 }
 
-// mergeKeys are the values by which the items of a list are merged.
-func mergeKeys(c *corev1.Container, list string) []string {
-	var keys []string
+// indexOf finds an item of one of the merged container's lists in the entry's, by the key that merges them. It is -1 if there is none.
+func (e Entry) indexOf(merged *Container, list string, item int) int {
 	switch list {
 	case "env":
-		for _, v := range c.Env {
-			keys = append(keys, v.Name)
-		}
+		return slices.IndexFunc(e.Env, func(v corev1.EnvVar) bool { return v.Name == merged.Env[item].Name })
 	case "ports":
-		for _, port := range c.Ports {
-			keys = append(keys, strconv.Itoa(int(port.ContainerPort)))
-		}
+		return slices.IndexFunc(e.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == merged.Ports[item].ContainerPort })
 	case "volumeMounts":
-		for _, mount := range c.VolumeMounts {
-			keys = append(keys, mount.MountPath)
-		}
-	case "volumeDevices":
-		for _, device := range c.VolumeDevices {
-			keys = append(keys, device.DevicePath)
-		}
+		return slices.IndexFunc(e.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == merged.VolumeMounts[item].MountPath })
 	}
-	return keys
+	return slices.IndexFunc(e.VolumeDevices, func(d corev1.VolumeDevice) bool { return d.DevicePath == merged.VolumeDevices[item].DevicePath })
 }
 
 // sets reports whether the entry gives the field at path, going no deeper than a typed field could.

@@ -38,12 +38,16 @@ func problem(format string, args ...any) *Problem {
 	return &Problem{Detail: fmt.Sprintf(format, args...)}
 }
 
-// Message is the detail with the hint.
+// Message is the detail with the hint. It says of a doubtful rule why it passes.
 func (p *Problem) Message() string {
-	if p.Hint == "" {
-		return p.Detail
+	message := p.Detail
+	if p.Hint != "" {
+		message += "; " + p.Hint
 	}
-	return p.Detail + "; " + p.Hint
+	if p.Doubtful {
+		return "not checked, and the server will not start unless a module or its version has it: " + message
+	}
+	return message
 }
 
 // selector is a set of keys, channels and commands: a user's own, or one in parentheses.
