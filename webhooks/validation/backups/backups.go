@@ -31,9 +31,7 @@ func InvalidBackup(set *workload.Set, faults *fault.List) {
 	if spec.Retention != "" && render.ParseRetention(spec.Retention) == 0 {
 		faults.Add(backupPath+".retention", spec.Retention, "must be up to 9999 hours, days or weeks, such as 36h, 14d or 8w; remove it to keep everything")
 	}
-	if spec.Resources != nil {
-		podspec.Into(faults).Resources(backupPath+".resources", *spec.Resources)
-	}
+	podspec.Into(faults).Resources(backupPath+".resources", spec.Resources)
 }
 
 // OnlyOnRequest warns of storage that nothing writes to by itself.
@@ -61,9 +59,7 @@ func InvalidRecovery(set *workload.Set, faults *fault.List) {
 	if spec.Backup != "" && spec.TargetTime != "" {
 		faults.Add(recoveryPath+".backup", spec.Backup, "cannot be given with targetTime; keep one of the two")
 	}
-	if spec.Resources != nil {
-		podspec.Into(faults).Resources(recoveryPath+".resources", *spec.Resources)
-	}
+	podspec.Into(faults).Resources(recoveryPath+".resources", spec.Resources)
 }
 
 // BootstrapChanged lets the field go once it has done its work, and lets its pod's resources change before that.

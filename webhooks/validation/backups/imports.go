@@ -57,9 +57,7 @@ func InvalidImport(object *conversion.Object, faults *fault.List) {
 	if tls.ServerName != "" && !validHost(tls.ServerName) {
 		faults.Add(sourcePath+".tls.serverName", tls.ServerName, "must be one host name that the certificates cover, with no port or wildcard")
 	}
-	if spec.Resources != nil {
-		names.Resources("spec.resources", *spec.Resources)
-	}
+	names.Resources("spec.resources", spec.Resources)
 }
 
 func validAddress(address string) bool {
@@ -67,8 +65,12 @@ func validAddress(address string) bool {
 	if err != nil || u.Host != address {
 		return false
 	}
-	port, err := strconv.ParseUint(u.Port(), 10, 16)
-	return err == nil && port != 0 && validHost(u.Hostname()) && (strings.HasPrefix(address, "[") || strings.Count(address, ":") == 1)
+	return validPort(u.Port()) && validHost(u.Hostname()) && (strings.HasPrefix(address, "[") || strings.Count(address, ":") == 1)
+}
+
+func validPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port != 0
 }
 
 func validHost(host string) bool {

@@ -5,10 +5,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/webhooks/validation/fault"
@@ -80,8 +77,5 @@ func validEndpoint(text string) bool {
 	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || !strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host) {
 		return false
 	}
-	if port, err := strconv.Atoi(u.Port()); u.Port() != "" && (err != nil || len(validation.IsValidPortNum(port)) > 0) {
-		return false
-	}
-	return validHost(u.Hostname())
+	return (u.Port() == "" || validPort(u.Port())) && validHost(u.Hostname())
 }

@@ -15,9 +15,6 @@ func GracePeriodTooShort(setup *Setup, faults *fault.List) {
 		return
 	}
 	period, timers := *setup.Spec.TerminationGracePeriodSeconds, setup.Spec.Config.StopTimers()
-	if setup.Mode == agent.ModeReplication {
-		timers.FailoverMillis = v1alpha2.DefaultFailoverTimeoutMillis // In a Valkey the agent hands over, and no directive sets its timeout.
-	}
 	require := func(need int64, directive, sum, otherFix string) {
 		if period >= need {
 			return
@@ -31,6 +28,7 @@ func GracePeriodTooShort(setup *Setup, faults *fault.List) {
 	}
 	const lower = "lower the timeout, "
 	if setup.Mode == agent.ModeReplication {
+		timers.FailoverMillis = v1alpha2.DefaultFailoverTimeoutMillis // In a Valkey the agent hands over, and no directive sets its timeout.
 		require(timers.FailoverNeed(), v1alpha2.DirectiveFailoverTimeout, fmt.Sprintf("%d s to hand over to a replica + %d",
 			timers.FailoverNeed()-v1alpha2.FailoverMarginSeconds, v1alpha2.FailoverMarginSeconds), "")
 	} else {

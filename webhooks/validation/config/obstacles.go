@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"path"
 	"slices"
@@ -175,19 +176,12 @@ func (s *Setup) rdmaObstacle(port int64) obstacle {
 	if port == 0 {
 		return obstacle{}
 	}
-	resources := []corev1.ResourceRequirements{ptr.Deref(s.Spec.Resources, corev1.ResourceRequirements{})}
+	privileged, limits := false, slices.Collect(maps.Keys(ptr.Deref(s.Spec.Resources, corev1.ResourceRequirements{}).Limits))
 	for _, patch := range s.Patches {
-		resources = append(resources, patch.Resources)
+		privileged = privileged || patch.SecurityContext != nil && ptr.Deref(patch.SecurityContext.Privileged, false)
+		limits = slices.AppendSeq(limits, maps.Keys(patch.Resources.Limits))
 	}
-	device := slices.ContainsFunc(s.Patches, func(patch *corev1.Container) bool {
-		return patch.SecurityContext != nil && ptr.Deref(patch.SecurityContext.Privileged, false)
-	})
-	for _, asked := range resources {
-		for name := range asked.Limits {
-			device = device || strings.Contains(string(name), "/")
-		}
-	}
-	if !device {
+	if !privileged && !slices.ContainsFunc(limits, func(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }) {
 		return stops("the server would not start, since the pod has no RDMA device; ask for one in resources.limits, or remove the directive")
 	}
 	return mayStop("the server will not start unless its image and its device support RDMA")

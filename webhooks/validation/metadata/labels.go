@@ -25,17 +25,15 @@ var (
 	labelFamilies  = []labelFamily{clusterLabels, instanceLabels}
 )
 
-// TopologyLabels holds the labels of either family that a node has.
+// TopologyLabels holds the labels of a node, of which the rules read those of either family.
 type TopologyLabels map[string]string
 
-// LabelsOf picks the topology labels from an object.
+// LabelsOf reads the labels of an object.
 func LabelsOf(object conversion.Object) *TopologyLabels {
 	all, _ := object.Get("metadata.labels").(map[string]any)
 	labels := TopologyLabels{}
-	for _, key := range slices.Concat(clusterLabels.keys, instanceLabels.keys) {
-		if value, found := all[key]; found {
-			labels[key], _ = value.(string)
-		}
+	for key, value := range all {
+		labels[key], _ = value.(string)
 	}
 	return &labels
 }

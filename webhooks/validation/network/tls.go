@@ -2,7 +2,6 @@
 package network
 
 import (
-	"fmt"
 	"net/netip"
 	"strings"
 
@@ -82,13 +81,10 @@ func PlaintextAllowed(set *workload.Set, faults *fault.List) {
 
 // NodeTLSToggled refuses turning TLS on or off in a ValkeyNode.
 func NodeTLSToggled(before, after *v1alpha2.ValkeyNode, faults *fault.List) {
-	if (before.Spec.TLS == nil) == (after.Spec.TLS == nil) {
-		return
+	switch {
+	case before.Spec.TLS == nil && after.Spec.TLS != nil:
+		faults.Add("spec.tls", after.Spec.TLS, "TLS cannot be turned on on an existing node; %s", fault.Recreate)
+	case before.Spec.TLS != nil && after.Spec.TLS == nil:
+		faults.Add("spec.tls", nil, "TLS cannot be turned off on an existing node; %s", fault.Recreate)
 	}
-	f, direction := fault.Fault{Path: "spec.tls"}, "off"
-	if after.Spec.TLS != nil {
-		f.Value, direction = after.Spec.TLS, "on"
-	}
-	f.Detail = fmt.Sprintf("TLS cannot be turned %s on an existing node; %s", direction, fault.Recreate)
-	faults.Append(f)
 }

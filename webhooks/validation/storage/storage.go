@@ -77,9 +77,6 @@ func VolumeShrunk(before, after *workload.Workload, faults *fault.List) {
 		return
 	}
 	floor, size := before.Spec.Persistence.Size, after.Spec.Persistence.Size
-	if size.Cmp(floor) >= 0 {
-		return
-	}
 	h := before.Status()
 	if h.VolumeSize != nil && h.VolumeSize.Cmp(floor) < 0 {
 		floor = *h.VolumeSize

@@ -50,7 +50,7 @@ func (all *Containers) Check(c *corev1.Container) (faults fault.List) {
 	for i, source := range c.EnvFrom {
 		p.variableSource(fault.Item(".envFrom", i), source)
 	}
-	p.Resources(".resources", c.Resources)
+	p.Resources(".resources", &c.Resources)
 	p.resizePolicy(c.ResizePolicy)
 	p.probe(".livenessProbe", c.LivenessProbe, false)
 	p.probe(".readinessProbe", c.ReadinessProbe, true)

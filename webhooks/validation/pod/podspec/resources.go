@@ -28,7 +28,10 @@ func rounded(quantity resource.Quantity) *resource.Quantity {
 }
 
 // Resources checks a container's requests and limits.
-func (p Problems) Resources(path string, r corev1.ResourceRequirements) {
+func (p Problems) Resources(path string, r *corev1.ResourceRequirements) {
+	if r == nil {
+		return
+	}
 	var hugePages, cpuOrMemory bool
 	for i, list := range []corev1.ResourceList{r.Limits, r.Requests} {
 		for _, name := range slices.Sorted(maps.Keys(list)) {
