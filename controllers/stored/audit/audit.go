@@ -76,7 +76,8 @@ func (a *auditor) audit(ctx context.Context, key client.ObjectKey) error {
 		return err
 	}
 	found, err := a.findings(ctx, object)
-	if err == nil && found.has(validation.RuleLegacyFields) && len(object.GetManagedFields()) == 0 {
+	legacy := slices.ContainsFunc(found, func(f finding) bool { return f.reason == validation.RuleLegacyFields })
+	if err == nil && legacy && len(object.GetManagedFields()) == 0 {
 		// A cache may strip managedFields, which show whether the manifest has moved on.
 		object = a.empty.DeepCopyObject().(client.Object)
 		if err = a.reader.Get(ctx, key, object); err == nil {

@@ -42,10 +42,6 @@ func describe(faults []validation.Fault) findings {
 	return found
 }
 
-func (f findings) has(reason string) bool {
-	return slices.ContainsFunc(f, func(one finding) bool { return one.reason == reason })
-}
-
 func (f findings) listed() findings { return f[:min(len(f), maxListed)] }
 
 // condition lists the findings under the first one's reason, and reports whether that differs from current.

@@ -128,8 +128,7 @@ func (m *migrator) pass(ctx context.Context) error {
 
 // rewriteAll goes on past an object that fails, so that one does not hold up the rest.
 func (m *migrator) rewriteAll(ctx context.Context, namespace string) error {
-	var failed int
-	var first error
+	var failures []error
 	for next := ""; ; {
 		var page metav1.PartialObjectMetadataList
 		page.SetGroupVersionKind(v1alpha2.GroupVersion.WithKind(m.kind + "List"))
@@ -138,17 +137,15 @@ func (m *migrator) rewriteAll(ctx context.Context, namespace string) error {
 		}
 		for i := range page.Items {
 			if err := m.rewrite(ctx, &page.Items[i]); err != nil {
-				if failed++; first == nil {
-					first = fmt.Errorf("%s: %w", client.ObjectKeyFromObject(&page.Items[i]), err)
-				}
+				failures = append(failures, fmt.Errorf("%s: %w", client.ObjectKeyFromObject(&page.Items[i]), err))
 			}
 		}
 		if next = page.Continue; next == "" {
 			break
 		}
 	}
-	if first != nil {
-		return fmt.Errorf("%d objects were not rewritten, the first being %w", failed, first)
+	if len(failures) > 0 {
+		return fmt.Errorf("%d objects were not rewritten, the first being %w", len(failures), failures[0])
 	}
 	return nil
 }
