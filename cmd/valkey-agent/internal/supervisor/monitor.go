@@ -140,10 +140,11 @@ func (m *monitor) info(ctx context.Context) (servers.Info, error) {
 	return info, err
 }
 
-func (m *monitor) disconnect() {
-	if m.conn != nil {
-		m.conn.Close()
-		m.conn = nil
+// disconnect closes a connection, if there is one, so that its next use dials again.
+func disconnect(conn **servers.Conn) {
+	if *conn != nil {
+		(*conn).Close()
+		*conn = nil
 	}
 }
 

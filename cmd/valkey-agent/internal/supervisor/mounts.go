@@ -54,7 +54,7 @@ func (m *monitor) acceptPasswords(ctx context.Context) error {
 		}
 		slog.Info("took on the new system passwords")
 		// The connection would log in with the old one if it ever had to dial again.
-		m.disconnect()
+		disconnect(&m.conn)
 	}
 	m.pod.operatorPassword, m.pod.replicationPassword = next.operatorPassword, next.replicationPassword
 	m.pod.settings.PeerCount, m.pod.settings.UID = next.settings.PeerCount, next.settings.UID

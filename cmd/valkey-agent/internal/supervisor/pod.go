@@ -82,12 +82,12 @@ func (p *pod) serverTLS() (servers.TLS, error) {
 	return files, err
 }
 
-// clientAddress is where the agent listens when it stands in for the server.
-func (p *pod) clientAddress() string {
+// listenAddress is where the agent listens on a port: its own, or the server's when it stands in for that.
+func (p *pod) listenAddress(port int) string {
 	if p.BindOwnIP {
-		return servers.Address(p.IP, agent.ClientPort)
+		return servers.Address(p.IP, port)
 	}
-	return servers.Address("", agent.ClientPort)
+	return servers.Address("", port)
 }
 
 // localEndpoint is the Unix socket, so that a bad certificate never cuts the agent from its server.

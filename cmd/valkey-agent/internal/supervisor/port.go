@@ -20,7 +20,7 @@ func (m *monitor) keepPort(ctx context.Context, server *topology.ReplicatedServe
 	case relays && m.relay == nil:
 		if err = m.conn.Listen(ctx, ""); err == nil {
 			m.splitter.release()
-			m.relay, err = startRelay(ctx, m.pod.clientAddress())
+			m.relay, err = startRelay(ctx, m.pod.listenAddress(agent.ClientPort))
 		}
 	case relays && server.RelayTo != agent.RelayHold:
 		m.relay.direct(server.RelayTo, m.pod.dialPeer)

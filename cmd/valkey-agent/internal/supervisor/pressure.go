@@ -50,7 +50,7 @@ type primaryPause struct {
 }
 
 func (w *memoryWatch) run(ctx context.Context) {
-	defer w.disconnect()
+	defer disconnect(&w.own)
 	w.primaryPauses = make(chan primaryPause, 1)
 	go w.pausePrimary(ctx)
 	for {
@@ -63,7 +63,7 @@ func (w *memoryWatch) run(ctx context.Context) {
 				wait = min(wait, pauseStep/2)
 			}
 			if err := w.look(ctx, now); err != nil {
-				w.disconnect()
+				disconnect(&w.own)
 				wait = min(max(wait, pauseStep), pollInterval)
 			}
 		}
@@ -180,13 +180,7 @@ func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info, pause 
 func (w *memoryWatch) pausePrimary(ctx context.Context) {
 	var conn *servers.Conn
 	var connectedTo string
-	leave := func() {
-		if conn != nil {
-			conn.Close()
-			conn = nil
-		}
-	}
-	defer leave()
+	defer disconnect(&conn)
 	for {
 		var idle <-chan time.Time
 		if conn != nil {
@@ -196,24 +190,17 @@ func (w *memoryWatch) pausePrimary(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-idle:
-			leave()
+			disconnect(&conn)
 		case pause := <-w.primaryPauses:
 			var err error
 			if conn == nil || connectedTo != pause.ip {
-				leave()
+				disconnect(&conn)
 				conn, err = w.pod.Load().dialPeer(ctx, pause.ip)
 				connectedTo = pause.ip
 			}
 			if err != nil || conn.PauseWrites(ctx, pause.length) != nil {
-				leave() // the next pause dials again
+				disconnect(&conn) // the next pause dials again
 			}
 		}
-	}
-}
-
-func (w *memoryWatch) disconnect() {
-	if w.own != nil {
-		w.own.Close()
-		w.own = nil
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
-	"valkey.io/valkey-operator/controllers/servers"
 )
 
 const (
@@ -171,11 +170,7 @@ func (h *health) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func serveProbes(ctx context.Context, p *pod, h *health) (stop func(), err error) {
-	host := ""
-	if p.BindOwnIP {
-		host = p.IP
-	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", servers.Address(host, agent.ProbePort))
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", p.listenAddress(agent.ProbePort))
 	if err != nil {
 		return nil, fmt.Errorf("serving probes: %w", err)
 	}

@@ -23,7 +23,7 @@ const (
 )
 
 // splitter gives one port to clients with and without TLS, which a server cannot do. It passes each
-// connection on unread, so TLS and logins are between the client and the server. A nil one does nothing.
+// connection on unread, so TLS and logins are between the client and the server. Without AllowPlaintext it never listens.
 type splitter struct {
 	pod         *pod
 	listener    net.Listener
@@ -31,18 +31,11 @@ type splitter struct {
 	open        atomic.Int64
 }
 
-func newSplitter(p *pod) *splitter {
-	if !p.AllowPlaintext {
-		return nil
-	}
-	return &splitter{pod: p}
-}
-
 func (s *splitter) listen(ctx context.Context) error {
-	if s == nil || s.listener != nil {
+	if !s.pod.AllowPlaintext || s.listener != nil {
 		return nil
 	}
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.pod.clientAddress())
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", s.pod.listenAddress(agent.ClientPort))
 	if err != nil {
 		return err
 	}
@@ -63,16 +56,13 @@ func (s *splitter) listen(ctx context.Context) error {
 
 // release frees the port. The connections go on.
 func (s *splitter) release() {
-	if s != nil && s.listener != nil {
+	if s.listener != nil {
 		_, s.listener = s.listener.Close(), nil // nothing else closes it
 	}
 }
 
 // finish follows the server's exit, and lets its last replies and writes reach clients and replicas.
 func (s *splitter) finish() {
-	if s == nil {
-		return
-	}
 	s.release()
 	passed, done := context.WithTimeout(context.Background(), lastReplies)
 	go func() {

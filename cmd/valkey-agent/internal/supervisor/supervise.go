@@ -96,8 +96,8 @@ func runServer(stopping context.Context, p *pod, health *health, args []string, 
 	} else if err != nil {
 		return err
 	}
-	defer m.disconnect()
-	m.damage, m.splitter = &damageWatch{}, newSplitter(p)
+	defer disconnect(&m.conn)
+	m.damage, m.splitter = &damageWatch{}, &splitter{pod: p}
 	if err := m.splitter.listen(stopping); err != nil {
 		return err
 	}
