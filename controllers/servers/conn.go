@@ -82,15 +82,8 @@ func dial(ctx context.Context, endpoint Endpoint, clientName string) (*Conn, err
 		Username:    endpoint.Username,
 		Password:    endpoint.Password,
 		ClientName:  clientName,
-		DialCtxFn: func(ctx context.Context, address string, dialer *net.Dialer, _ *tls.Config) (raw net.Conn, err error) {
-			switch {
-			case endpoint.Unix:
-				raw, err = dialer.DialContext(ctx, "unix", address)
-			case tlsConfig != nil:
-				raw, err = (&tls.Dialer{NetDialer: dialer, Config: tlsConfig}).DialContext(ctx, "tcp", address)
-			default:
-				raw, err = dialer.DialContext(ctx, "tcp", address)
-			}
+		DialCtxFn: func(ctx context.Context, _ string, dialer *net.Dialer, _ *tls.Config) (net.Conn, error) {
+			raw, err := endpoint.connect(ctx, dialer, tlsConfig)
 			if err != nil {
 				return nil, err
 			}
@@ -117,6 +110,17 @@ func dial(ctx context.Context, endpoint Endpoint, clientName string) (*Conn, err
 	}
 	conn.client = client
 	return conn, nil
+}
+
+// connect takes a nil config for plaintext.
+func (e Endpoint) connect(ctx context.Context, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
+	switch {
+	case e.Unix:
+		return dialer.DialContext(ctx, "unix", e.Address)
+	case config != nil:
+		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", e.Address)
+	}
+	return dialer.DialContext(ctx, "tcp", e.Address)
 }
 
 // Close ends the connection.

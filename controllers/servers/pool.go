@@ -66,11 +66,10 @@ func (p *Pool) keep(endpoint Endpoint, fresh *Conn) *Conn {
 
 // Start closes idle connections until ctx ends, and then all of them.
 func (p *Pool) Start(ctx context.Context) error {
-	ticker := time.NewTicker(idleLimit / 4)
-	defer ticker.Stop()
+	ticks := time.Tick(idleLimit / 4)
 	for {
 		select {
-		case now := <-ticker.C:
+		case now := <-ticks:
 			p.closeUnusedSince(now.Add(-idleLimit))
 		case <-ctx.Done():
 			p.closeUnusedSince(time.Now())

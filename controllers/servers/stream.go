@@ -2,7 +2,6 @@ package servers
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"time"
@@ -75,14 +74,8 @@ func (c *Conn) ObserveSource(ctx context.Context, cluster bool) (Source, error) 
 // Connect opens a connection and says nothing on it, for replication, which no client library speaks.
 func (e Endpoint) Connect(ctx context.Context) (net.Conn, error) {
 	config, err := e.TLS.config()
-	dialer := &net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case e.Unix:
-		return dialer.DialContext(ctx, "unix", e.Address)
-	case config != nil:
-		return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext(ctx, "tcp", e.Address)
 	}
-	return dialer.DialContext(ctx, "tcp", e.Address)
+	return e.connect(ctx, &net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}, config)
 }
