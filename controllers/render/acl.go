@@ -2,7 +2,6 @@ package render
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"slices"
@@ -36,10 +35,7 @@ func PasswordRule(password []byte) string {
 	return hashRule(password)
 }
 
-func hashRule(password []byte) string {
-	digest := sha256.Sum256(password)
-	return "#" + hex.EncodeToString(digest[:])
-}
+func hashRule(password []byte) string { return fmt.Sprintf("#%x", sha256.Sum256(password)) }
 
 // NeedsPassword reports whether a user's passwords come from a Secret.
 func NeedsPassword(user v1alpha2.User) bool {

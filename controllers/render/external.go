@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,14 +88,9 @@ func AddressOf(service *corev1.Service, hostname, hostIP string) *v1alpha2.Exter
 }
 
 // Hosts are the address and the name, as far as there are any.
-func Hosts(address *v1alpha2.ExternalAddress) (hosts []string) {
+func Hosts(address *v1alpha2.ExternalAddress) []string {
 	given := ptr.Deref(address, v1alpha2.ExternalAddress{})
-	for _, host := range []string{given.IP, given.Hostname} {
-		if host != "" {
-			hosts = append(hosts, host)
-		}
-	}
-	return hosts
+	return slices.DeleteFunc([]string{given.IP, given.Hostname}, func(host string) bool { return host == "" })
 }
 
 // externalDirectives announce an address to clients alone. Gossip and replication go on using the pod's.

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -33,10 +34,8 @@ func placement(set v1alpha2.NodeSet, member Member) v1alpha2.Placement {
 		spread(&p, rules.Pods.EffectiveMode(), rules.key, permanentPods(labels, v1alpha2.LabelCluster))
 	}
 	if zone.Pinning != nil && len(zone.Pinning.Zones) > 0 {
-		if p.NodeSelector == nil {
-			p.NodeSelector = map[string]string{}
-		}
-		p.NodeSelector[corev1.LabelTopologyZone] = zone.Pinning.Zones[(member.Shard+member.Index)%len(zone.Pinning.Zones)]
+		pinned := zone.Pinning.Zones[(member.Shard+member.Index)%len(zone.Pinning.Zones)]
+		p.NodeSelector = k8slabels.Merge(p.NodeSelector, k8slabels.Set{corev1.LabelTopologyZone: pinned})
 	}
 	if member.Temporary {
 		dropRequiredSpreading(&p)

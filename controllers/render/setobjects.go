@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
@@ -70,10 +71,7 @@ func MemberNode(set v1alpha2.NodeSet, member Member) *v1alpha2.ValkeyNode {
 		config["import-mode"], node.Spec.Config = v1alpha2.ConfigString("yes"), config
 	}
 	if value, ok := set.GetAnnotations()[v1alpha2.AnnotationRestart]; ok {
-		if node.Spec.PodAnnotations == nil {
-			node.Spec.PodAnnotations = map[string]string{}
-		}
-		node.Spec.PodAnnotations[v1alpha2.AnnotationRestart] = value
+		node.Spec.PodAnnotations = labels.Merge(node.Spec.PodAnnotations, labels.Set{v1alpha2.AnnotationRestart: value})
 	}
 	if announcesHostnames(set) {
 		node.Spec.AnnounceHostname = serviceHost(name, set.GetNamespace(), clusterDomain(set))

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"valkey.io/valkey-operator/controllers/render"
@@ -55,11 +56,9 @@ func managedAnnotations(object client.Object) map[string]string {
 }
 
 func setAnnotations(live, desired client.Object) {
-	annotations := map[string]string{}
-	maps.Copy(annotations, live.GetAnnotations())
+	annotations := maps.Clone(live.GetAnnotations())
 	for key := range managedAnnotations(live) {
 		delete(annotations, key)
 	}
-	maps.Copy(annotations, managedAnnotations(desired))
-	live.SetAnnotations(annotations)
+	live.SetAnnotations(labels.Merge(annotations, managedAnnotations(desired)))
 }

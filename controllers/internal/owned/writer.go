@@ -38,11 +38,9 @@ type Writer struct {
 
 	// statusVersions maps an owner's key to the resource version of its last status write.
 	statusVersions sync.Map
-
-	mu sync.Mutex
 	// settled holds, for each owner and object, a hash of what was asked for and what the API server
 	// made of it. The two differ by defaults, so they cannot simply be compared.
-	settled map[types.NamespacedName]map[string]string
+	settled sync.Map
 }
 
 // Get returns the cached object with the same kind and name as like; nil if there is none.
@@ -166,9 +164,7 @@ func (w *Writer) Mark(ctx context.Context, owner client.Object, annotation strin
 
 // Forget drops what is remembered for a deleted owner.
 func (w *Writer) Forget(owner types.NamespacedName) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.settled, owner)
+	w.settled.Delete(owner)
 	w.statusVersions.Delete(owner)
 }
 
@@ -195,23 +191,17 @@ func CheckOwner(owner, live client.Object) error {
 func Raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 func (w *Writer) isSettled(owner, live, desired client.Object) bool {
-	hash := render.Hash(fingerprint(live), fingerprint(desired))
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.settled[client.ObjectKeyFromObject(owner)][kindOf(live)+"/"+live.GetName()] == hash
+	hash, _ := w.settledOf(owner).Load(kindOf(live) + "/" + live.GetName())
+	return hash == render.Hash(fingerprint(live), fingerprint(desired))
 }
 
 func (w *Writer) settle(owner, live, desired client.Object) {
-	key, hash := client.ObjectKeyFromObject(owner), render.Hash(fingerprint(live), fingerprint(desired))
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.settled == nil {
-		w.settled = map[types.NamespacedName]map[string]string{}
-	}
-	if w.settled[key] == nil {
-		w.settled[key] = map[string]string{}
-	}
-	w.settled[key][kindOf(live)+"/"+live.GetName()] = hash
+	w.settledOf(owner).Store(kindOf(live)+"/"+live.GetName(), render.Hash(fingerprint(live), fingerprint(desired)))
+}
+
+func (w *Writer) settledOf(owner client.Object) *sync.Map {
+	hashes, _ := w.settled.LoadOrStore(client.ObjectKeyFromObject(owner), &sync.Map{})
+	return hashes.(*sync.Map)
 }
 
 func fingerprint(object client.Object) string {

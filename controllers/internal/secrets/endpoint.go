@@ -121,9 +121,7 @@ func (r Reader) SystemPasswords(ctx context.Context, name string) (map[string][]
 		passwords[agent.DefaultUser] = cli
 	}
 	for _, user := range render.SystemUsers {
-		if last != nil && len(last.Data[user]) > 0 {
-			passwords[user] = last.Data[user]
-		} else {
+		if passwords[user] = valueOf(last, user); len(passwords[user]) == 0 {
 			passwords[user] = NewPassword()
 		}
 	}

@@ -39,14 +39,13 @@ func LossOnRestart(ctx context.Context, writer *owned.Writer, node *v1alpha2.Val
 	// The spec may have changed since. Nobody writes the file that the pod booted from any more.
 	var file string
 	if mounted := volumeAt(pod, agent.ConfigDir).ConfigMap; mounted != nil {
-		name := mounted.Name
-		found, err := writer.Find(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: name}})
+		found, err := writer.Find(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: mounted.Name}})
 		if err != nil {
 			return "", err
 		}
 		config, exists := found.(*corev1.ConfigMap)
 		if !exists {
-			return "its ConfigMap " + name + " is gone, so nothing shows whether it saves", nil
+			return "its ConfigMap " + mounted.Name + " is gone, so nothing shows whether it saves", nil
 		}
 		file = config.Data[agent.ConfigFile]
 	}

@@ -3,7 +3,7 @@ package wake
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -12,24 +12,19 @@ import (
 
 // Source is a controller's source of requests. Its zero value is ready.
 type Source struct {
-	mu    sync.Mutex
-	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
 }
 
 // Start is called by the controller.
 func (s *Source) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.queue = queue
+	s.queue.Store(&queue)
 	return nil
 }
 
 // Wake asks for a reconcile. Before the controller starts it does nothing, since everything is reconciled then.
 func (s *Source) Wake(key types.NamespacedName) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.queue != nil {
-		s.queue.Add(reconcile.Request{NamespacedName: key})
+	if queue := s.queue.Load(); queue != nil {
+		(*queue).Add(reconcile.Request{NamespacedName: key})
 	}
 }
 
