@@ -269,7 +269,7 @@ type ReplicationStatus struct {
 	// +optional
 	ReplicationID string `json:"replicationID,omitempty"`
 
-	// Streams are the replication IDs of the last eight primaries, oldest first. They rank a copy that is older than it seems, or newer.
+	// Streams are the last eight replication IDs that a primary had, oldest first. They rank a copy that is older than it seems, or newer.
 	// +listType=atomic
 	// +optional
 	Streams []ReplicationStream `json:"streams,omitempty"`

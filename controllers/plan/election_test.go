@@ -273,6 +273,13 @@ var _ = Describe("After two of a Valkey's primaries have died", func() {
 		Entry("but not if it never caught up with the term's start", int64(2), int64(99), "v-0"),
 	)
 
+	It("a replica that a broken sync has flushed gets no term from its old stream", func() {
+		s.restart("v-0", agent.DataStatus{Term: 1}, 0)
+		loaded("v-2", 0, "term-1", 100)
+		s.server("v-0").Keys, s.server("v-2").Keys = 50, 0
+		Expect(s.next()).To(ContainElement("Promote v-0 3.-"))
+	})
+
 	It("the first one's whole file is still a loss", func() {
 		s.restart("v-0", agent.DataStatus{Term: 1, Final: true}, 100)
 		s.restart("v-2", agent.DataStatus{}, 0)

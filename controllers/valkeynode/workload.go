@@ -148,12 +148,19 @@ func (p *pass) desiredWorkload() client.Object {
 
 // agentUnavailable reports a pod that is stuck pulling or mounting the agent of an earlier operator.
 func (p *pass) agentUnavailable() bool {
-	reason := podstate.Problem(p.pod).Reason
-	if (reason != v1alpha2.ReasonImagePullFailed && reason != v1alpha2.ReasonContainerInvalid) || !podstate.NeverStarted(p.pod) {
+	if p.pod == nil {
 		return false
 	}
-	its, copying := render.AgentOf(&p.pod.Spec), p.pod.Status.InitContainerStatuses
-	return its != p.Agent && (its.ImageVolume || (len(copying) > 0 && copying[0].State.Waiting != nil))
+	its, reason, copying := render.AgentOf(&p.pod.Spec), podstate.Problem(p.pod).Reason, p.pod.Status.InitContainerStatuses
+	switch {
+	case !its.ImageVolume:
+		return reason == v1alpha2.ReasonImagePullFailed && len(copying) > 0 && copying[0].State.Waiting != nil && its.Image != p.Agent.Image
+	case !p.Agent.ImageVolume:
+		// A kubelet that cannot mount the volume shows no error in the pod's status.
+		return podstate.NeverStarted(p.pod) || (reason == v1alpha2.ReasonContainerInvalid && podstate.NeverServed(p.pod))
+	}
+	// The error may be about any image, and a webhook may have rewritten the volume's.
+	return reason == v1alpha2.ReasonImagePullFailed && podstate.NeverStarted(p.pod) && p.pod.Annotations[render.AnnotationAgentImage] != p.Agent.Image
 }
 
 func (p *pass) refreshMounts(ctx context.Context) error {

@@ -178,5 +178,6 @@ func (p *Pass) podHas(ctx context.Context, m *Member, rendered *render.Pod) (boo
 	}
 	var pod corev1.Pod
 	err := p.API.Get(ctx, client.ObjectKeyFromObject(m.Pod), &pod)
-	return podstate.Revision(&pod) == rendered.Revision && podstate.AsksFor(&pod, rendered.Size()), client.IgnoreNotFound(err)
+	// A pod in its first generation has not been resized, whatever amounts a webhook gave it.
+	return podstate.Revision(&pod) == rendered.Revision && (pod.Generation <= 1 || podstate.AsksFor(&pod, rendered.Size())), client.IgnoreNotFound(err)
 }

@@ -29,11 +29,12 @@ func (e *Replication) switchOver(ctx context.Context, primary, successor Replica
 	} else if behind > topology.NearEnough {
 		return fmt.Errorf("the replica is %d bytes behind", behind)
 	}
+	held := false
 	if relays { //sim:hold-connections
-		e.holdConnections(ctx, primary)
+		held = e.holdConnections(ctx, primary)
 	}
 	defer func() { _ = primary.ResumeWrites(context.WithoutCancel(ctx)) }() // the pause ends by itself too
-	if err := e.drain(ctx, primary, successor); err != nil {
+	if err := e.drain(ctx, primary, successor, held); err != nil {
 		_ = primary.RelayTo(context.WithoutCancel(ctx), "") // and so does the hold
 		return err
 	}
@@ -49,34 +50,35 @@ func (e *Replication) switchOver(ctx context.Context, primary, successor Replica
 
 // holdConnections has the primary's agent take its port, since the Service will go on leading there for a moment.
 // An agent that does not is no reason to keep the primary.
-func (e *Replication) holdConnections(ctx context.Context, primary ReplicatedConn) {
+func (e *Replication) holdConnections(ctx context.Context, primary ReplicatedConn) (held bool) {
 	err := primary.RelayTo(ctx, agent.RelayHold)
 	for deadline := e.Clock.Now().Add(holdPatience); err == nil && e.Clock.Now().Before(deadline); {
 		e.Clock.Sleep(5 * time.Millisecond)
 		var server *topology.ReplicatedServer
 		if server, err = primary.ObserveReplicated(ctx); err == nil && server.Closed {
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // drain leaves the primary with no client, and the successor with every write. A replica would answer a write or a
 // blocked command with an error, even in a pause. A write that is held has not run, so its client can safely send it again.
-func (e *Replication) drain(ctx context.Context, primary, successor ReplicatedConn) error {
-	// A replica that cannot catch up then costs the clients only a pause.
-	pause := func(ctx context.Context) error {
-		if err := primary.PauseWrites(ctx, pauseLimit); err != nil {
-			return err
-		}
-		return e.catchUp(ctx, primary, successor)
+func (e *Replication) drain(ctx context.Context, primary, successor ReplicatedConn, portHeld bool) error {
+	// No client is disconnected until the replica has caught up once.
+	catchUp := func(ctx context.Context) error { return e.catchUp(ctx, primary, successor) }
+	pause := func(ctx context.Context) error { return primary.PauseWrites(ctx, pauseLimit) }
+	steps := []func(context.Context) error{pause, catchUp}
+	if portHeld {
+		// Some libraries send nothing again, so the writes that the first pause holds get their replies before a second.
+		steps = append(steps, primary.DisconnectIdleClients, primary.ResumeWrites, pause, catchUp)
 	}
-	// Some libraries send nothing again, so the writes that the first pause holds get their replies before the second.
-	for _, step := range []func(context.Context) error{pause, primary.DisconnectIdleClients, primary.ResumeWrites, pause, primary.DisconnectClients} {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	return primary.DisconnectClients(ctx)
 }
 
 func (e *Replication) catchUp(ctx context.Context, primary, successor ReplicatedConn) error { //sim:catch-up

@@ -49,7 +49,11 @@ func (c *valkey) current(m *member) bool {
 
 // termOf does not wait for an agent to record the term that its server has just joined or led.
 func (c *valkey) termOf(m *member) int64 { //sim:terms
-	term := max(m.Server.Term(), c.stream(m.Server.Stream.ID).Term)
+	term := m.Server.Term()
+	// A full sync that flushed and broke off leaves the old replication ID and offset.
+	if m.Server.Keys > 0 {
+		term = max(term, c.stream(m.Server.Stream.ID).Term)
+	}
 	// Files that have every write of the remembered primary have those of its term.
 	if m.Server.Stream.ID == c.memory.ReplicationID || (m.Name == c.memory.Primary && m.Server.Data.Final) {
 		term = max(term, c.memory.Term)
@@ -65,7 +69,7 @@ func (c *valkey) termOf(m *member) int64 { //sim:terms
 // termReached is termOf, but for a replica that joined a term and has yet to get the end of the one before.
 func (c *valkey) termReached(m *member) int64 {
 	if stream := c.stream(m.Server.Stream.ID); stream.FormerTerm > 0 && m.Server.Offset+1 < stream.Start {
-		return stream.FormerTerm
+		return min(stream.FormerTerm, c.termOf(m))
 	}
 	return c.termOf(m)
 }

@@ -46,7 +46,7 @@ type Memory struct {
 	// Term numbers the primary's promotion. LastTerm is the highest number handed out.
 	Term, LastTerm int64
 	ReplicationID  string
-	// Streams are those of the last primaries, oldest first.
+	// Streams are the last that a primary had, oldest first.
 	Streams []Stream
 	// SelfFencing means that the primary's agent stops its writes when it is cut off.
 	SelfFencing bool

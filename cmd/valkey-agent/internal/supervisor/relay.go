@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -36,24 +37,30 @@ func startRelay(ctx context.Context, address string) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{listener: listener, directed: make(chan struct{}), ending: make(chan struct{})}
-	r.connections.Go(func() {
-		var open atomic.Int32
+	accept(listener, &r.connections, r.serve)
+	return r, nil
+}
+
+// accept serves each connection until the listener is closed, and tells serve how many are open.
+func accept(listener net.Listener, connections *sync.WaitGroup, serve func(client net.Conn, open int64)) {
+	var open atomic.Int64
+	connections.Go(func() {
 		for {
 			client, err := listener.Accept()
-			if err != nil {
+			if errors.Is(err, net.ErrClosed) {
 				return
+			} else if err != nil {
+				time.Sleep(pollInterval) // as when it has run out of files
+				continue
 			}
-			admitted := open.Add(1) <= relayedAtOnce
-			r.connections.Go(func() {
-				if admitted {
-					r.serve(client)
-				}
+			count := open.Add(1)
+			connections.Go(func() {
+				serve(client, count)
 				_ = client.Close()
 				open.Add(-1)
 			})
 		}
 	})
-	return r, nil
 }
 
 // direct ends the wait of the connections. Only its first call counts.
@@ -77,7 +84,10 @@ func (r *relay) end() {
 	close(r.ending)
 }
 
-func (r *relay) serve(client net.Conn) {
+func (r *relay) serve(client net.Conn, open int64) {
+	if open > relayedAtOnce {
+		return
+	}
 	select {
 	case <-r.directed:
 	case <-r.ending:

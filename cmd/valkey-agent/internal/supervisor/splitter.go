@@ -2,11 +2,9 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"valkey.io/valkey-operator/api/agent"
@@ -28,7 +26,6 @@ type splitter struct {
 	pod         *pod
 	listener    net.Listener
 	connections sync.WaitGroup
-	open        atomic.Int64
 }
 
 func (s *splitter) listen(ctx context.Context) error {
@@ -40,17 +37,7 @@ func (s *splitter) listen(ctx context.Context) error {
 		return err
 	}
 	s.listener = listener
-	s.connections.Go(func() {
-		for {
-			if client, err := listener.Accept(); err == nil {
-				s.connections.Go(func() { s.serve(client) })
-			} else if errors.Is(err, net.ErrClosed) {
-				return
-			} else {
-				time.Sleep(pollInterval) // as when it has run out of files
-			}
-		}
-	})
+	accept(listener, &s.connections, s.serve)
 	return nil
 }
 
@@ -82,10 +69,8 @@ func (s *splitter) exceedsLimit(open int64) bool {
 }
 
 // serve ignores errors, each of which means that one side has gone.
-func (s *splitter) serve(client net.Conn) {
-	defer func() { _ = client.Close() }()
-	defer s.open.Add(-1)
-	if s.exceedsLimit(s.open.Add(1)) {
+func (s *splitter) serve(client net.Conn, open int64) {
+	if s.exceedsLimit(open) {
 		return
 	}
 	first := make([]byte, 1)

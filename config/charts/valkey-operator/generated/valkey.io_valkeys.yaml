@@ -3011,8 +3011,8 @@ spec:
                       set to stop writes if it is cut off.
                     type: boolean
                   streams:
-                    description: Streams are the replication IDs of the last eight
-                      primaries, oldest first. They rank a copy that is older than
+                    description: Streams are the last eight replication IDs that a
+                      primary had, oldest first. They rank a copy that is older than
                       it seems, or newer.
                     items:
                       properties:
