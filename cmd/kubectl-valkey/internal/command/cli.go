@@ -122,7 +122,7 @@ func (s *session) serverPod(command *cobra.Command, set v1alpha2.NodeSet, node s
 	if node == "" {
 		return "", refuse(command, "%s has no primary yet; see kubectl valkey status, or choose a server with --node", live.Name(set))
 	}
-	nodes, err := s.Nodes(command.Context(), s.namespace, render.SetLabel(set)+"="+set.GetName())
+	nodes, err := s.Nodes(command.Context(), set)
 	if err != nil {
 		return "", err
 	}

@@ -31,17 +31,10 @@ func (c *Client) Backup(ctx context.Context, namespace, name string) (backup v1a
 
 // Backups lists the ValkeyBackups of an object, which may be gone, oldest first.
 func (c *Client) Backups(ctx context.Context, namespace string, ref Reference) ([]v1alpha2.ValkeyBackup, error) {
-	items, err := c.List(ctx, Resource(v1alpha2.KindValkeyBackup), namespace, "")
-	backups := []v1alpha2.ValkeyBackup{}
-	for i := range items {
-		var backup v1alpha2.ValkeyBackup
-		if err := decode(&items[i], &backup); err != nil {
-			return nil, err
-		}
-		if target := backup.Spec.Target; target.Name == ref.Name && (ref.Kind == "" || ref.Kind == target.Kind) {
-			backups = append(backups, backup)
-		}
-	}
+	backups, err := listAs[v1alpha2.ValkeyBackup](ctx, c, v1alpha2.KindValkeyBackup, namespace, "")
+	backups = slices.DeleteFunc(backups, func(b v1alpha2.ValkeyBackup) bool {
+		return b.Spec.Target.Name != ref.Name || ref.Kind != "" && b.Spec.Target.Kind != ref.Kind
+	})
 	slices.SortStableFunc(backups, func(a, b v1alpha2.ValkeyBackup) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	return backups, err
 }

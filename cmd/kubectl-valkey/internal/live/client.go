@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"valkey.io/valkey-operator/api/v1alpha2"
+	"valkey.io/valkey-operator/controllers/render"
 )
 
 const pageSize = 500
@@ -166,19 +167,23 @@ func (c *Client) Reread(ctx context.Context, set v1alpha2.NodeSet) (v1alpha2.Nod
 	return now, err
 }
 
-// Nodes lists the ValkeyNodes that a selector matches.
-func (c *Client) Nodes(ctx context.Context, namespace, selector string) ([]v1alpha2.ValkeyNode, error) {
-	items, err := c.List(ctx, Resource(v1alpha2.KindValkeyNode), namespace, selector)
-	if err != nil {
-		return nil, err
-	}
-	nodes := make([]v1alpha2.ValkeyNode, len(items))
+// Selector matches an object's ValkeyNodes and pods.
+func Selector(set v1alpha2.NodeSet) string { return render.SetLabel(set) + "=" + set.GetName() }
+
+// Nodes lists the ValkeyNodes that have an object's label.
+func (c *Client) Nodes(ctx context.Context, set v1alpha2.NodeSet) ([]v1alpha2.ValkeyNode, error) {
+	return listAs[v1alpha2.ValkeyNode](ctx, c, v1alpha2.KindValkeyNode, set.GetNamespace(), Selector(set))
+}
+
+func listAs[T any](ctx context.Context, c *Client, kind, namespace, selector string) ([]T, error) {
+	items, err := c.List(ctx, Resource(kind), namespace, selector)
+	objects := make([]T, len(items))
 	for i := range items {
-		if err := decode(&items[i], &nodes[i]); err != nil {
+		if err := decode(&items[i], &objects[i]); err != nil {
 			return nil, err
 		}
 	}
-	return nodes, nil
+	return objects, err
 }
 
 func (c *Client) get(ctx context.Context, kind, namespace, name string) (v1alpha2.NodeSet, error) {

@@ -12,17 +12,10 @@ import (
 )
 
 // Imports lists the ValkeyImports of an object, oldest first.
-func (c *Client) Imports(ctx context.Context, set v1alpha2.NodeSet) (imports []v1alpha2.ValkeyImport, err error) {
-	items, err := c.List(ctx, Resource(v1alpha2.KindValkeyImport), set.GetNamespace(), "")
-	for i := range items {
-		var found v1alpha2.ValkeyImport
-		if err := decode(&items[i], &found); err != nil {
-			return nil, err
-		}
-		if found.Spec.Target == (v1alpha2.Target{Kind: set.KindName(), Name: set.GetName()}) {
-			imports = append(imports, found)
-		}
-	}
+func (c *Client) Imports(ctx context.Context, set v1alpha2.NodeSet) ([]v1alpha2.ValkeyImport, error) {
+	target := v1alpha2.Target{Kind: set.KindName(), Name: set.GetName()}
+	imports, err := listAs[v1alpha2.ValkeyImport](ctx, c, v1alpha2.KindValkeyImport, set.GetNamespace(), "")
+	imports = slices.DeleteFunc(imports, func(i v1alpha2.ValkeyImport) bool { return i.Spec.Target != target })
 	slices.SortStableFunc(imports, func(a, b v1alpha2.ValkeyImport) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	return imports, err
 }

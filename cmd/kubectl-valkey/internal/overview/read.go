@@ -17,7 +17,6 @@ import (
 	"valkey.io/valkey-operator/cmd/kubectl-valkey/internal/live"
 	"valkey.io/valkey-operator/controllers/member/membership"
 	"valkey.io/valkey-operator/controllers/member/podstate"
-	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -92,10 +91,8 @@ func ReadMembers(ctx context.Context, client *live.Client, set v1alpha2.NodeSet)
 	return members, readPods(ctx, client, set, members)
 }
 
-func selectorOf(set v1alpha2.NodeSet) string { return render.SetLabel(set) + "=" + set.GetName() }
-
 func readNodes(ctx context.Context, client *live.Client, set v1alpha2.NodeSet) ([]Member, error) {
-	nodes, err := client.Nodes(ctx, set.GetNamespace(), selectorOf(set))
+	nodes, err := client.Nodes(ctx, set)
 	var members []Member
 	for i := range nodes {
 		if verdict := membership.Judge(set, &nodes[i]); verdict.Standing == membership.Member {
@@ -107,7 +104,7 @@ func readNodes(ctx context.Context, client *live.Client, set v1alpha2.NodeSet) (
 }
 
 func readPods(ctx context.Context, client *live.Client, set v1alpha2.NodeSet, members []Member) error {
-	pods, err := client.Kubernetes.CoreV1().Pods(set.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: selectorOf(set)})
+	pods, err := client.Kubernetes.CoreV1().Pods(set.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: live.Selector(set)})
 	if err != nil {
 		return err
 	}
