@@ -35,45 +35,27 @@ func blockers(set v1alpha2.NodeSet, members []Member) []Notice {
 	if summary.ObservedGeneration < set.GetGeneration() {
 		add("NotObserved", "the operator has not seen generation %d of the spec; if that lasts, check that it runs and watches this namespace", set.GetGeneration())
 	}
-	for _, kind := range []string{v1alpha2.ConditionDegraded, v1alpha2.ConditionProgressing} {
-		if c := meta.FindStatusCondition(summary.Conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-			notices = append(notices, noticeOf("", c))
-		}
-	}
+	notices = append(notices, noticesOf("", summary.Conditions, true, v1alpha2.ConditionDegraded, v1alpha2.ConditionProgressing)...)
 	if value := PendingFailover(set); value != "" {
 		add("FailoverRequested", "%s is asked to become the primary", v1alpha2.FailoverTarget(value))
 	}
 	for _, member := range members {
-		if c := firstUnmet(member.Node.Status.Conditions); c != nil {
-			repeated := slices.ContainsFunc(notices, func(n Notice) bool {
-				return n.Node == "" && n.Reason == c.Reason && strings.HasPrefix(n.Message, member.Node.Name+":")
-			})
-			if !repeated {
-				notices = append(notices, noticeOf(member.Node.Name, c))
-			}
+		// One cause is given for a node: without a pod, say, all the others follow.
+		unmet := noticesOf(member.Node.Name, member.Node.Status.Conditions, false, nodeConditions...)
+		repeats := func(n Notice) bool {
+			return n.Node == "" && n.Reason == unmet[0].Reason && strings.HasPrefix(n.Message, member.Node.Name+":")
+		}
+		if len(unmet) > 0 && !slices.ContainsFunc(notices, repeats) {
+			notices = append(notices, unmet[0])
 		}
 	}
 	return notices
 }
 
-// firstUnmet gives one cause for a node: without a pod, say, all the others follow.
-func firstUnmet(conditions []metav1.Condition) *metav1.Condition {
-	for _, kind := range nodeConditions {
-		if c := meta.FindStatusCondition(conditions, kind); c != nil && c.Status != metav1.ConditionTrue {
-			return c
-		}
-	}
-	return nil
-}
-
 func warnings(set v1alpha2.NodeSet) []Notice {
 	summary := set.Summary()
-	notices := []Notice{}
-	for _, kind := range []string{v1alpha2.ConditionDataLost, v1alpha2.ConditionBackupFailing, v1alpha2.ConditionImporting, v1alpha2.ConditionStrayNodes, v1alpha2.ConditionConfigurationWarning} {
-		if c := meta.FindStatusCondition(summary.Conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
-			notices = append(notices, noticeOf("", c))
-		}
-	}
+	notices := noticesOf("", summary.Conditions, true,
+		v1alpha2.ConditionDataLost, v1alpha2.ConditionBackupFailing, v1alpha2.ConditionImporting, v1alpha2.ConditionStrayNodes, v1alpha2.ConditionConfigurationWarning)
 	if last := summary.FailoverRequest; last != nil && last.Refusal != "" && last.Value == set.GetAnnotations()[v1alpha2.AnnotationFailover] {
 		notices = append(notices, Notice{Reason: "FailoverRefused", Message: fmt.Sprintf("the last request, %s, was refused: %s", last.Value, last.Refusal)})
 	}
@@ -89,6 +71,13 @@ func PendingFailover(set v1alpha2.NodeSet) string {
 	return value
 }
 
-func noticeOf(node string, condition *metav1.Condition) Notice {
-	return Notice{Node: node, Reason: condition.Reason, Message: condition.Message, Since: new(condition.LastTransitionTime.UTC())}
+// noticesOf has, in the order of kinds, the conditions that are true, or else those that are not.
+func noticesOf(node string, conditions []metav1.Condition, isTrue bool, kinds ...string) []Notice {
+	notices := []Notice{}
+	for _, kind := range kinds {
+		if c := meta.FindStatusCondition(conditions, kind); c != nil && (c.Status == metav1.ConditionTrue) == isTrue {
+			notices = append(notices, Notice{Node: node, Reason: c.Reason, Message: c.Message, Since: new(c.LastTransitionTime.UTC())})
+		}
+	}
+	return notices
 }
