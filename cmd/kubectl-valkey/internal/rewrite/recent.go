@@ -21,9 +21,7 @@ func isEmpty(value any) bool {
 func (p progress) nextRecent() (field string, edits []edit, err error) {
 	written := slices.DeleteFunc(conversion.Spellings(p.goal.Kind()), func(s conversion.Spelling) bool { return !s.Recent || !p.content.Has(s.Legacy) })
 	if len(written) > 0 {
-		last := slices.MaxFunc(written, func(a, b conversion.Spelling) int {
-			return p.entry(keys(a.Legacy)...).Key.Offset - p.entry(keys(b.Legacy)...).Key.Offset
-		})
+		last := slices.MaxFunc(written, p.byPlace)
 		edits, err = p.respellRecent(last)
 		return last.Legacy, edits, err
 	}

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"encoding/json"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -30,9 +29,15 @@ func (p progress) entry(names ...string) manifest.Entry {
 
 // next returns the edits of the next step and the field that they are for, or no edits when the object is done.
 func (p progress) next() (field string, edits []edit, err error) {
-	if spelling, found := p.firstLegacy(); found {
-		edits, err = p.respell(spelling)
-		return spelling.Legacy, edits, err
+	older := slices.DeleteFunc(conversion.Spellings(p.goal.Kind()), func(s conversion.Spelling) bool {
+		_, written := s.Value(p.content)
+		return s.Recent || !written && (!s.Moved() || !p.content.Has(s.Legacy))
+	})
+	if len(older) > 0 {
+		// They go from the top of the file down, so that moved fields keep their order.
+		first := slices.MinFunc(older, p.byPlace)
+		edits, err = p.respell(first)
+		return first.Legacy, edits, err
 	}
 	if field, edits, err = p.nextRecent(); len(edits) > 0 || err != nil {
 		return field, edits, err
@@ -52,18 +57,9 @@ func (p progress) next() (field string, edits []edit, err error) {
 	return "apiVersion", edits, err
 }
 
-// firstLegacy picks older spellings from the top of the file down, so that moved fields keep their order.
-func (p progress) firstLegacy() (first conversion.Spelling, found bool) {
-	lowest := math.MaxInt
-	for _, spelling := range conversion.Spellings(p.goal.Kind()) {
-		if _, written := spelling.Value(p.content); spelling.Recent || !written && (!spelling.Moved() || !p.content.Has(spelling.Legacy)) {
-			continue
-		}
-		if offset := p.entry(keys(spelling.Legacy)...).Key.Offset; offset < lowest {
-			first, lowest, found = spelling, offset, true
-		}
-	}
-	return first, found
+// byPlace orders spellings as they stand in the file.
+func (p progress) byPlace(a, b conversion.Spelling) int {
+	return p.entry(keys(a.Legacy)...).Key.Offset - p.entry(keys(b.Legacy)...).Key.Offset
 }
 
 func (p progress) respell(spelling conversion.Spelling) ([]edit, error) {
