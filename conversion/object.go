@@ -78,9 +78,8 @@ func (o Object) Has(path string) bool {
 // Remove deletes the value at a dotted path, if there is one.
 func (o Object) Remove(path string) {
 	parentPath, name := splitPath(path)
-	if parent, ok := o.Get(parentPath).(map[string]any); ok {
-		delete(parent, name)
-	}
+	parent, _ := o.Get(parentPath).(map[string]any)
+	delete(parent, name)
 }
 
 // DeepCopy returns a copy that shares nothing with o.

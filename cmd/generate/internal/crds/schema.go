@@ -151,7 +151,6 @@ func stripForeignDescriptions(node *schema, goType reflect.Type) {
 				node.Properties[name] = property
 			}
 		}
-	default:
 	}
 }
 

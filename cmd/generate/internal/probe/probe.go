@@ -135,22 +135,19 @@ func (p *prober) directives(release *catalog.Release) error {
 	if err != nil {
 		return err
 	}
-	aliases := map[string][]string{}
+	spellings := map[string][]string{}
 	for _, name := range names {
 		canonical, err := p.canonicalName(name)
 		if err != nil {
 			return fmt.Errorf("canonical name of %s: %w", name, err)
 		}
-		known := aliases[canonical]
-		if name != canonical {
-			known = append(known, name)
-		}
-		aliases[canonical] = known
+		spellings[canonical] = append(spellings[canonical], name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(aliases)) {
+	for _, name := range slices.Sorted(maps.Keys(spellings)) {
 		_, visible := listed[name]
+		aliases := slices.DeleteFunc(spellings[name], func(other string) bool { return other == name })
 		directive := catalog.Directive{
-			Name: name, Aliases: aliases[name], Hidden: !visible,
+			Name: name, Aliases: aliases, Hidden: !visible,
 			Default: defaults[name], DefaultNote: defaultNotes[name],
 		}
 		for _, step := range []func(*catalog.Directive) error{p.mutability, p.grammar, p.checkDefault} {

@@ -39,7 +39,7 @@ func NewServer() (*Server, error) {
 
 // Hold makes an object exist in a namespace, so that a new one of the other owning kind cannot take its name.
 func (s *Server) Hold(object manifest.Object, namespace string) {
-	if name := object.Name(); name != "" {
+	if name := object.Content.Name(); name != "" {
 		s.held[identity{object.Content.Kind(), namespace, name}] = true
 	}
 }
@@ -90,7 +90,7 @@ func (s *Server) Apply(ctx context.Context, source manifest.Object, namespace st
 		path, message, _ := strings.Cut(warning, ": ")
 		r.add(SeverityWarning, RuleSchema, path, message)
 	}
-	otherKindExists := s.held[identity{validation.OtherKind(object.Kind()), namespace, source.Name()}]
+	otherKindExists := s.held[identity{validation.OtherKind(object.Kind()), namespace, source.Content.Name()}]
 	if err := r.runRules(object, stored, otherKindExists); err != nil {
 		return nil, err
 	}

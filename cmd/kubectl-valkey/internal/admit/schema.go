@@ -118,24 +118,17 @@ func (r *resource) validate(ctx context.Context, object, old conversion.Object) 
 	return rest.ValidateUpdate(ctx, after, before, r.strategy), r.strategy.WarningsOnUpdate(ctx, after, before)
 }
 
-func has(schema *structural.Structural, name string) bool {
-	if schema == nil {
-		return false
-	}
-	_, found := schema.Properties[name]
-	return found
-}
-
 // schemaAt returns the schema of the value at path, or nil.
 func schemaAt(schema *structural.Structural, path manifest.Path) *structural.Structural {
 	for _, step := range path {
-		switch {
-		case schema == nil:
+		if schema == nil {
 			return nil
+		}
+		switch property, declared := schema.Properties[step.Key]; {
 		case step.IsIndex:
 			schema = schema.Items
-		case has(schema, step.Key):
-			schema = new(schema.Properties[step.Key])
+		case declared:
+			schema = &property
 		case schema.AdditionalProperties != nil:
 			schema = schema.AdditionalProperties.Structural
 		default:

@@ -41,9 +41,9 @@ func (t *thinner) members(members map[string]any, schema *structural.Structural)
 		t.faults++
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		switch {
-		case has(schema, name):
-			members[name] = t.thin(members[name], new(schema.Properties[name]))
+		switch property, declared := schema.Properties[name]; {
+		case declared:
+			members[name] = t.thin(members[name], &property)
 		case schema.AdditionalProperties == nil:
 		case t.enough():
 			delete(members, name)

@@ -78,7 +78,11 @@ func (f *failoverFlags) run(command *cobra.Command, cluster *connection, args []
 	if err := say(command, "asked that %s become the primary of %s", node.Name, subject); err != nil || !f.wait {
 		return err
 	}
-	if set, err = f.await(command, s, r, 250*time.Millisecond, failoverProgress(r.value)); err != nil {
+	set, err = f.await(command, s, r, 250*time.Millisecond, func(_ context.Context, set v1alpha2.NodeSet) (bool, string, error) {
+		last := set.Summary().FailoverRequest
+		return last != nil && last.Value == r.value, activity(set), nil
+	})
+	if err != nil {
 		return err
 	}
 	if refusal := set.Summary().FailoverRequest.Refusal; refusal != "" {
@@ -97,11 +101,4 @@ func (f *failoverFlags) locate(view *overview.Overview, shardGiven bool) (*overv
 		return view.Locate(&f.shard, f.to)
 	}
 	return view.Locate(nil, f.to)
-}
-
-func failoverProgress(value string) progress {
-	return func(_ context.Context, set v1alpha2.NodeSet) (bool, string, error) {
-		last := set.Summary().FailoverRequest
-		return last != nil && last.Value == value, activity(set), nil
-	}
 }

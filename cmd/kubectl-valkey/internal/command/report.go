@@ -59,7 +59,7 @@ func newReport(input, old *manifest.Input) *report {
 func (r *report) add(object manifest.Object, namespace string, old *manifest.Object, findings []admit.Finding) bool {
 	entry := objectReport{
 		Position: object.Position(nil), APIVersion: object.Content.APIVersion(), Kind: object.Content.Kind(),
-		Namespace: namespace, Name: object.Name(), Verdict: verdictAccepted, Findings: append([]admit.Finding{}, findings...),
+		Namespace: namespace, Name: object.Content.Name(), Verdict: verdictAccepted, Findings: append([]admit.Finding{}, findings...),
 	}
 	if old != nil {
 		entry.Old = new(old.Position(nil))

@@ -57,8 +57,9 @@ func (f *validateFlags) run(command *cobra.Command) error {
 	if len(old.Problems) == 0 {
 		stored := map[string][]manifest.Object{}
 		for _, object := range objectsOf(old.Documents()) {
-			stored[object.Name()] = append(stored[object.Name()], object)
-			server.Hold(object, cmp.Or(f.identify(object).namespace, metav1.NamespaceDefault))
+			id := f.identify(object)
+			stored[id.name] = append(stored[id.name], object)
+			server.Hold(object, cmp.Or(id.namespace, metav1.NamespaceDefault))
 		}
 		for _, file := range input.Files {
 			f.judgeFile(command.Context(), server, file, stored, result)
@@ -110,7 +111,8 @@ func (f *validateFlags) judgeFile(ctx context.Context, server *admit.Server, fil
 type identity struct{ kind, namespace, name string }
 
 func (f *validateFlags) identify(object manifest.Object) identity {
-	return identity{object.Content.Kind(), cmp.Or(object.Namespace(), f.namespace), object.Name()}
+	namespace, _ := object.Content.Get("metadata.namespace").(string)
+	return identity{object.Content.Kind(), cmp.Or(namespace, f.namespace), object.Content.Name()}
 }
 
 // match finds an object among the stored ones of its name. A namespace that is not known matches any.

@@ -20,18 +20,6 @@ type Object struct {
 	Path     Path
 }
 
-// Name is metadata.name, or empty.
-func (o Object) Name() string {
-	name, _ := o.Content.Get("metadata.name").(string)
-	return name
-}
-
-// Namespace is metadata.namespace, or empty.
-func (o Object) Namespace() string {
-	namespace, _ := o.Content.Get("metadata.namespace").(string)
-	return namespace
-}
-
 // Node is the object as it was written.
 func (o Object) Node() *Node {
 	entry, _ := o.Document.Root.Find(o.Path)

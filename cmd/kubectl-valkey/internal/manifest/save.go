@@ -18,23 +18,18 @@ type Revision struct {
 // their originals before it renames any into place, so a full disk or a crash leaves no file half-written.
 func Save(revisions []Revision) error {
 	var staged []stagedFile
-	defer func() {
-		for _, file := range staged {
-			_ = os.Remove(file.temporary)
-		}
-	}()
 	for _, revision := range revisions {
 		file, err := stage(revision)
 		if err != nil {
 			return fmt.Errorf("%s: %w; no file was changed", revision.File.Name, err)
 		}
+		defer func() { _ = os.Remove(file.temporary) }() // it is gone if it was renamed
 		staged = append(staged, file)
 	}
-	for done := 0; len(staged) > 0; done++ {
-		if err := os.Rename(staged[0].temporary, staged[0].target); err != nil {
+	for done, file := range staged {
+		if err := os.Rename(file.temporary, file.target); err != nil {
 			return fmt.Errorf("%w; %d of %d files were changed, and another run does the rest", err, done, len(revisions))
 		}
-		staged = staged[1:]
 	}
 	return nil
 }

@@ -22,7 +22,8 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 	if err != nil {
 		return nil, err
 	}
-	derived := specIsDerived(stored)
+	// The faults of a node that the operator writes are reported on its owner, where they can be fixed.
+	derived := stored.GetKind() == v1alpha2.KindValkeyNode && v1alpha2.ControlledBySet(stored)
 	faults, err := validation.Stored(stored, derived)
 	if err != nil {
 		return nil, err
@@ -62,11 +63,6 @@ func examine(ctx context.Context, server *admit.Server, stored *unstructured.Uns
 		}), finding)
 	}
 	return append(findings, lost...), nil
-}
-
-// specIsDerived holds for a node that the operator writes. Its faults are reported on its owner, where they can be fixed.
-func specIsDerived(object *unstructured.Unstructured) bool {
-	return object.GetKind() == v1alpha2.KindValkeyNode && v1alpha2.ControlledBySet(object)
 }
 
 // schemaFindings are what v1alpha2's schema says of the spec. Older schemas let more through.

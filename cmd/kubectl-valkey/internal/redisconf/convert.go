@@ -32,11 +32,9 @@ type Result struct {
 	ToDo     []string
 }
 
-const ofTheMachine = "it belongs to the old machine or its network"
-
 // elsewhere has, by the start of their names, the directives whose work something else does here.
 var elsewhere = []struct{ why, prefixes string }{
-	{ofTheMachine, "logfile pidfile supervised syslog- protected-mode replica-announce- slave-announce- always-show-logo " +
+	{"it belongs to the old machine or its network", "logfile pidfile supervised syslog- protected-mode replica-announce- slave-announce- always-show-logo " +
 		"appendfilename oom-score-adj server-cpulist server_cpulist bio-cpulist bio_cpulist aof-rewrite-cpulist aof_rewrite_cpulist bgsave-cpulist bgsave_cpulist"},
 	{"set spec.networking.tls", "tls-"},
 	{"pass that file with another --from-config", "include aclfile"},
