@@ -217,6 +217,9 @@ func (w *instance) stopPod(p *pod) {
 		if decide.AwaitsSwitchOver(w.observe(s), w.followers(s)) && w.now < s.stopsAt {
 			return
 		}
+		if w.poll(s); decide.MayYetSync(w.observe(s)) {
+			w.replicaOf(s, 0)
+		}
 		s.exitsAt = w.now + 1 + w.rand.IntN(2)
 		s.pausedUntil, p.disk.record = p.killAt, p.disk.record.AtStop(agent.ModeReplication, s.place(), s.tracker.Live)
 	case w.now >= s.exitsAt:

@@ -219,6 +219,10 @@ func (w *instance) checkFormer(successor *process) {
 	if old == nil || old == successor || old.exited || !old.primary || old.frozen || old.thawedAt >= w.readAt {
 		return
 	}
+	if old.pod.orphaned && w.readAt < successor.pod.unlinkedUntil {
+		w.excuse(excuseForced, old) // its replica's broken link looks like the exit that Kubernetes has announced
+		return
+	}
 	if heard := !old.pod.severed && successor.heardAt >= w.readAt-2*second && successor.formerID == old.id; heard && !old.tracker.Stopping && (!old.pod.orphaned || w.memory.SelfFencing) {
 		w.fail(NoNeedlessFailover, "%v replaces %v", successor, old)
 	}

@@ -121,8 +121,10 @@ func (s Succession) awaitsNewOwner(replica Peer) bool {
 	us, assigned := replica.View[s.Remembered.Myself().ID], replica.View.Assigned()
 	for id, owner := range s.Remembered {
 		seen, listed := replica.View[id]
-		credited := owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)
-		if !owner.Myself && listed && !seen.Failed && (credited || (s.Waited < gossipTime && !owner.Slots.Without(assigned).Empty())) {
+		missed := (owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)) || !owner.Slots.Without(assigned).Empty()
+		// An owner that it has heard from since does not claim them after all.
+		heard := seen.Reachable() && seen.Epoch >= owner.Epoch && s.Waited >= gossipTime
+		if missed && !owner.Myself && listed && !seen.Failed && !heard {
 			return true
 		}
 	}

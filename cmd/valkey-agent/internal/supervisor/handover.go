@@ -37,6 +37,9 @@ func (m *monitor) prepareStop(ctx context.Context) (offsetKnown bool) {
 	}
 	if m.pod.settings.Mode() == agent.ModeReplication {
 		m.awaitSwitchOver(ctx)
+		if server, _ := m.followReplication(ctx); server != nil && decide.MayYetSync(server) {
+			check(m.conn.FollowNobody(ctx))
+		}
 	}
 	if m.pod.settings.Volume {
 		// This is the default with a volume, and the spec's own value must not lose the data.
