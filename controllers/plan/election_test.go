@@ -287,3 +287,14 @@ var _ = Describe("After two of a Valkey's primaries have died", func() {
 		Expect(s.last.Losses).To(HaveLen(1))
 	})
 })
+
+var _ = DescribeTable("A Valkey with no status, whose server started from an older file,", func(term int64, losses int) {
+	s := booted(0)
+	s.restart("v-0", agent.DataStatus{Term: term}, 0)
+	s.server("v-0").Health.Behind = true
+	Expect(s.next()).To(ContainElement(HavePrefix("Promote v-0")))
+	Expect(s.last.Losses).To(HaveLen(losses))
+},
+	Entry("reports a loss if that server has a term", int64(3), 1),
+	Entry("reports none if it has never served", int64(0), 0),
+)

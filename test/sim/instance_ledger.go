@@ -272,7 +272,8 @@ func (w *instance) cannotBeRanked(chosen, other *process, asked bool) string {
 		return excuseCatchingUp
 	case other.unranked && !other.status.Live && (chosen.tracker.Live || !other.status.Final):
 		return excuseUnranked
-	case other.backlog && strconv.Itoa(other.id) != other.pod.disk.record.History.ReplicationID && strconv.Itoa(other.id) != w.memory.ReplicationID:
+	case (other.backlog || other.resumable) && strconv.Itoa(other.id) != other.pod.disk.record.History.ReplicationID &&
+		!slices.ContainsFunc(w.memory.Streams, func(s replication.Stream) bool { return s.ID == strconv.Itoa(other.id) }):
 		return excuseNoTerm
 	case !w.appendOnly && !chosen.tracker.Live && chosen.data != nil && chosen.status.Term > 0 && chosen.pod.disk.record.History.SnapshotTerm == 0:
 		return excuseNoTerm

@@ -71,7 +71,7 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
 		next, t.Live = History{BootID: next.BootID}, false
 	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID:
-		next.loadedSnapshot(snapshot, id)
+		next.loadedSnapshot(snapshot, id, server.Keys == 0)
 	}
 	next.PowerCut = next.PowerCut && !t.Live
 	next.Alone, t.hadKeys = next.Alone && server.Primary, server.Keys > 0
@@ -86,11 +86,11 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 
 // loadedSnapshot takes the term of the snapshot that the server has just loaded. That may be
 // from before the recorded term, even if a run that ended early saved it anew.
-func (h *History) loadedSnapshot(snapshot int64, id string) {
+func (h *History) loadedSnapshot(snapshot int64, id string, empty bool) {
 	switch {
 	case id == h.SnapshotLaterID:
 		h.Term, h.ReplicationID = h.SnapshotLaterTerm, id
-	case (h.Snapshot == snapshot || id == h.SnapshotID) && h.SnapshotTerm > 0:
+	case (h.Snapshot == snapshot || id == h.SnapshotID) && (h.SnapshotTerm > 0 || empty):
 		h.Term, h.ReplicationID = h.SnapshotTerm, id
 	}
 }

@@ -104,6 +104,12 @@ func (s Succession) Decide() Verdict {
 	case len(missing) > 0:
 		return Verdict{Reason: fmt.Sprintf("was a primary, and its replica %s may have newer data and has not answered", strings.Join(missing, ", "))}
 	}
+	return s.followOrResume()
+}
+
+// followOrResume is the verdict where every replica has been heard, and none is newer.
+func (s Succession) followOrResume() Verdict {
+	me := s.Remembered.Myself()
 	for _, answer := range s.Answers {
 		if leader, known := answer.View[answer.PrimaryID]; known && leader.ID != me.ID && leader.Slots.Overlaps(me.Slots) && leader.Epoch > me.Epoch && s.inShard(answer) {
 			// The successor is silent. Its replicas, and we among them, are the operator's to sort out.

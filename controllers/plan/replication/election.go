@@ -29,6 +29,10 @@ func (c *valkey) electPrimary() {
 		c.Fault(plan.ReasonPrimaryDown, "the primary %s is down; waiting for %s", c.memory.Primary, why)
 	case !c.formed:
 		c.Progress(plan.ReasonJoining, "promoting %s", successor.Name)
+		// A copy with a term shows that the status was lost.
+		if c.termOf(successor) > 0 && c.shard.StartedBehind(successor.ShardMember) {
+			c.Lose(plan.Loss{})
+		}
 		c.Act(successor.Name, Promote{Config: c.nextTerm(successor)})
 	case c.Paused:
 		c.Fault(plan.ReasonPrimaryDown, "the primary %s is down, and %s would be promoted", c.memory.Primary, successor.Name)
