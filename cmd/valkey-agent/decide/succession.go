@@ -127,10 +127,13 @@ func (s Succession) awaitsNewOwner(replica Peer) bool {
 	us, assigned := replica.View[s.Remembered.Myself().ID], replica.View.Assigned()
 	for id, owner := range s.Remembered {
 		seen, listed := replica.View[id]
+		if listed && !seen.Primary {
+			seen, listed = replica.View[seen.PrimaryID] // the owner's successor
+		}
 		missed := (owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)) || !owner.Slots.Without(assigned).Empty()
 		// An owner that it has heard from since does not claim them after all.
 		heard := seen.Reachable() && seen.Epoch >= owner.Epoch && s.Waited >= gossipTime
-		if missed && !owner.Myself && listed && !seen.Failed && !heard {
+		if missed && !owner.Myself && seen.ID != us.ID && listed && !seen.Failed && !heard {
 			return true
 		}
 	}

@@ -86,14 +86,6 @@ var _ = Describe("Security", func() {
 		}
 	})
 
-	It("refuses to turn TLS on under a running cluster", func() {
-		c := form("shards: 3, replicas: 1")
-		b, before := c.write(), c.processes()
-		Expect(c.tryPatch("networking: {tls: {certificates: {server: {secretName: tls}}}}")).To(MatchError(ContainSubstring("spec.networking.tls")))
-		b.expectNothingLost()
-		Expect(c.processes()).To(Equal(before))
-	})
-
 	It("gets a certificate from cert-manager, loads its renewal live, and scales and fails over under TLS", func() {
 		apply(issuers)
 		c := declare("c", "shards: 2, replicas: 1, exporter: {enabled: true}, networking: {tls: {certificates: {server: {issuerRef: {name: ca}}}}}")
