@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -57,6 +58,8 @@ type reconciler struct {
 	// queries maps a node's key to the *query that a pass has stopped waiting for.
 	queries  sync.Map
 	refusals refusalEvents
+	// imageVolumesWork is nil until the API server has been asked.
+	imageVolumesWork atomic.Pointer[bool]
 }
 
 // Setup adds the reconciler to the manager.
@@ -101,6 +104,7 @@ type pass struct {
 	server   *server
 	health   topology.Health
 	rendered *render.Pod
+	agent    render.Agent
 	acl      render.ACL
 	// filesRevision sums up the mounted files, as they should be.
 	filesRevision []any
@@ -153,6 +157,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (result ct
 		p.checkMembership,
 		p.awaitOwnSpec,
 		p.render,
+		p.chooseAgent,
 		p.ensureSecrets,
 		p.ensureClaim,
 		p.tendInheritedPod,

@@ -132,35 +132,18 @@ func (p *pass) desiredWorkload() client.Object {
 	pod := p.rendered.WithDefaults(p.node, p.set)
 	if p.node.Spec.WorkloadType != v1alpha2.WorkloadDeployment {
 		// It leaves a running pod alone, so whichever pod comes next can have the latest agent and defaults.
-		return render.StatefulSet(p.node, pod, p.Agent)
+		return render.StatefulSet(p.node, pod, p.agent)
 	}
 	// A Deployment restarts its pod for any change, and upgrading the operator must restart nothing.
 	// An agent that cannot be had is not worth keeping.
 	live := specOf(p.workload)
 	if live.annotations[v1alpha2.AnnotationRevision] != p.rendered.Revision || p.agentUnavailable() {
-		return render.Deployment(p.node, pod, p.Agent)
+		return render.Deployment(p.node, pod, p.agent)
 	}
 	if !render.HasDefaults(live.annotations) {
 		pod = p.rendered
 	}
-	return render.Deployment(p.node, pod, render.Agent{Image: cmp.Or(live.annotations[render.AnnotationAgentImage], p.Agent.Image), ImageVolume: live.agent.ImageVolume})
-}
-
-// agentUnavailable reports a pod that is stuck pulling or mounting the agent of an earlier operator.
-func (p *pass) agentUnavailable() bool {
-	if p.pod == nil {
-		return false
-	}
-	its, reason, copying := render.AgentOf(&p.pod.Spec), podstate.Problem(p.pod).Reason, p.pod.Status.InitContainerStatuses
-	switch {
-	case !its.ImageVolume:
-		return reason == v1alpha2.ReasonImagePullFailed && len(copying) > 0 && copying[0].State.Waiting != nil && its.Image != p.Agent.Image
-	case !p.Agent.ImageVolume:
-		// A kubelet that cannot mount the volume shows no error in the pod's status.
-		return podstate.NeverStarted(p.pod) || (reason == v1alpha2.ReasonContainerInvalid && podstate.NeverServed(p.pod))
-	}
-	// The error may be about any image, and a webhook may have rewritten the volume's.
-	return reason == v1alpha2.ReasonImagePullFailed && podstate.NeverStarted(p.pod) && p.pod.Annotations[render.AnnotationAgentImage] != p.Agent.Image
+	return render.Deployment(p.node, pod, render.Agent{Image: cmp.Or(live.annotations[render.AnnotationAgentImage], p.agent.Image), ImageVolume: live.agent.ImageVolume})
 }
 
 func (p *pass) refreshMounts(ctx context.Context) error {

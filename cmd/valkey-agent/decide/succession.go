@@ -133,7 +133,7 @@ func (s Succession) awaitsNewOwner(replica Peer) bool {
 		missed := (owner.Epoch > us.Epoch && owner.Slots.Overlaps(us.Slots)) || !owner.Slots.Without(assigned).Empty()
 		// An owner that it has heard from since does not claim them after all.
 		heard := seen.Reachable() && seen.Epoch >= owner.Epoch && s.Waited >= gossipTime
-		if missed && !owner.Myself && seen.ID != us.ID && listed && !seen.Failed && !heard {
+		if missed && !owner.Myself && seen.ID != us.ID && listed && !heard {
 			return true
 		}
 	}

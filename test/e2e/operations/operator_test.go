@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -79,7 +78,7 @@ var _ = Describe("The operator", func() {
 		b.expectNothingLost()
 	})
 
-	It("restarts no pod when it is told to use image volumes or to stop, and loses nothing where Kubernetes has none", Label("image-volume"), func() {
+	It("restarts no pod when it is told to use image volumes or to stop, and keeps the init container where Kubernetes has none", Label("image-volume"), func() {
 		fleet := []*cluster{form("shards: 1, replicas: 1"), declare("b", "shards: 1, replicas: 1, workloadType: Deployment")}
 		fleet[1].awaitReady()
 		processes := func() []string { return slices.Concat(fleet[0].processes(), fleet[1].processes()) }
@@ -91,21 +90,12 @@ var _ = Describe("The operator", func() {
 		}
 		const args = "/spec/template/spec/containers/0/args"
 		original := kubectl("-n", operatorNS, "get", operatorDeployment, "-o", "jsonpath={.spec.template.spec.containers[0].args}")
-		restore := sync.OnceFunc(func() { setArgs(fmt.Sprintf(`[{"op": "replace", "path": %q, "value": %s}]`, args, original)) })
-		DeferCleanup(restore)
+		DeferCleanup(setArgs, fmt.Sprintf(`[{"op": "replace", "path": %q, "value": %s}]`, args, original))
 		setArgs(fmt.Sprintf(`[{"op": "add", "path": "%s/-", "value": "--agent-image-volume=%t"}]`, args, !supported))
 		Consistently(processes).WithTimeout(5 * time.Second).Should(Equal(before))
 
 		for _, c := range fleet {
 			c.restart()
-		}
-		if !supported {
-			By("seeing the API server refuse the volume")
-			for _, c := range fleet {
-				c.awaitReason("InvalidSpec", "spec.template.spec.volumes")
-			}
-			Expect(processes()).To(Equal(before))
-			restore()
 		}
 		for _, c := range fleet {
 			c.awaitRolled(before)

@@ -25,7 +25,7 @@ var _ = DescribeTable("A pod that mounts its agent is replaced", func(now render
 		state = corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}
 	}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: render.ServerContainer, State: state}}
-	p := &pass{reconciler: &reconciler{Options: Options{Agent: now}}, pod: pod}
+	p := &pass{agent: now, pod: pod}
 	Expect(p.agentUnavailable()).To(Equal(replaced))
 },
 	Entry("if it has not started, and image volumes were turned off", render.Agent{Image: "operator:1"}, "ContainerCreating", true),
