@@ -82,7 +82,7 @@ examples: ## Run install to uninstall-check for each of EXAMPLES, with the opera
 operations: ## Run the specs of rolls, scaling and failures on localkube: all, or those of LABELS; FULL=1 fills the servers
 	@[ $(PROVIDER) = local ] || { echo "These specs cut networks, which needs PROVIDER=local" >&2; exit 1; }
 	@$(MAKE) cluster-up operator-install
-	@../../.tools/provide "$(abspath ../../bin/programs)" node npm weed redis-server-8.8.0
+	@../../.tools/provide "$(abspath ../../bin/programs)" node npm weed redis-server-8.8.0 $(if $(filter short quick-full,$(LABELS)),,kube-router)
 	PATH="$(abspath ../../bin/programs):$$PATH" npm ci --prefix operations/clients --omit=optional --ignore-scripts --no-audit --no-fund
 	go test -vet=off -c -tags e2e -o ../../bin/operations.test ./operations
 	cd operations && PATH="$(abspath ../../bin/programs):$$PATH" ../providers/local run ../../../bin/operations.test \

@@ -5,20 +5,16 @@ package operations_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/exec"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-
-	"valkey.io/valkey-operator/test/e2e/testbed"
 )
 
 // enforcePolicies runs kube-router's firewall on every node until the spec ends.
 func enforcePolicies() {
 	GinkgoHelper()
-	programs := must(filepath.Abs("../../../bin/programs"))
-	must(testbed.Command("", "../../../.tools/provide", programs, "kube-router"))
-	router := programs + "/kube-router --run-router=false --run-service-proxy=false --enable-cni=false --health-port=0 --kubeconfig " + os.Getenv("KUBECONFIG")
+	router := must(exec.LookPath("kube-router")) + " --run-router=false --run-service-proxy=false --enable-cni=false --health-port=0 --kubeconfig " + os.Getenv("KUBECONFIG")
 	for _, node := range kubeNodes {
 		onNode(node, "sh", "-c", router+" --service-cluster-ip-range 10.96.0.0/16 >/var/log/kube-router 2>&1 & echo $! >/run/kube-router.pid")
 		DeferCleanup(func() {
