@@ -71,7 +71,7 @@ func (t *HistoryTracker) Track(last History, server *topology.ReplicatedServer, 
 		// A full sync began by flushing, and broke off. The server still gives its old offset.
 		next, t.Live = History{BootID: next.BootID}, false
 	case server.Name == "" && !t.Booted.Complete && id != next.ReplicationID:
-		next.loadedSnapshot(snapshot, id, server.Keys == 0)
+		next.loadedSnapshot(snapshot, id, t.Booted.Exists && server.Keys == 0)
 	}
 	next.PowerCut = next.PowerCut && !t.Live
 	next.Alone, t.hadKeys = next.Alone && server.Primary, server.Keys > 0
