@@ -29,8 +29,8 @@ import (
 // version is stamped by the linker.
 var version = "dev"
 
-// gcPercent is half of Go's default: the operator mostly idles, and its peak is what its limit must hold.
-const gcPercent = 50
+// gcPercent is well below Go's default: the operator mostly idles, and its peak is what its limit must hold.
+const gcPercent = 30
 
 func main() {
 	opts, err := parseFlags(flag.CommandLine, os.Args[1:])
