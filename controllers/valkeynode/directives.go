@@ -52,8 +52,12 @@ func (p *pass) awaitsMemoryLimit(s *server, name string) bool {
 	if lowered && podstate.Resizing(p.pod) {
 		return false // the limit falls only after the budget has
 	}
-	resizable := podstate.Resizing(p.pod) || p.pod.Annotations[render.AnnotationResizeBase] == p.rendered.Size().Base
-	return (have != want || (resizable && p.raisesMaxMemory(s))) && (!given || (name == "maxmemory" && !lowered))
+	return (have != want || (p.raisesMaxMemory(s) && (podstate.Resizing(p.pod) || p.differsOnlyInSize()))) && (!given || (name == "maxmemory" && !lowered))
+}
+
+// differsOnlyInSize reports a pod that a resize could bring to the rendered revision.
+func (p *pass) differsOnlyInSize() bool {
+	return p.pod.Annotations[render.AnnotationResizeBase] == p.rendered.Size().Base
 }
 
 // raisesMaxMemory compares the spec with the server. After a resize, its set says when the replicas have room for that.

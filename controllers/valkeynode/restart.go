@@ -12,7 +12,6 @@ import (
 	"valkey.io/valkey-operator/api/v1alpha2"
 	"valkey.io/valkey-operator/controllers/internal/owned"
 	"valkey.io/valkey-operator/controllers/member/podstate"
-	"valkey.io/valkey-operator/controllers/render"
 	"valkey.io/valkey-operator/controllers/topology"
 )
 
@@ -87,7 +86,7 @@ func (p *pass) deletePod(ctx context.Context) error {
 		return nil
 	}
 	same := client.Preconditions{UID: &p.pod.UID}
-	if p.pod.Annotations[render.AnnotationResizeBase] == p.rendered.Size().Base {
+	if p.differsOnlyInSize() {
 		same.ResourceVersion = &p.pod.ResourceVersion // the cache may not show yet that it has been resized
 	}
 	options := []client.DeleteOption{same}

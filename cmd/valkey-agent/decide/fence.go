@@ -76,9 +76,3 @@ func replicaSilence(followers []topology.Follower) time.Duration {
 	}
 	return silence
 }
-
-// MayYetSync reports a replica whose files a full sync could replace. One that is stopping must first give up
-// its primary, since its agent takes no further look and would leave those files under the wrong term.
-func MayYetSync(server *topology.ReplicatedServer) bool {
-	return server.PrimaryIP != "" && !server.LinkUp
-}

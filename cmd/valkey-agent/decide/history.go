@@ -119,3 +119,9 @@ func (t *HistoryTracker) Status(rec Record) agent.DataStatus {
 	}
 	return status
 }
+
+// MayYetSync reports a replica whose files a full sync could replace. One that is stopping must first give up
+// its primary, since its agent takes no further look and would leave those files under the wrong term.
+func MayYetSync(server *topology.ReplicatedServer) bool {
+	return server.PrimaryIP != "" && !server.LinkUp
+}

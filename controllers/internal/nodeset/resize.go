@@ -113,8 +113,11 @@ func (p *Pass) resize(ctx context.Context, m *Member) error {
 	}
 	mark := func(pod *metav1.ObjectMeta) { metav1.SetMetaDataAnnotation(pod, render.AnnotationResizing, "true") }
 	if lowers {
-		if err, want := p.annotatePod(ctx, m, mark), m.resize.maxMemory; err != nil || (want > 0 && (m.Server.MaxMemory == 0 || m.Server.MaxMemory > want)) {
+		if err := p.annotatePod(ctx, m, mark); err != nil {
 			return err
+		}
+		if want := m.resize.maxMemory; want > 0 && (m.Server.MaxMemory == 0 || m.Server.MaxMemory > want) {
+			return nil
 		}
 	}
 	resized := m.Pod.DeepCopy()
