@@ -13,7 +13,7 @@ var SystemUsers = []string{agent.OperatorUser, agent.ReplicationUser, agent.Expo
 
 var systemRights = map[string]string{
 	agent.OperatorUser: "+ping +info +config|get +config|set +replicaof +client|pause +client|unpause +client|kill +client|list " +
-		"+bgsave +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
+		"+bgsave +bgrewriteaof +memory|purge +acl|list +acl|users +acl|getuser +acl|setuser +acl|deluser " +
 		"+cluster|info +cluster|nodes +cluster|myid +cluster|meet +cluster|forget +cluster|replicate +cluster|reset " +
 		"+cluster|failover +cluster|addslotsrange +cluster|bumpepoch +cluster|migrateslots +cluster|getslotmigrations " +
 		"+cluster|delslotsrange +cluster|cancelslotmigrations +function|list +function|load " +

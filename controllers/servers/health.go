@@ -31,6 +31,12 @@ func (c *Conn) Health(ctx context.Context) (topology.Health, error) {
 // Save starts a snapshot.
 func (c *Conn) Save(ctx context.Context) error { return c.run(ctx, "BGSAVE", "SCHEDULE") }
 
+// RewriteAppendOnly starts a rewrite of the append-only file.
+func (c *Conn) RewriteAppendOnly(ctx context.Context) error { return c.run(ctx, "BGREWRITEAOF") }
+
+// PurgeMemory has the allocator return freed memory to the kernel.
+func (c *Conn) PurgeMemory(ctx context.Context) error { return c.run(ctx, "MEMORY", "PURGE") }
+
 func (i Info) health(config map[string]string) topology.Health {
 	health := topology.Health{
 		Report:      agent.ParseReport(config[agent.DirectiveReport]),

@@ -6,6 +6,9 @@ type Memory struct{ Limit, Free int64 }
 // Reserve is the memory that is kept between the server and its limit. It holds the page cache, with both programs' code.
 func (m Memory) Reserve() int64 { return max(16<<20, m.Limit/32) }
 
+// Tight means that a fork would need the agent's care from its start.
+func (m Memory) Tight() bool { return m.Free < 2*m.Reserve() }
+
 // Exhausted means that the kernel is about to kill the server.
 func (m Memory) Exhausted() bool { return m.Free < m.Reserve()/4 }
 

@@ -4,6 +4,7 @@ package operations_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -176,6 +177,7 @@ func (c *cluster) awaitReady() {
 	c.logIn()
 	if c.plain {
 		Eventually(instance{c}.verifyReady).Should(Succeed())
+		awaitRoute(c.address())
 		return
 	}
 	Eventually(func(g Gomega) {
@@ -186,6 +188,19 @@ func (c *cluster) awaitReady() {
 		g.Expect(object.Status.ReadyShards).To(Equal(object.Spec.Shards))
 		c.VerifyServers(g, c.pods(), int(object.Spec.Shards), int(ptr.Deref(object.Spec.Replicas, 0)))
 	}).Should(Succeed())
+}
+
+// awaitRoute waits for kube-proxy, which follows a Service's endpoints up to a second late.
+// A connection that is begun while it writes its rules hangs for good, so each try is short.
+func awaitRoute(address string) {
+	GinkgoHelper()
+	Eventually(func() error {
+		conn, err := (&net.Dialer{Timeout: 250 * time.Millisecond}).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}).WithPolling(50 * time.Millisecond).Should(Succeed())
 }
 
 // awaitReason waits for a status that names this cause.

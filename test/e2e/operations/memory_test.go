@@ -111,12 +111,12 @@ var _ = forBothKinds("Full memory", func(form func(string) *cluster, short Label
 		Expect(c.keys()).To(BeNumerically(">", keys*8/10))
 	})
 
-	It("survives the rewrites of an append-only file under 12,000 writes a second", func() {
+	It("survives the rewrites of an append-only file under 50,000 writes a second", func() {
 		c := form(cacheSpec + ", persistence: {size: 2Gi, reclaimPolicy: Delete}")
 		before := c.processes()
 		c.fillCache(1000)
 		rewrites := func() float64 { return infoNumber(must(c.Ask(c.primary(0), "INFO", "persistence")), "aof_rewrites") }
-		c.flood(12_000, 1000)
+		c.flood(50_000, 1000)
 		Eventually(rewrites).Should(BeNumerically(">=", rewrites()+3))
 		Expect(c.processes()).To(Equal(before))
 	})

@@ -42,6 +42,8 @@ type memoryWatch struct {
 	waitingSince time.Time
 	waitingAt    float64
 	announced    bool
+	// These pace keepHeadroom.
+	lookedAhead, purged time.Time
 }
 
 type primaryPause struct {
@@ -59,7 +61,7 @@ func (w *memoryWatch) run(ctx context.Context) {
 		if limited {
 			wait = time.Duration(float64(now.Free-2*now.Reserve()) / fastestGrowth * float64(time.Second))
 			wait = min(max(wait, lookStep), time.Second)
-			if w.copying.Load() || now.Free < 2*now.Reserve() {
+			if w.copying.Load() || now.Tight() {
 				wait = min(wait, pauseStep/2)
 			}
 			if err := w.look(ctx, now); err != nil {
@@ -84,10 +86,14 @@ func (w *memoryWatch) look(ctx context.Context, now decide.Memory) (err error) {
 			return err
 		}
 	}
-	if w.copying.Load() || (now.Free < 2*now.Reserve() && childOf(w.server) != 0) {
+	if w.copying.Load() || (now.Tight() && childOf(w.server) != 0) {
 		return w.relieve(ctx, now)
 	}
-	w.waitingSince, w.announced = time.Time{}, false
+	w.waitingSince = time.Time{}
+	if now.Tight() {
+		return w.keepHeadroom(ctx, now)
+	}
+	w.announced = false
 	return nil
 }
 
@@ -163,7 +169,7 @@ func (w *memoryWatch) replicaBufferLimit(ctx context.Context) (int64, error) {
 // pauseWrites also pauses a replica's primary, whose writes would otherwise pile up in the replica's buffer.
 func (w *memoryWatch) pauseWrites(ctx context.Context, info servers.Info, pause time.Duration) error {
 	if !w.announced {
-		slog.Info("slowing writes, so that a fork or a full sync fits in memory")
+		slog.Info("slowing writes, so that a fork, a full sync or the writes that wait for the disk fit in memory")
 		w.announced = true
 	}
 	if err := w.own.PauseWrites(ctx, pause); err != nil || !info.LinkUp() {
