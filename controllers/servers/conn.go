@@ -214,7 +214,7 @@ func textOf(reply valkeygo.ValkeyResult) (string, error) {
 // run sends a command that answers OK. Errors name its first two words only, since the rest may be secret.
 func (c *Conn) run(ctx context.Context, words ...string) error {
 	if err := c.do(ctx, words...).Error(); err != nil {
-		return fmt.Errorf("%s %s: %w", words[0], words[1], err)
+		return fmt.Errorf("%s: %w", strings.Join(words[:min(2, len(words))], " "), err)
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-var _ = DescribeTable("A server with little headroom", func(freeMiB, retainedMiB, unwrittenMiB int, purges, awaitsDisk bool) {
-	h := Headroom{Memory{Limit: 256 * mebibyte, Free: int64(freeMiB) * mebibyte}, int64(retainedMiB) * mebibyte, int64(unwrittenMiB) * mebibyte}
+var _ = DescribeTable("A server with little headroom", func(freeMiB, purgeableMiB, unwrittenMiB int, purges, awaitsDisk bool) {
+	h := Headroom{Memory{Limit: 256 * mebibyte, Free: int64(freeMiB) * mebibyte}, int64(purgeableMiB) * mebibyte, int64(unwrittenMiB) * mebibyte}
 	Expect([]bool{h.Purges(), h.AwaitsDisk()}).To(Equal([]bool{purges, awaitsDisk}))
 },
 	Entry("is left alone if data takes the memory", 5, 1, 1, false, false),

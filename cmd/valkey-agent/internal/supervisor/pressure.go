@@ -42,8 +42,7 @@ type memoryWatch struct {
 	waitingSince time.Time
 	waitingAt    float64
 	announced    bool
-	// These pace keepHeadroom.
-	lookedAhead, purged time.Time
+	headroomState
 }
 
 type primaryPause struct {
