@@ -19,6 +19,7 @@ var scenarios = []struct {
 	run  func(*site, samples)
 }{
 	{"floor", func(s *site, taken samples) { taken.add(floorOfSix, s.floor(6).Seconds()) }},
+	{"alone-start", func(s *site, taken samples) { taken.add(sixShaped, s.formShaped(6).Seconds()) }},
 	{"one", (*site).oneCluster},
 	{"resize", (*site).resizeCluster},
 	{"alone-resize", func(s *site, taken samples) { taken.add(resizeShaped, s.resizeShaped().Seconds()) }},

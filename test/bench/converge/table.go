@@ -24,6 +24,7 @@ type row struct {
 var (
 	floorOfSix    = &row{name: "Floor: 6 bare pods", unit: "s"}
 	form          = &row{name: "Form", unit: "s", floor: floorOfSix, target: 2.2}
+	sixShaped     = &row{name: "Kubernetes alone: start 6 such pods", unit: "s", floor: floorOfSix}
 	roll          = &row{name: "Roll every pod", unit: "s", floor: floorOfSix, target: 7}
 	rollShaped    = &row{name: "Kubernetes alone: replace 6 such pods in turn", unit: "s", floor: floorOfSix}
 	grow          = &row{name: "Shards 3 to 4", unit: "s", floor: floorOfSix, target: 4}
@@ -43,7 +44,7 @@ var (
 	peakMemory    = &row{name: "Operator's peak RSS with 60 servers", unit: "MiB", target: 88}
 
 	rows = []*row{
-		floorOfSix, form, roll, rollShaped, rollTwelve, twelveShaped, grow, shrink, setting, resize, resizeShaped, deletionGap,
+		floorOfSix, form, sixShaped, roll, rollShaped, rollTwelve, twelveShaped, grow, shrink, setting, resize, resizeShaped, deletionGap,
 		floorOfSixty, formTen, sixtyShaped, peakMemory, admission, admissionCall, throughput,
 	}
 )
