@@ -32,9 +32,12 @@ func AsksFor(pod *corev1.Pod, size render.Size) bool {
 	return !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return !size.MetBy(c.Name, c.Resources) })
 }
 
-// Has reports whether the kubelet has given the size to the pod's containers.
+// Has reports whether the kubelet has given the size to the pod's containers. When a resize is taken back, the
+// status can still show the first amounts while the containers have the second, so it must be of the present spec.
 func Has(pod *corev1.Pod, size render.Size) bool {
-	return AsksFor(pod, size) && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+	observed := pod.Status.ObservedGeneration == 0 || pod.Status.ObservedGeneration == pod.Generation
+	settled := observed && condition(pod, corev1.PodResizeInProgress).Status != corev1.ConditionTrue
+	return settled && AsksFor(pod, size) && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 		return !size.MetBy(c.Name, ptr.Deref(c.Resources, corev1.ResourceRequirements{}))
 	})
 }
