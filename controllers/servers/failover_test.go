@@ -59,10 +59,17 @@ var _ = It("valkey-go at its defaults reconnects only by failing a write, even t
 	server, endpoint := start(loopback.ServerOptions{})
 	client := must(valkeygo.NewClient(valkeygo.ClientOption{InitAddress: []string{endpoint.Address}}))
 	defer client.Close()
-	write := func() error { return client.Do(context.Background(), client.B().Incr().Key("n").Build()).Error() }
-	Expect(write()).To(Succeed())
+	// It picks one of up to four connections at random, so this many writes use them all.
+	failedWrites := func() (failures []error) {
+		for range 200 {
+			if err := client.Do(context.Background(), client.B().Incr().Key("n").Build()).Error(); err != nil {
+				failures = append(failures, err)
+			}
+		}
+		return failures
+	}
+	Expect(failedWrites()).To(BeEmpty())
 	Expect(loopback.Ask(server.IP, "CLIENT", "KILL", "TYPE", "normal")).NotTo(Equal("0"))
-	time.Sleep(100 * time.Millisecond)
-	Expect(write()).To(MatchError(io.EOF))
-	Expect(write()).To(Succeed())
+	Expect(failedWrites()).To(And(Not(BeEmpty()), HaveEach(MatchError(io.EOF))))
+	Expect(failedWrites()).To(BeEmpty())
 })
