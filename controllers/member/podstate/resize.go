@@ -35,16 +35,20 @@ func AsksFor(pod *corev1.Pod, size render.Size) bool {
 // Has reports whether the kubelet has given the size to the pod's containers. When a resize is taken back, the
 // status can still show the first amounts while the containers have the second, so it must be of the present spec.
 func Has(pod *corev1.Pod, size render.Size) bool {
-	observed := pod.Status.ObservedGeneration == 0 || pod.Status.ObservedGeneration == pod.Generation
-	settled := observed && condition(pod, corev1.PodResizeInProgress).Status != corev1.ConditionTrue
+	settled := isPresentGeneration(pod, pod.Status.ObservedGeneration) && condition(pod, corev1.PodResizeInProgress).Status != corev1.ConditionTrue
 	return settled && AsksFor(pod, size) && !slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
 		return !size.MetBy(c.Name, ptr.Deref(c.Resources, corev1.ResourceRequirements{}))
 	})
 }
 
+// isPresentGeneration also accepts 0, since an older kubelet does not say which generation it has observed.
+func isPresentGeneration(pod *corev1.Pod, observed int64) bool {
+	return observed == 0 || observed == pod.Generation
+}
+
 // ResizePending is the kubelet's word on why the machine has no room for the pod's present spec; empty if it has none.
 func ResizePending(pod *corev1.Pod) string {
-	if pending := condition(pod, corev1.PodResizePending); pending.ObservedGeneration == 0 || pending.ObservedGeneration == pod.Generation {
+	if pending := condition(pod, corev1.PodResizePending); isPresentGeneration(pod, pending.ObservedGeneration) {
 		return pending.Message
 	}
 	return ""
